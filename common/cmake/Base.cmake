@@ -1,0 +1,21 @@
+# The library's base (os, coro and trace): the only part of it that the stages use.
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+find_package(fmt 9 REQUIRED)
+
+cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH common)
+add_library(fibloop_base STATIC
+  "${common}/fibloop/coro/context.cpp"
+  "${common}/fibloop/coro/stack.cpp"
+  "${common}/fibloop/os/address.cpp"
+  "${common}/fibloop/os/descriptor.cpp"
+  "${common}/fibloop/os/error.cpp"
+  "${common}/fibloop/os/socket.cpp"
+  "${common}/fibloop/trace/fold.cpp"
+  "${common}/fibloop/trace/trace.cpp"
+  "${common}/fibloop/trace/trace_file.cpp")
+target_include_directories(fibloop_base PUBLIC "$<BUILD_INTERFACE:${common}>"
+                                               "$<INSTALL_INTERFACE:include>")
+target_compile_features(fibloop_base PUBLIC cxx_std_20)
+# Without it, a large stack frame could step right over a fiber's guard page.
+target_compile_options(fibloop_base PUBLIC -fstack-clash-protection)
+target_link_libraries(fibloop_base PUBLIC Boost::context fmt::fmt)

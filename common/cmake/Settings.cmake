@@ -1,0 +1,32 @@
+# Compiler settings for everything that is built from this repository.
+include_guard(GLOBAL)
+
+option(FIBLOOP_WERROR "Treat compiler warnings as errors" OFF)
+set(FIBLOOP_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+  add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict) # g++ 12 misreports "text" + std::string (GCC bug 105329).
+  endif()
+endif()
+
+if(FIBLOOP_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(FIBLOOP_SANITIZE)
+  add_compile_options(-fsanitize=${FIBLOOP_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FIBLOOP_SANITIZE})
+endif()

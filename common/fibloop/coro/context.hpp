@@ -1,0 +1,54 @@
+// A second call stack for this thread, and the switch to it and back. Fiber adds values, exceptions
+// and checks on top.
+#pragma once
+
+#include <optional>
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include <fibloop/coro/sanitizers.hpp>
+#include <fibloop/coro/stack.hpp>
+
+namespace fibloop {
+
+/// Uses Boost.Context's two primitives, make_fcontext and jump_fcontext, as PHP's own fibers do.
+/// The class built on them, boost::context::fiber, switches stacks where sanitizers cannot follow.
+class Context {
+ public:
+  using Body = void (*)(void* argument) noexcept;
+
+  /// Takes no stack until it is first entered, and gives it back when `body` returns.
+  /// Its owner must let a started body return: nothing here unwinds the stack.
+  Context(Body body, void* argument) : body_(body), argument_(argument) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  /// From outside: runs the body until it calls `leave` or returns.
+  void enter();
+  /// From inside: goes back to the caller of `enter`, and returns at the next `enter`.
+  void leave();
+
+  bool started() const { return finished_ || stack_.has_value(); }
+  bool finished() const { return finished_; }
+
+ private:
+  /// The C++ runtime's per-thread record of exceptions in flight (__cxa_eh_globals in the ABI).
+  struct ExceptionState {
+    void* caught = nullptr;
+    unsigned int uncaught = 0;
+  };
+
+  static void run_body(boost::context::detail::transfer_t transfer) noexcept;
+  void swap_exception_state();
+
+  Body body_;
+  void* argument_;
+  std::optional<Stack> stack_;
+  boost::context::detail::fcontext_t other_side_ = nullptr;  // Where the side not running paused.
+  ExceptionState exceptions_;                                // Likewise of the side not running.
+  sanitizers::Side inside_;
+  sanitizers::Side outside_;
+  bool finished_ = false;
+};
+
+}  // namespace fibloop

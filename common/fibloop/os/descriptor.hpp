@@ -1,0 +1,39 @@
+// Ownership of a file descriptor, and the process's limit on them.
+#pragma once
+
+#include <cstddef>
+#include <system_error>
+#include <utility>
+
+namespace fibloop::os {
+
+/// The two things that a descriptor can become ready for.
+enum class Direction { read, write };
+
+/// Closes its descriptor when destroyed.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  /// The kernel's number for it, or -1 if there is none.
+  int number() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_ = -1;
+};
+
+/// Raises the soft limit on open descriptors to the hard one, and returns it.
+std::size_t raise_descriptor_limit();
+
+/// Whether a call failed for lack of descriptors or kernel memory, and so may succeed later.
+bool is_exhaustion(std::error_code error);
+
+}  // namespace fibloop::os

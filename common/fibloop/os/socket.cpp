@@ -1,0 +1,114 @@
+#include <fibloop/os/socket.hpp>
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include <fibloop/os/error.hpp>
+#include <fibloop/trace/trace.hpp>
+
+namespace fibloop::os {
+namespace {
+
+void enable(const Socket& socket, int level, int option) {
+  const int on = 1;
+  checked(::setsockopt(socket.number(), level, option, &on, sizeof on), "set a socket option");
+}
+
+Socket open_tcp(const Address& address) {
+  const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+  Socket socket(Descriptor(checked(::socket(address.family(), type, 0), "open a socket")));
+  // Otherwise a second small write waits for the first one's acknowledgement, up to 40 ms.
+  enable(socket, IPPROTO_TCP, TCP_NODELAY);
+  return socket;
+}
+
+std::optional<std::string> receive(int socket, int flags) {
+  // Not on the stack: a fiber keeps every stack page that it has ever touched.
+  thread_local std::array<char, Socket::read_size> buffer;
+  const ssize_t count = TEMP_FAILURE_RETRY(::recv(socket, buffer.data(), buffer.size(), flags));
+  if (count < 0 && errno == EAGAIN) return std::nullopt;
+  checked(count, "read from a socket");
+  if (count == 0) trace::note("reads the end of input from socket {}", socket);
+  if (count > 0) trace::note("reads {} bytes from socket {}", count, socket);
+  return std::string(buffer.data(), count);
+}
+
+std::size_t transmit(int socket, std::string_view bytes, int flags) {
+  const ssize_t count =
+      TEMP_FAILURE_RETRY(::send(socket, bytes.data(), bytes.size(), flags | MSG_NOSIGNAL));
+  if (count < 0 && errno == EAGAIN) return 0;
+  checked(count, "write to a socket");
+  trace::note("writes {} bytes to socket {}", count, socket);
+  return count;
+}
+
+Address query_address(int socket, int (*query)(int, sockaddr*, socklen_t*)) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  checked(query(socket, address, &size), "read a socket's address");
+  return Address(*address);
+}
+
+}  // namespace
+
+Socket Socket::listen(const Address& address, int backlog) {
+  Socket socket = open_tcp(address);
+  enable(socket, SOL_SOCKET, SO_REUSEADDR);  // A restart need not wait out TIME_WAIT.
+  const std::string operation = "listen on " + address.to_string();
+  checked(::bind(socket.number(), address.data(), address.size()), operation);
+  checked(::listen(socket.number(), backlog), operation);
+  return socket;
+}
+
+Socket Socket::start_connect(const Address& address) {
+  Socket socket = open_tcp(address);
+  const std::string operation = "connect to " + address.to_string();
+  if (::connect(socket.number(), address.data(), address.size()) < 0 && errno != EINPROGRESS) {
+    throw_errno(operation);
+  }
+  return socket;
+}
+
+std::optional<Socket> Socket::try_accept() {
+  Descriptor client(::accept4(number(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (client) {
+    trace::note("accepts a connection as socket {}", client.number());
+    return Socket(std::move(client));
+  }
+  const std::error_code cause(errno, std::generic_category());
+  if (is_exhaustion(cause) || errno == EBADF || errno == EINVAL || errno == ENOTSOCK) {
+    throw_errno("accept a connection");
+  }
+  // Either nobody is waiting, or Linux passed on the error of a connection that has already died.
+  return std::nullopt;
+}
+
+std::string Socket::read() { return receive(number(), 0).value(); }
+
+std::optional<std::string> Socket::try_read() { return receive(number(), MSG_DONTWAIT); }
+
+std::size_t Socket::write(std::string_view bytes) { return transmit(number(), bytes, 0); }
+
+std::size_t Socket::try_write(std::string_view bytes) {
+  return transmit(number(), bytes, MSG_DONTWAIT);
+}
+
+void Socket::shutdown_write() { checked(::shutdown(number(), SHUT_WR), "shut down a socket"); }
+
+std::error_code Socket::error() {
+  int code = 0;
+  socklen_t size = sizeof code;
+  checked(::getsockopt(number(), SOL_SOCKET, SO_ERROR, &code, &size), "read a socket's error");
+  return {code, std::generic_category()};
+}
+
+Address Socket::local_address() const { return query_address(number(), ::getsockname); }
+
+Address Socket::peer_address() const { return query_address(number(), ::getpeername); }
+
+}  // namespace fibloop::os

@@ -1,0 +1,56 @@
+// A TCP socket. Each method is one system call; waiting and retrying are the caller's business.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <fibloop/os/address.hpp>
+#include <fibloop/os/descriptor.hpp>
+
+namespace fibloop::os {
+
+/// `read` and `write` block. Their `try_` twins pass MSG_DONTWAIT, the per-call form of O_NONBLOCK,
+/// and come back at once. Failures throw std::system_error; a closed peer never raises SIGPIPE.
+class Socket {
+ public:
+  /// The most that one read returns.
+  static constexpr std::size_t read_size = 4096;
+
+  explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
+
+  /// Binds and listens. The connections that it accepts send small writes at once (TCP_NODELAY).
+  static Socket listen(const Address& address, int backlog);
+
+  /// Starts to connect, in non-blocking mode. Once the socket is writable, `error` has the outcome.
+  static Socket start_connect(const Address& address);
+
+  /// The next waiting connection, or nothing if there is none.
+  std::optional<Socket> try_accept();
+
+  /// Blocks until bytes arrive. An empty string means that the peer has finished sending.
+  std::string read();
+  /// Like `read`, but returns nothing instead of blocking.
+  std::optional<std::string> try_read();
+
+  /// Blocks until the kernel takes some bytes, and returns how many: perhaps not all.
+  [[nodiscard]] std::size_t write(std::string_view bytes);
+  /// Like `write`, but returns 0 instead of blocking.
+  [[nodiscard]] std::size_t try_write(std::string_view bytes);
+
+  /// Tells the peer that nothing more will be sent. Reading goes on.
+  void shutdown_write();
+
+  /// Takes the socket's pending error, if it has one.
+  std::error_code error();
+
+  Address local_address() const;
+  Address peer_address() const;
+  int number() const { return descriptor_.number(); }
+
+ private:
+  Descriptor descriptor_;
+};
+
+}  // namespace fibloop::os

@@ -1,0 +1,90 @@
+// The one hook through which a scheduler tells what it does. Narration, trace files and tests all
+// listen here. With no hook set, each call is one test of a thread-local flag.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include <fibloop/os/descriptor.hpp>
+
+namespace fibloop::trace {
+
+/// Tasks count from 1.
+using TaskId = std::uint64_t;
+inline constexpr TaskId scheduler = 0;
+
+enum class Kind {
+  spawned,  ///< A new task joins the ready queue. The detail, if any, is its name.
+  runs,     ///< It has the thread.
+  yields,   ///< It goes to the back of the ready queue.
+  waits,    ///< It goes to the waiting area. The detail says for what.
+  blocks,   ///< It sleeps in the kernel, and the whole thread with it. The detail says for what.
+  wakes,    ///< It goes from the waiting area to the ready queue.
+  ends,     ///< It is gone.
+  polls,    ///< The scheduler asks the kernel what is ready.
+  note,     ///< The running task, or the scheduler if none runs, does what the detail says.
+  spins,    ///< Stands for `count` turns or polls that found nothing to do; see fold.hpp.
+};
+
+struct Event {
+  Kind kind;
+  TaskId task;
+  std::string detail;
+  std::uint64_t count = 1;
+};
+
+using Hook = std::function<void(const Event&)>;
+
+/// Sends this thread's events to `hook`. An empty one turns tracing off.
+void set_hook(Hook hook);
+
+/// The event in plain words: "task 3 waits to read socket 5".
+std::string describe(const Event& event);
+
+namespace detail {
+inline constinit thread_local bool enabled = false;
+[[gnu::cold]] void deliver(Kind kind, TaskId task, fmt::string_view format, fmt::format_args args);
+TaskId running_task();
+}  // namespace detail
+
+inline bool enabled() { return detail::enabled; }
+
+/// Reports an event. Its detail is formatted only if somebody listens.
+template <typename... Args>
+void emit(Kind kind, TaskId task, fmt::format_string<Args...> format, Args... args) {
+  if (enabled()) detail::deliver(kind, task, format, fmt::make_format_args(args...));
+}
+
+inline void spawned(TaskId task, std::string_view name = "") {
+  emit(Kind::spawned, task, "{}", name);
+}
+inline void runs(TaskId task) { emit(Kind::runs, task, ""); }
+inline void yields(TaskId task) { emit(Kind::yields, task, ""); }
+inline void wakes(TaskId task) { emit(Kind::wakes, task, ""); }
+inline void ends(TaskId task) { emit(Kind::ends, task, ""); }
+
+inline void waits(TaskId task, os::Direction direction, int socket) {
+  emit(Kind::waits, task, "to {} socket {}", direction == os::Direction::read ? "read" : "write",
+       socket);
+}
+
+/// The running task is about to make a call that may put the whole thread to sleep.
+inline void blocks(std::string_view call, int socket) {
+  if (enabled()) emit(Kind::blocks, detail::running_task(), "in {} on socket {}", call, socket);
+}
+
+inline void polls(std::size_t sockets) {
+  emit(Kind::polls, scheduler, "{} socket{}", sockets, sockets == 1 ? "" : "s");
+}
+
+/// Says what the running task does, as the rest of a sentence: note("computes fibonacci({})", n).
+template <typename... Args>
+void note(fmt::format_string<Args...> format, Args... args) {
+  if (enabled()) emit<Args...>(Kind::note, detail::running_task(), format, std::move(args)...);
+}
+
+}  // namespace fibloop::trace
