@@ -1,0 +1,75 @@
+#include <service/request.hpp>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fibloop/trace/trace.hpp>
+#include <service/fibonacci.hpp>
+
+namespace service {
+namespace {
+
+bool is_blank(char byte) { return byte == ' ' || byte == '\t' || byte == '\r'; }
+
+bool is_digits(std::string_view text) {
+  return !text.empty() &&
+         std::ranges::all_of(text, [](char byte) { return byte >= '0' && byte <= '9'; });
+}
+
+bool is_fraction(std::string_view text) {
+  const auto point = text.find('.');
+  return point != std::string_view::npos && (point == 0 || is_digits(text.substr(0, point))) &&
+         is_digits(text.substr(point + 1));
+}
+
+std::string cause_of(const Request& request) {
+  switch (request.fault) {
+    case Fault::negative:
+      return "n must not be negative";
+    case Fault::fraction:
+      return "n must be a whole number, with no decimal point";
+    case Fault::too_large:
+      return fmt::format("n must be at most {}", request.n);
+    case Fault::too_long:
+      return fmt::format("the line is longer than {} bytes", max_line_size);
+    default:
+      return "not a number: send decimal digits, such as 30";
+  }
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(std::string_view line, int max_n) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (line.size() > max_line_size) return Request{.fault = Fault::too_long};
+
+  while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
+  while (!line.empty() && is_blank(line.back())) line.remove_suffix(1);
+  if (line.empty()) return std::nullopt;
+
+  const bool negative = line.starts_with('-');
+  if (negative || line.starts_with('+')) line.remove_prefix(1);
+  if (!is_digits(line)) {
+    return Request{.fault = is_fraction(line) ? Fault::fraction : Fault::not_a_number};
+  }
+  if (negative) return Request{.fault = Fault::negative};
+
+  int n = 0;
+  for (const char digit : line) {
+    n = n * 10 + (digit - '0');
+    if (n > max_n) return Request{.n = max_n, .fault = Fault::too_large};
+  }
+  return Request{.n = n};
+}
+
+std::string reply_to(const Request& request) {
+  if (request.fault != Fault::none) return fmt::format("error: {}\n", cause_of(request));
+  fibloop::trace::note("computes fibonacci({})", request.n);
+  const fmt::format_int digits(fibonacci(request.n));
+  std::string reply(digits.data(), digits.size());
+  reply += '\n';
+  return reply;
+}
+
+}  // namespace service

@@ -1,0 +1,30 @@
+// One line of the protocol, and the reply to it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace service {
+
+/// The longest line that may hold a request, not counting its line ending.
+inline constexpr std::size_t max_line_size = 1024;
+
+/// Why a line is refused.
+enum class Fault : std::uint8_t { none, not_a_number, negative, fraction, too_large, too_long };
+
+struct Request {
+  int n = 0;  ///< With Fault::too_large, the limit that was passed.
+  Fault fault = Fault::none;
+
+  bool operator==(const Request&) const = default;
+};
+
+/// Reads one line, given without its newline. A blank line is no request.
+std::optional<Request> parse_request(std::string_view line, int max_n);
+
+/// The line to send back: the fibonacci number, computed here and now, or "error: CAUSE".
+std::string reply_to(const Request& request);
+
+}  // namespace service

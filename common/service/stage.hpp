@@ -1,0 +1,24 @@
+// All that a stage takes from common/, under the short names that the stages use.
+#pragma once
+
+#include <fibloop/os/error.hpp>
+#include <fibloop/os/socket.hpp>
+#include <fibloop/trace/trace.hpp>
+#include <service/command_line.hpp>
+#include <service/listener.hpp>
+#include <service/log.hpp>
+#include <service/request_parser.hpp>
+
+namespace os = fibloop::os;
+namespace trace = fibloop::trace;
+
+using fibloop::os::Direction;
+using fibloop::os::Socket;
+using service::CommandLine;
+using service::Listener;
+using service::Options;
+using service::Protocol;
+using service::reply_to;
+using service::report_failure;
+using service::Request;
+using service::RequestParser;

@@ -1,0 +1,22 @@
+// The steps that every server takes before its first client.
+#pragma once
+
+#include <string_view>
+
+#include <fibloop/os/socket.hpp>
+#include <service/command_line.hpp>
+
+namespace service {
+
+/// Listens on the options' host at `port`. A failure names `port_option` as the way out.
+fibloop::os::Socket listen_on(const Options& options, int port,
+                              std::string_view port_option = "--port");
+
+/// Raises the descriptor limit, and starts the narration and the trace file if they are asked for.
+/// Call it after `listen_on`, so that a busy port cannot cost the running server its trace.
+void prepare_process(const Options& options);
+
+/// Prints "WHAT on HOST:PORT", the line that scripts wait for.
+void announce(std::string_view what, const fibloop::os::Address& address);
+
+}  // namespace service
