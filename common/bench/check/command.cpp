@@ -1,0 +1,3 @@
+#include <bench/commands.hpp>
+
+void bench::add_check_command(CLI::App& /*app*/) {}

@@ -1,0 +1,52 @@
+// A plain client connection on which every wait has a deadline. It serves probes and tests, where
+// being easy to follow matters more than speed.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <fibloop/os/socket.hpp>
+
+namespace bench {
+
+using Clock = std::chrono::steady_clock;
+
+/// Whether the descriptor became ready before the deadline.
+bool wait_until_ready(int descriptor, fibloop::os::Direction direction, Clock::time_point deadline);
+
+/// A reset or a refusal throws std::system_error.
+class Connection {
+ public:
+  static constexpr std::chrono::seconds default_patience{10};
+
+  explicit Connection(const fibloop::os::Address& server,
+                      Clock::duration patience = default_patience);
+
+  /// Sends as much as the server takes in time, and returns how many bytes that was.
+  std::size_t send(std::string_view bytes, Clock::duration patience = default_patience);
+
+  /// The next line without its newline. Nothing if time ran out or the server closed: see `ended`.
+  std::optional<std::string> read_line(Clock::duration patience = default_patience);
+
+  /// Whether the server has closed its side.
+  bool ended() const { return ended_; }
+  /// The bytes received after the last line returned.
+  std::string_view unread() const { return std::string_view(received_).substr(consumed_); }
+
+  /// Says that no more requests will come.
+  void half_close() { socket_.shutdown_write(); }
+  /// Closes with a reset, as a client that crashes does.
+  void reset();
+
+  fibloop::os::Socket& socket() { return socket_; }
+
+ private:
+  fibloop::os::Socket socket_;
+  std::string received_;
+  std::size_t consumed_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace bench

@@ -1,0 +1,118 @@
+#include <bench/driver/process.hpp>
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <stdexcept>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include <fibloop/os/error.hpp>
+
+namespace bench {
+namespace os = fibloop::os;
+
+namespace {
+
+os::Descriptor memory_file() {
+  os::Descriptor file(os::checked(::memfd_create("output", MFD_CLOEXEC), "create a memory file"));
+  os::checked(::fcntl(file.number(), F_SETFL, O_APPEND), "set a file to append");
+  return file;
+}
+
+std::string contents(const os::Descriptor& file) {
+  struct stat status{};
+  os::checked(::fstat(file.number(), &status), "measure a child's output");
+  std::string text(status.st_size, '\0');
+  text.resize(os::checked(::pread(file.number(), text.data(), text.size(), 0), "read output"));
+  return text;
+}
+
+[[noreturn]] void become(const Launch& launch, char* const* arguments, int output, int errors) {
+  ::setpgid(0, 0);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  ::dup2(output, STDOUT_FILENO);
+  ::dup2(errors, STDERR_FILENO);
+  ::closefrom(STDERR_FILENO + 1);
+  std::signal(SIGPIPE, SIG_DFL);
+
+  cpu_set_t cores{};
+  for (const int core : launch.cores) CPU_SET(core, &cores);
+  const auto most = static_cast<rlim_t>(launch.descriptor_limit.value_or(0));
+  const rlimit limit{most, most};
+  if ((launch.cores.empty() || ::sched_setaffinity(0, sizeof cores, &cores) == 0) &&
+      (!launch.descriptor_limit || ::setrlimit(RLIMIT_NOFILE, &limit) == 0)) {
+    ::execvp(arguments[0], arguments);
+  }
+  std::perror(arguments[0]);
+  ::_exit(127);
+}
+
+}  // namespace
+
+Process::Process(const Launch& launch)
+    : program_(launch.command.at(0)), output_(memory_file()), errors_(memory_file()) {
+  std::vector<char*> arguments;
+  arguments.reserve(launch.command.size() + 1);
+  for (const std::string& word : launch.command)
+    arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  id_ = os::checked(::fork(), "start " + program_);
+  if (id_ == 0) become(launch, arguments.data(), output_.number(), errors_.number());
+  ::setpgid(id_, id_);  // Here as well, in case we kill the group before the child has run.
+}
+
+Process::~Process() {
+  ::kill(-id_, SIGKILL);
+  ::waitpid(id_, nullptr, 0);
+}
+
+void Process::signal(int number) const { ::kill(id_, number); }
+
+std::optional<int> Process::wait(Clock::duration patience) const {
+  const auto deadline = Clock::now() + patience;
+  while (true) {
+    // WNOWAIT leaves it unreaped, so its id cannot pass to another process while we hold it.
+    siginfo_t ending{};
+    os::checked(::waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT), "wait for a child");
+    if (ending.si_pid != 0) return ending.si_status + (ending.si_code == CLD_EXITED ? 0 : 128);
+    if (Clock::now() >= deadline) return std::nullopt;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+std::string Process::output() const { return contents(output_); }
+
+std::string Process::errors() const { return contents(errors_); }
+
+std::string Process::wait_for_line(std::string_view prefix, Clock::duration patience) const {
+  const auto deadline = Clock::now() + patience;
+  while (true) {
+    const std::optional<int> code = wait(std::chrono::milliseconds(1));
+    const std::string text = '\n' + output();
+    const auto start = text.find('\n' + std::string(prefix));
+    if (start != std::string::npos) {
+      const auto rest = start + 1 + prefix.size();
+      const auto end = text.find_first_of("\r\n", rest);
+      if (end != std::string::npos) return text.substr(rest, end - rest);
+    }
+    if (code || Clock::now() >= deadline) {
+      throw std::runtime_error(fmt::format(
+          "{} {} without printing \"{}...\"\n{}", program_,
+          code ? fmt::format("exited with code {}", *code) : "kept running", prefix, errors()));
+    }
+  }
+}
+
+}  // namespace bench

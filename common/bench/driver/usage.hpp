@@ -1,0 +1,20 @@
+// What a process costs, as the kernel tells it through /proc.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstddef>
+
+namespace bench {
+
+// Each covers the process with its threads and its living descendants.
+
+std::chrono::nanoseconds cpu_time(pid_t process);
+
+/// Resident memory plus page tables, in bytes.
+std::size_t memory_used(pid_t process);
+
+std::size_t open_descriptors(pid_t process);
+
+}  // namespace bench

@@ -1,0 +1,3 @@
+#include <bench/commands.hpp>
+
+void bench::add_load_commands(CLI::App& /*app*/) {}

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Usage: lint.sh BUILD_FOLDER [PATTERN]
+# Runs each language's formatter, linter and type checker on sources and tests. With a PATTERN,
+# clang-tidy takes only the targets whose path matches. Its warnings are errors in CI only.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+build=$1
+
+# each PATTERN... -- COMMAND...: runs the command on the repository's files that match.
+each() {
+  local patterns=()
+  while [[ $1 != -- ]]; do patterns+=("$1") && shift; done
+  echo "lint: $2"
+  git ls-files -z --cached --others --exclude-standard -- "${patterns[@]}" | xargs -0 -r "${@:2}"
+}
+
+each '*.cpp' '*.hpp' -- clang-format-19 --dry-run --Werror
+each '*.sh' .ci/run -- shellcheck
+each '*.py' -- /usr/bin/flake8 --max-line-length 100
+each '*.py' ':!tests' -- /usr/bin/mypy --strict --cache-dir "$build/mypy"
+each '*.go' -- go vet
+unformatted=$(each '*.go' -- gofmt -d | tail -n +2)
+[[ -z $unformatted ]] || { echo "$unformatted" && exit 1; }
+
+if [[ -f common/scripts/lint_javascript.sh ]]; then common/scripts/lint_javascript.sh; fi
+
+# Most of clang-tidy's time goes to library headers, so it reads each target as one unit.
+echo "lint: clang-tidy"
+cmake -S . -B "$build" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+  >/dev/null
+run-clang-tidy-19 -quiet -p "$build" -config-file .clang-tidy -j "$(nproc)" \
+  -extra-arg=-Wno-unknown-warning-option ${CI:+-warnings-as-errors='*'} "${2:-.}" 2>&1 |
+  sed -E '/^$|^\[.*clang-tidy|warnings? generated/d'

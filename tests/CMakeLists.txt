@@ -1,0 +1,47 @@
+# Every folder below that has a CMakeLists.txt is a group of tests.
+find_package(GTest CONFIG QUIET)
+find_package(rapidcheck CONFIG QUIET)
+if(NOT TARGET GTest::gmock_main OR NOT rapidcheck_FOUND)
+  message(STATUS "No tests: they need GoogleTest, GoogleMock and rapidcheck (run `make test`)")
+  return()
+endif()
+find_package(nlohmann_json 3 REQUIRED)
+include(GoogleTest)
+
+# Builds all that the tests need.
+add_custom_target(tests)
+
+# fibloop_test(NAME SOURCES file... [LINK target...] [NEEDS program-target...] [SERIAL])
+# A GoogleTest program, whose tests CTest knows as NAME.Suite.Test. SERIAL tests run alone.
+function(fibloop_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SERIAL" "" "SOURCES;LINK;NEEDS")
+  add_executable(${name}_test ${arg_SOURCES})
+  set_target_properties(${name}_test PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 # GoogleTest's headers are compiled once a program.
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests/bin")
+  target_compile_options(${name}_test PRIVATE -O0) # They take longer to optimise than to run.
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_compile_definitions(${name}_test PRIVATE
+    FIBLOOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FIBLOOP_BIN_DIR="${CMAKE_BINARY_DIR}/bin")
+  target_link_libraries(${name}_test PRIVATE GTest::gmock_main fibbench_driver ${arg_LINK})
+  add_dependencies(tests ${name}_test)
+  if(arg_NEEDS)
+    add_dependencies(${name}_test ${arg_NEEDS})
+  endif()
+  gtest_discover_tests(${name}_test TEST_PREFIX "${name}." NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 120 RUN_SERIAL ${arg_SERIAL})
+endfunction()
+
+# Stands in for tests that cannot be built, so that `make test` lists them as skipped.
+function(fibloop_skipped_test name packages)
+  add_test(NAME "${name} (needs ${packages})" COMMAND sh -c "exit 77")
+  set_tests_properties("${name} (needs ${packages})" PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+file(GLOB_RECURSE groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+list(FILTER groups INCLUDE REGEX "/")
+list(FILTER groups EXCLUDE REGEX "/fixtures/")
+foreach(group IN LISTS groups)
+  cmake_path(GET group PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
