@@ -1,3 +1,29 @@
+// The command line of `fibbench check`.
+
+#include <memory>
+
+#include <bench/check/check.hpp>
 #include <bench/commands.hpp>
 
-void bench::add_check_command(CLI::App& /*app*/) {}
+void bench::add_check_command(CLI::App& app) {
+  const auto plan = std::make_shared<check::Plan>();
+  CLI::App* const command = app.add_subcommand("check", "Probe a server and explain each failure");
+  command->add_option("--host", plan->target.host, "Where the server listens")
+      ->capture_default_str();
+  command->add_option("--port", plan->target.port, "The port of a server that is running")
+      ->check(CLI::Range(1, 65535));
+  command->add_option("--stage", plan->stage, "Expect this stage's walls; without it, none")
+      ->check(CLI::Range(1, check::last_stage));
+  command->add_option("--only", plan->only, "Run just this probe; may be repeated")
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(check::probe_names()));
+  command->add_option("command", plan->target.command,
+                      "After --: a server to start. It prints \"listening on HOST:PORT\", or "
+                      "listens on --port");
+  command->callback([plan] {
+    if (plan->target.command.empty() && plan->target.port == 0) {
+      throw CLI::ValidationError("check needs --port PORT or -- COMMAND");
+    }
+    if (!check::run(*plan)) throw CLI::RuntimeError(1);
+  });
+}

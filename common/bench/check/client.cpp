@@ -1,0 +1,93 @@
+#include <bench/check/client.hpp>
+
+#include <cstdint>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <bench/check/kernel.hpp>
+
+namespace bench::check {
+
+std::string reply_for(int n) {
+  std::uint64_t current = 0;
+  for (std::uint64_t next = 1; n > 0; --n) current = std::exchange(next, current + next);
+  return std::to_string(current);
+}
+
+void compare_reply(std::string_view line, std::string_view wanted, const Cause& cause) {
+  if (wanted == Client::any_error ? line.starts_with("error: ") : line == wanted) return;
+  throw Finding{&cause, fmt::format("I expected {:?} and got {:?}.", wanted, line.substr(0, 120))};
+}
+
+void Client::send(std::string_view bytes) {
+  backlog_ += bytes;
+  if (!backlog_.empty()) backlog_.erase(0, connection_.send(backlog_, {}));
+}
+
+std::optional<std::string> Client::line_within(Clock::duration time) {
+  if (auto line = connection_.read_line({})) return line;
+  send("");
+  if (auto line = connection_.read_line(time)) return line;
+  if (connection_.ended()) {
+    throw Finding{&causes::dropped_connection,
+                  "The server closed the connection, with a reply due."};
+  }
+  return std::nullopt;
+}
+
+std::string Client::line(const std::function<void()>& meanwhile) {
+  if (auto line = line_within({})) return *line;
+  Patience patience(subject_);
+  while (patience.lasts()) {
+    if (meanwhile) meanwhile();
+    if (auto line = line_within(Patience::tick)) return *line;
+  }
+  throw explain_silence(patience);
+}
+
+std::string Client::expect(std::string_view wanted, const Cause& cause) {
+  std::string reply = line();
+  compare_reply(reply, wanted, cause);
+  return reply;
+}
+
+void Client::ask(int n) {
+  send(fmt::format("{}\n", n));
+  expect(reply_for(n));
+}
+
+void Client::expect_end() {
+  for (Patience patience(subject_); !connection_.ended();) {
+    if (const auto extra = connection_.read_line(Patience::tick)) {
+      throw Finding{&causes::wrong_reply,
+                    fmt::format("I got a line too many: {:?}.", extra->substr(0, 120))};
+    }
+    if (!patience.lasts()) {
+      throw Finding{&causes::never_closes, "The replies came, but the connection stayed open."};
+    }
+  }
+}
+
+Finding Client::explain_silence(const Patience& patience) {
+  if (!connection_.unread().empty()) {
+    return {&causes::no_reply,
+            fmt::format("I got {:?} and no newline.", connection_.unread().substr(0, 120))};
+  }
+  const std::optional<ServerEnd> end = server_end_of(connection_.socket());
+  if (end && end->accepted && end->unread == 0) {
+    return {&causes::no_reply, "The server read all that I sent, and a reply is missing."};
+  }
+  std::string seen = "No reply came";
+  if (end) seen += end->accepted ? ": the request lies unread" : ": the client was never accepted";
+  if (!subject_.id()) return {&causes::silence, seen + "."};
+  if (!patience.asleep()) return {&causes::never_pauses, seen + ", yet the server is running."};
+
+  const std::optional<Call> call = sleeping_call(*subject_.id());
+  if (call == Call::read) return {&causes::one_at_a_time, seen + ". The server sleeps in a read."};
+  if (call == Call::write)
+    return {&causes::blocking_write, seen + ". The server sleeps in a write."};
+  return {call ? &causes::never_woken : &causes::silence, seen + ". The server is asleep."};
+}
+
+}  // namespace bench::check

@@ -1,0 +1,38 @@
+// The probes. Each returns what it saw go right, or throws a Finding or a Skip.
+#pragma once
+
+#include <string>
+
+#include <bench/check/subject.hpp>
+
+namespace bench::check {
+
+/// One run of one probe.
+struct Trial {
+  const Subject& subject;
+  bool shares;        ///< Whether the server can be expected to serve two clients at once.
+  std::string doing;  ///< The probe keeps this up to date, for the report of a failure.
+};
+
+/// Thrown by a probe that cannot reach a verdict here.
+struct Skip {
+  std::string reason;
+};
+
+// Does it speak the protocol? (protocol_probes.cpp)
+std::string one_request(Trial& trial);
+std::string split_request(Trial& trial);
+std::string batch(Trial& trial);
+std::string bad_input(Trial& trial);
+std::string half_close(Trial& trial);
+std::string reset(Trial& trial);
+
+// How does it wait? (waiting_probes.cpp)
+std::string second_client(Trial& trial);
+std::string idle_cpu(Trial& trial);
+std::string slow_reader(Trial& trial);
+std::string flood(Trial& trial);
+std::string many_connections(Trial& trial);
+std::string heavy_neighbour(Trial& trial);
+
+}  // namespace bench::check

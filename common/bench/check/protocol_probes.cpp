@@ -1,0 +1,112 @@
+// The probes that ask whether a server speaks the protocol, with one client at a time.
+
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <bench/check/client.hpp>
+#include <bench/check/probes.hpp>
+
+namespace bench::check {
+
+std::string one_request(Trial& trial) {
+  trial.doing = R"(I connected and sent "10\n".)";
+  Client client(trial.subject);
+  client.ask(10);
+  for (const int n : {0, 1, 20}) {
+    trial.doing =
+        fmt::format(R"(I had a reply, paused, and sent "{}\n" on the same connection.)", n);
+    std::this_thread::sleep_for(Patience::tick);  // So that the server finds the socket empty.
+    client.ask(n);
+  }
+  return "requests are answered, one after another";
+}
+
+std::string split_request(Trial& trial) {
+  trial.doing = R"(I sent "7\n1" and, after the first reply, "2\n": the requests 7 and 12.)";
+  Client client(trial.subject);
+  client.send("7\n1");
+  client.expect(reply_for(7), causes::framing);
+  client.send("2\n");
+  client.expect(reply_for(12), causes::framing);
+  return "a request that comes in two pieces is put together";
+}
+
+std::string batch(Trial& trial) {
+  // The slowest comes first, to catch a server that replies in the order of finishing.
+  std::vector<int> numbers{25};
+  while (numbers.size() < 3000) numbers.push_back(static_cast<int>(numbers.size() % 13));
+  trial.doing = fmt::format("I sent {} requests in one write.", numbers.size());
+  Client client(trial.subject);
+  client.send(fmt::format("{}\n", fmt::join(numbers, "\n")));
+  for (const int n : numbers) client.expect(reply_for(n));
+  return fmt::format("{} requests in one write are answered in order", numbers.size());
+}
+
+std::string bad_input(Trial& trial) {
+  const std::vector<std::pair<std::string, std::string_view>> cases{
+      {"hello", Client::any_error},
+      {"-1", Client::any_error},
+      {"2.5", Client::any_error},
+      {"10 apples", Client::any_error},
+      {"94", Client::any_error},
+      {"18446744073709551626", Client::any_error},  // It is 10 if it wraps around.
+      {std::string("\xff\0", 2), Client::any_error},
+      {std::string(10'000, '0'), Client::any_error},
+      {"10\r", "55"},
+      {" \t10 ", "55"},
+      {"+010", "55"},
+      {"\n \r\n10", "55"},
+  };
+  Client client(trial.subject);
+  for (const auto& [line, reply] : cases) {
+    trial.doing = fmt::format(R"(I sent {}, and then "7\n".)",
+                              line.size() > 100 ? fmt::format("a line of {} bytes", line.size())
+                                                : fmt::format("{:?}", line + '\n'));
+    client.send(line + '\n');
+    client.expect(reply);
+    client.ask(7);
+  }
+  return "a bad line gets one error, and the connection goes on";
+}
+
+std::string half_close(Trial& trial) {
+  trial.doing = R"(I sent "10\n20", closed my sending side and went on reading.)";
+  Client client(trial.subject);
+  client.send("10\n20");
+  client.connection().half_close();
+  client.expect(reply_for(10));
+  try {
+    client.expect(reply_for(20));
+  } catch (Finding& finding) {
+    finding.cause = &causes::never_closes;
+    throw;
+  }
+  client.expect_end();
+  return "the end of input finishes the last request, and then the connection";
+}
+
+std::string reset(Trial& trial) {
+  for (const bool politely : {false, true}) {
+    for (const std::string_view last_requests : {"", "25\n25\n25\n25\n"}) {
+      trial.doing = fmt::format("A client {} its connection{}. Then a new one connected.",
+                                politely ? "closed" : "reset",
+                                last_requests.empty() ? "" : " with replies due");
+      {
+        Client leaver(trial.subject);
+        leaver.ask(10);
+        leaver.send(last_requests);
+        if (!politely) leaver.connection().reset();
+      }
+      // The second request gives a server that is about to die the time to do so.
+      Client next(trial.subject);
+      next.ask(10);
+      next.ask(25);
+    }
+  }
+  return "a client that vanishes takes only its own connection along";
+}
+
+}  // namespace bench::check
