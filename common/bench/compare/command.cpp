@@ -1,3 +1,33 @@
-#include <bench/commands.hpp>
+// The options of `fibbench compare`.
 
-void bench::add_compare_command(CLI::App& /*app*/) {}
+#include <memory>
+
+#include <bench/commands.hpp>
+#include <bench/compare/compare.hpp>
+#include <bench/load/number_option.hpp>
+
+void bench::add_compare_command(CLI::App& app) {
+  const auto options = std::make_shared<CompareOptions>();
+  CLI::App& command = *app.add_subcommand("compare", "Start the servers and run them side by side");
+  command.add_flag("--peers", options->peers, "Compare with other libraries and languages");
+  command.add_flag("--quick", options->quick, "Measure once, briefly");
+  command.add_option("--only", options->servers, "Just these servers, such as stage3,floor")
+      ->delimiter(',')
+      ->type_name("NAME");
+  command.add_option("--scenario", options->scenarios, "Just these scenarios, such as idle,many")
+      ->delimiter(',')
+      ->type_name("NAME");
+  add_number(command, "--repeats", options->repeats, 1, 100, "Runs for each figure (3)");
+  add_number(command, "--duration", options->duration, 0.01, 60.0,
+             "Seconds for one measurement (0.2, or 0.5 with --peers)");
+  // The last one counts, so that ARGS can override the Makefile's.
+  command.add_option("--json", options->json_path, "Save every sample")
+      ->type_name("FILE")
+      ->take_last();
+  command.add_option("--html", options->html_path, "Save a page with charts")
+      ->type_name("FILE")
+      ->take_last();
+  command.callback([options] {
+    if (!run_compare(*options)) throw std::runtime_error("a server failed; see FAILED above");
+  });
+}

@@ -1,0 +1,53 @@
+#include <bench/compare/contenders.hpp>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace bench {
+
+std::vector<Contender> all_contenders(const Machine& machine) {
+  using enum Suite;
+  const std::string workers = std::to_string(std::max<std::size_t>(1, machine.cores.size() - 1));
+  const std::string make = "run make compare";
+  const std::string make_peers = "run make compare-peers";
+  const auto install = [&](const std::string& package) {
+    return "install " + package + " and " + make_peers;
+  };
+  // clang-format off
+  std::vector<Contender> contenders{
+      {"stage1", "blocking calls", stages, {"stage1_blocking"}, make},
+      {"stage2", "generators that take turns", stages, {"stage2_generators"}, make},
+      {"stage3", "generators and select", stages, {"stage3_select_scheduler"}, make},
+      {"stage4", "fibers and select", stages, {"stage4_fibers"}, make},
+      {"stage5-select", "AsyncSocket on select", stages,
+       {"stage5_async_socket", "--poller", "select"}, make},
+      {"stage5-epoll", "AsyncSocket on epoll", both,
+       {"stage5_async_socket", "--poller", "epoll"}, make},
+      {.name = "capstone", .description = "the runtime, with a worker pool", .suite = both,
+       .command = {"capstone"}, .remedy = make, .pinned_after_start = true},
+      {.name = "capstone-nospin", .description = "the capstone without brief polling",
+       .suite = peers, .command = {"capstone", "--spin", "off"}, .remedy = make,
+       .pinned_after_start = true},
+      {.name = "fiber", .description = "the runtime, a plain fiber per connection", .suite = peers,
+       .command = {"peer_fiber"}, .remedy = make_peers, .simulates_io = true,
+       .pinned_after_start = true},
+      {"floor", "a bare epoll loop", both, {"peer_epoll"}, make},
+      {"libuv", "libuv, with its default of 4 workers", peers, {"peer_libuv"},
+       install("libuv1-dev")},
+      {"libuv-matched", "libuv, with the capstone's worker count (" + workers + ")", peers,
+       {"peer_libuv", "--workers", workers}, install("libuv1-dev")},
+      {"asio", "Boost.Asio coroutines and a thread pool", peers, {"peer_asio"}, make_peers},
+      {"threads", "a thread per connection", peers, {"peer_threads"}, make_peers},
+      {.name = "workers", .description = "50 blocking worker processes", .suite = peers,
+       .command = {"peer_workers"}, .remedy = make_peers, .simulates_io = true},
+      {"go", "a goroutine per connection", peers, {"peer_go"}, install("golang-go")},
+      {"node", "Node.js and worker threads", peers, {"peer_node"}, install("nodejs")},
+      {"python", "asyncio and a process pool", peers, {"peer_python"}, install("python3")},
+  };
+  // clang-format on
+  const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  for (Contender& contender : contenders) contender.command[0] = programs / contender.command[0];
+  return contenders;
+}
+
+}  // namespace bench

@@ -1,0 +1,156 @@
+#include <bench/compare/findings.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace bench {
+namespace {
+
+/// The rows of a table that have something in common.
+class Those {
+ public:
+  Those(const Table& table, const std::function<bool(const Row&)>& belongs) {
+    for (const Row& row : table.rows) {
+      if (row.failure.empty() && belongs(row)) rows_.push_back(&row);
+    }
+  }
+
+  /// "With a, b and c, WHAT. ", or nothing if there are no such rows.
+  std::string say(const std::string& what) const {
+    std::string names;
+    for (const Row* row : rows_) {
+      if (row != rows_.front()) names += row == rows_.back() ? " and " : ", ";
+      names += row->server;
+    }
+    return rows_.empty() ? "" : fmt::format("With {}, {}. ", names, what);
+  }
+
+  /// "1.98x to 2.03x", or one value if they all read the same.
+  std::string range(const std::string& key, Unit unit) const {
+    if (rows_.empty()) return "";
+    const std::string from = show((*least(key))[key], unit);
+    const std::string to = show((*most(key))[key], unit);
+    return from == to ? from : from + " to " + to;
+  }
+
+  /// These need at least one row.
+  const Row* least(const std::string& key) const {
+    return std::ranges::min(rows_, {}, [&](const Row* row) { return (*row)[key]; });
+  }
+  const Row* most(const std::string& key) const {
+    return std::ranges::max(rows_, {}, [&](const Row* row) { return (*row)[key]; });
+  }
+
+  std::size_t size() const { return rows_.size(); }
+
+ private:
+  std::vector<const Row*> rows_;
+};
+
+bool starves(const Row& row) { return row.starved() > 0; }
+
+Those measured(const Table& table, const std::string& key) {
+  return {table, [&](const Row& row) { return !starves(row) && !std::isnan(row[key]); }};
+}
+
+}  // namespace
+
+std::string explain_two_heavy(const Table& table) {
+  const Those slowed(table, [](const Row& row) { return row["slowdown"] >= 1.5; });
+  const Those parallel(table, [](const Row& row) { return row["slowdown"] < 1.5; });
+  return Those(table, starves).say("the second client gets nothing while the first stays") +
+         slowed.say("both are served, but a reply takes " + slowed.range("slowdown", Unit::ratio) +
+                    " as long: taking turns adds no CPU") +
+         parallel.say("a reply takes " + parallel.range("slowdown", Unit::ratio) +
+                      " as long: the two are computed side by side");
+}
+
+std::string explain_idle(const Table& table) {
+  const Those spinning(table, [](const Row& row) { return row["cpu"] >= 0.01; });
+  const Those asleep(table, [](const Row& row) { return row["cpu"] < 0.01; });
+  return spinning.say("doing nothing burns " + spinning.range("cpu", Unit::share) + " of a core") +
+         asleep.say("it costs under 1%: the server sleeps in the kernel until there is work");
+}
+
+std::string explain_throughput(const Table& table) {
+  const Those starving(table, starves);
+  std::string text =
+      starving.say(starving.range("starved", Unit::count) + " clients get no reply at all");
+  const Those fair = measured(table, "throughput");
+  if (fair.size() == 0) return text;
+
+  const Row& best = *fair.most("throughput");
+  text += fmt::format("{} {} {} at {} of CPU each. ", fair.size() > 1 ? "The fastest is" : "Here",
+                      best.server + (fair.size() > 1 ? ", with" : " answers"),
+                      show(best["throughput"], Unit::rate),
+                      show(best["cpu_per_request"], Unit::seconds));
+  const Row* const floor = table.row("floor");
+  if (floor == nullptr || !floor->failure.empty()) return text;
+  std::string ratios;
+  for (const char* name : {"stage5-select", "stage5-epoll", "capstone"}) {
+    if (const Row* row = table.row(name); row != nullptr && row->failure.empty()) {
+      ratios += fmt::format("{}{} {}", ratios.empty() ? "" : ", ", name,
+                            show((*row)["throughput"] / (*floor)["throughput"], Unit::ratio));
+    }
+  }
+  return ratios.empty() ? text : text + "Against the floor: " + ratios + ". ";
+}
+
+std::string explain_holding(const Table& table, const Machine& machine) {
+  const int all = machine.most_connections;
+  const Those one(table, [](const Row& row) { return row["served"] == 1; });
+  const Those some(table, [=](const Row& row) { return row["served"] > 1 && row["served"] < all; });
+  const Those every(table, [=](const Row& row) { return row["served"] == all; });
+  return one.say("one client is served and the rest starve") +
+         some.say(some.range("served", Unit::count) + " are served and the rest starve") +
+         every.say("all are served" +
+                   (all > 100 ? ", at " + every.range("memory", Unit::bytes) + " each" : ""));
+}
+
+std::string explain_mixed(const Table& table, const Machine& machine) {
+  const double long_wait = machine.heavy_time.count() / 2;
+  const Those behind(table, [=](const Row& row) { return row["p99"] >= long_wait; });
+  const Those ahead(table, [=](const Row& row) { return row["p99"] < long_wait; });
+  return Those(table, [](const Row& row) { return std::isnan(row["p99"]); })
+             .say("the light client gets no reply") +
+         behind.say("it waits behind heavy work: p99 is " + behind.range("p99", Unit::seconds)) +
+         ahead.say("it overtakes heavy work: p99 is " + ahead.range("p99", Unit::seconds));
+}
+
+std::string explain_fixed_rates(const Table& table) {
+  const Those all = measured(table, "cpu_at_1000");
+  if (all.size() == 0) return Those(table, starves).say("clients get no reply");
+  return fmt::format(
+      "A request costs {} at 1,000 a second, and {} at 20,000, where {} is cheapest. ",
+      all.range("cpu_at_1000", Unit::seconds), all.range("cpu_at_20000", Unit::seconds),
+      all.least("cpu_at_20000")->server);
+}
+
+std::string explain_bursts(const Table& table) {
+  std::string text = Those(table, starves).say("clients get no reply");
+  const Those all = measured(table, "mean_of_10000");
+  if (all.size() == 0) return text;
+  const Row& quick = *all.least("mean_of_10000");
+  const Row& slow = *all.most("mean_of_10000");
+  if (all.size() == 1) {
+    return text + all.say("10,000 clients wait " + all.range("mean_of_10000", Unit::seconds) +
+                          " on average");
+  }
+  return text +
+         fmt::format(
+             "With {}, the mean wait is {} that of {} for 1,000 clients, and {} for 10,000. ",
+             slow.server, show(slow["mean_of_1000"] / quick["mean_of_1000"], Unit::ratio),
+             quick.server, show(slow["mean_of_10000"] / quick["mean_of_10000"], Unit::ratio));
+}
+
+std::string explain(const Table& table) {
+  std::string text = table.scenario.finding(table);
+  for (const Row& row : table.rows) {
+    if (!row.failure.empty()) text += fmt::format("FAILED {}: {} ", row.server, row.failure);
+  }
+  return text.substr(0, text.find_last_not_of(" \n") + 1);
+}
+
+}  // namespace bench

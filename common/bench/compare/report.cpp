@@ -1,0 +1,105 @@
+#include <bench/compare/report.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace bench {
+
+Figure::Figure(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  median = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  least = values.front();
+  most = values.back();
+}
+
+std::string Figure::spread() const {
+  const double percent = median > 0 ? 50 * (most - least) / median : 0;
+  return percent > 0.5 ? fmt::format("±{:.0f}%", percent) : "";
+}
+
+std::optional<Figure> Row::figure(const std::string& key) const {
+  std::vector<double> values;
+  for (const Sample& sample : samples) {
+    if (!sample.contains(key)) return std::nullopt;
+    values.push_back(sample.at(key));
+  }
+  return values.empty() ? std::nullopt : std::optional(Figure(values));
+}
+
+double Row::operator[](const std::string& key) const {
+  const auto found = figure(key);
+  return found ? found->median : NAN;
+}
+
+int Row::starved() const {
+  const auto found = figure("starved");
+  return found ? int(found->most) : 0;
+}
+
+std::string Row::cell(const Metric& metric) const {
+  if (const auto found = figure(metric.key)) return show(found->median, metric.unit);
+  if (!failure.empty()) return "failed";
+  return starved() > 0 ? "starved" : "-";
+}
+
+std::string Row::note() const {
+  if (starved() > 0) return show(starved(), Unit::count) + " starved";
+  return limited_by_client() ? "client-limited" : "";
+}
+
+const Row* Table::row(const std::string& server) const {
+  const auto found = std::ranges::find(rows, server, &Row::server);
+  return found == rows.end() ? nullptr : &*found;
+}
+
+double Table::scale(const Metric& metric) const {
+  double most = metric.unit == Unit::share ? 1 : 1e-12;
+  for (const Row& row : rows) {
+    if (const auto figure = row.figure(metric.key)) most = std::max(most, figure->most);
+  }
+  return most;
+}
+
+std::vector<std::string> Report::conditions() const {
+  const bool one_core = machine.cores.size() == 1;
+  std::vector<std::string> lines{
+      fmt::format("{}, {} usable core{}, {}. A heavy request is fibonacci({}): {} here.",
+                  machine.processor, machine.cores.size(), one_core ? "" : "s", machine.kernel,
+                  machine.heavy_n, show(machine.heavy_time)),
+      one_core ? "Server and client share the one core, so each slows the other."
+               : "Server and client have a core each; with heavy requests, both may use all cores.",
+      repeats == 1
+          ? "Each figure is from one run, so small differences are noise."
+          : fmt::format("Each figure is the median of {} interleaved runs, ± half their range.",
+                        repeats),
+      "Starved: a client got no reply. Client-limited: the server was under 90% busy."};
+  if (machine.most_connections < wanted_connections) {
+    lines.push_back(fmt::format(
+        "Scaled down: the descriptor limit (ulimit -Hn) allows {} connections in place of {}.",
+        show(machine.most_connections, Unit::count), show(wanted_connections, Unit::count)));
+  }
+  for (const Contender& server : skipped) {
+    lines.push_back(fmt::format("Skipped {}, which is not built: {}.", server.name, server.remedy));
+  }
+  return lines;
+}
+
+std::vector<std::vector<std::string>> Report::summary() const {
+  std::vector<std::vector<std::string>> grid{{""}};
+  for (const Contender& server : servers) grid.push_back({server.name});
+  for (const Table& table : tables) {
+    if (table.scenario.headline.empty()) continue;
+    grid[0].push_back(table.scenario.headline);
+    for (std::size_t index = 0; index < servers.size(); ++index) {
+      const Row& row = *table.row(servers[index].name);
+      grid[index + 1].push_back(row.starved() > 0 ? "starved"
+                                                  : row.cell(table.scenario.metrics[0]));
+    }
+  }
+  if (grid[0].size() <= 2 || servers.size() < 2) grid.clear();
+  return grid;
+}
+
+}  // namespace bench

@@ -1,0 +1,92 @@
+// The results of a comparison, and the three forms that they are shown in.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <bench/compare/scenarios.hpp>
+
+namespace bench {
+
+/// One figure over all the repeats.
+struct Figure {
+  /// `values` must not be empty.
+  explicit Figure(std::vector<double> values);
+
+  /// Half the range as a share of the median, as in "±3%"; empty if that is under half a percent.
+  std::string spread() const;
+
+  double median;
+  double least;
+  double most;
+};
+
+/// One server in one scenario.
+struct Row {
+  std::string server;
+  std::vector<Sample> samples;  ///< One for each repeat; none if it failed.
+  std::string failure;
+
+  /// Nothing unless every repeat gave it: a client that starved once must not be averaged away.
+  std::optional<Figure> figure(const std::string& key) const;
+  /// The median, or NaN, which fails every comparison.
+  double operator[](const std::string& key) const;
+  /// The most clients that any repeat starved.
+  int starved() const;
+  /// Whether the server was under 90% busy, so that its throughput is not its limit.
+  bool limited_by_client() const { return (*this)["busy"] < 0.9; }
+  /// The median with its unit, or why there is none.
+  std::string cell(const Metric& metric) const;
+  /// What must be read along with the figures, such as "255 starved".
+  std::string note() const;
+};
+
+struct Table {
+  Scenario scenario;
+  std::vector<Row> rows;
+
+  /// Null if that server did not take part.
+  const Row* row(const std::string& server) const;
+  /// The greatest value in a column, which its bars are scaled to. A share's is at least 100%.
+  double scale(const Metric& metric) const;
+};
+
+/// A speed target, and how a run did against it.
+struct Verdict {
+  std::string subject;
+  Unit unit;
+  Figure measured;
+  double bound;
+  bool at_least;
+
+  bool met() const { return at_least ? measured.median >= bound : measured.median <= bound; }
+  std::string wanted() const { return (at_least ? "≥ " : "≤ ") + show(bound, unit); }
+};
+
+struct Report {
+  Machine machine;
+  int repeats = 0;
+  Seconds window{};
+  std::vector<Contender> servers;
+  std::vector<Contender> skipped;
+  std::vector<Table> tables;
+  std::vector<Verdict> verdicts;
+
+  /// Sentences on the machine and the method.
+  std::vector<std::string> conditions() const;
+  /// Rows of cells, headings first: each server's headline figures. Empty if there are too few.
+  std::vector<std::vector<std::string>> summary() const;
+};
+
+/// For a terminal of 100 columns, in three parts so that each can be shown as soon as it is known.
+std::string opening_text(const Report& report);
+std::string table_text(const Table& table);
+std::string closing_text(const Report& report);
+
+/// One page that needs no other file.
+std::string to_html(const Report& report);
+/// The format is described in docs/benchmarks.md.
+std::string to_json(const Report& report);
+
+}  // namespace bench

@@ -1,0 +1,112 @@
+// A report as text for a terminal.
+
+#include <cmath>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <bench/compare/findings.hpp>
+#include <bench/compare/report.hpp>
+
+namespace bench {
+namespace {
+
+constexpr std::size_t page_width = 100;
+constexpr int bar_width = 12;
+
+std::string line(const std::string& text) {
+  return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
+}
+
+std::string paragraph(const std::string& text, const std::string& indent) {
+  std::string lines;
+  std::string current = indent;
+  std::istringstream words(text);
+  for (std::string word; words >> word; current += word + ' ') {
+    if (current != indent && current.size() + word.size() > page_width) {
+      lines += line(std::exchange(current, indent));
+    }
+  }
+  return lines + line(current);
+}
+
+std::string bar(double share) {
+  const long halves = std::isnan(share) ? 0 : std::lround(share * bar_width * 2);
+  std::string text;
+  for (long full = 0; full < halves / 2; ++full) text += "━";
+  return halves % 2 == 1 ? text + "╸" : text;
+}
+
+// A share is steady or next to nothing, so its spread says little, and it takes less room.
+std::string column(const Metric& metric, bool first, const std::string& value,
+                   const std::string& spread) {
+  if (metric.unit == Unit::share) return fmt::format("{:>{}} ", value, first ? 12 : 4);
+  return fmt::format("{:>{}} {:<5}", value, first ? 12 : 8, spread);
+}
+
+/// A label may reach into the room for the spread.
+std::string heading(const Metric& metric, bool first) {
+  const std::size_t width = column(metric, first, "", "").size();
+  if (metric.unit == Unit::share || metric.label.size() + 6 <= width) {
+    return column(metric, first, metric.label, "");
+  }
+  return fmt::format("{:<{}}", metric.label, width);
+}
+
+}  // namespace
+
+std::string opening_text(const Report& report) {
+  std::string text;
+  for (const std::string& sentence : report.conditions()) text += paragraph(sentence, "");
+  text += '\n';
+  for (const Contender& server : report.servers) {
+    text += fmt::format("  {:<17}{}\n", server.name, server.description);
+  }
+  return text;
+}
+
+std::string table_text(const Table& table) {
+  const std::vector<Metric>& metrics = table.scenario.metrics;
+  std::string text = fmt::format("\n{} [{}]\n{}\n", table.scenario.question, table.scenario.name,
+                                 paragraph(table.scenario.method, ""));
+  std::string headings = fmt::format("  {:<15}", "");
+  for (const Metric& metric : metrics) {
+    const bool first = &metric == metrics.data();
+    headings += heading(metric, first) + std::string(first ? bar_width + 1 : 1, ' ');
+  }
+  text += line(headings);
+  for (const Row& row : table.rows) {
+    std::string cells = fmt::format("  {:<15}", row.server);
+    for (const Metric& metric : metrics) {
+      const bool first = &metric == metrics.data();
+      const auto figure = row.figure(metric.key);
+      cells += column(metric, first, row.cell(metric), figure ? figure->spread() : "");
+      if (first)
+        cells += fmt::format("{:<{}}", bar(row[metric.key] / table.scale(metric)), bar_width);
+      cells += ' ';
+    }
+    text += line(cells + row.note());
+  }
+  return text + '\n' + paragraph(explain(table), "  ");
+}
+
+std::string closing_text(const Report& report) {
+  std::string text;
+  if (const auto grid = report.summary(); !grid.empty()) {
+    text += "\nAt a glance\n\n";
+    for (const auto& cells : grid) {
+      text += fmt::format("  {:<15}", cells[0]);
+      for (std::size_t at = 1; at < cells.size(); ++at) text += fmt::format("{:>13}", cells[at]);
+      text += '\n';
+    }
+  }
+  if (!report.verdicts.empty()) text += "\nTargets\n\n";
+  for (const Verdict& verdict : report.verdicts) {
+    text += fmt::format("  {:<48}{:>9} {:<6} {:<12}{}\n", verdict.subject,
+                        show(verdict.measured.median, verdict.unit), verdict.measured.spread(),
+                        verdict.wanted(), verdict.met() ? "met" : "MISSED");
+  }
+  return text;
+}
+
+}  // namespace bench

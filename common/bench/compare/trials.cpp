@@ -1,0 +1,135 @@
+#include <bench/compare/trials.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <bench/driver/usage.hpp>
+
+namespace bench {
+namespace {
+
+// Only a client that is being starved waits these out.
+constexpr Seconds greeting_patience{0.1};
+constexpr Seconds mass_greeting_patience{0.3};
+// Enough for an interpreter to finish its heavy requests.
+constexpr Seconds reply_patience{20};
+
+Tally join(Crowd& crowd, const Demand& demand) {
+  return crowd.join(demand, demand.connections > 256 ? mass_greeting_patience : greeting_patience);
+}
+
+struct Costed {
+  Tally tally;
+  Seconds cpu;
+
+  double cpu_per_request() const { return cpu.count() / double(tally.replies); }
+};
+
+/// One group alone on the server, after a warm-up that lets caches fill and compilers compile.
+Costed run_costed(const Trial& trial, const Demand& demand) {
+  Crowd crowd(trial.server.address());
+  join(crowd, demand);
+  crowd.run(trial.window / 5, reply_patience);
+  const auto before = cpu_time(trial.server.id());
+  Tally tally = crowd.run(trial.window, reply_patience).front();
+  if (tally.replies == 0) throw std::runtime_error("no client got a reply");
+  return {std::move(tally), cpu_time(trial.server.id()) - before};
+}
+
+}  // namespace
+
+Sample measure_two_heavy(const Trial& trial) {
+  const Demand heavy{.n = trial.machine.heavy_n};
+  Crowd crowd(trial.server.address());
+  crowd.join(heavy, reply_patience);
+  const Seconds alone = crowd.run(trial.window * 0.6, reply_patience)[0].latency.percentile(50);
+  join(crowd, heavy);
+  // At least three replies each: the very first has no other request to wait behind.
+  const auto both = crowd.run(std::max(trial.window * 1.2, alone * 5.5), reply_patience);
+  const Seconds first = both[0].latency.percentile(50);
+  const Seconds second = both[1].latency.percentile(50);
+
+  Sample sample{{"alone", alone.count()}, {"first", first.count()}, {"starved", both[1].starved}};
+  if (both[1].starved == 0) {
+    sample["second"] = second.count();
+    sample["slowdown"] = std::max(first, second) / alone;
+  }
+  return sample;
+}
+
+Sample measure_idle(const Trial& trial) {
+  Crowd crowd(trial.server.address());
+  join(crowd, {.connections = idle_clients, .depth = 0});
+  const auto start = Clock::now();
+  const auto before = cpu_time(trial.server.id());
+  crowd.run(trial.window, reply_patience);
+  const Seconds used = cpu_time(trial.server.id()) - before;
+  return {{"cpu", used / (Clock::now() - start)}};
+}
+
+Sample measure_throughput(const Trial& trial, const Demand& demand) {
+  const Costed run = run_costed(trial, demand);
+  Sample sample{{"throughput", run.tally.throughput()},
+                {"cpu_per_request", run.cpu_per_request()},
+                {"busy", run.cpu / run.tally.elapsed},
+                {"starved", run.tally.starved}};
+  if (run.tally.starved == 0) sample["p99"] = run.tally.latency.percentile(99).count();
+  return sample;
+}
+
+Sample measure_holding(const Trial& trial) {
+  // The one active client comes first, and warms the server up: code and buffers that are paged in
+  // once must not count as the cost of a connection.
+  Crowd crowd(trial.server.address());
+  crowd.join({}, reply_patience);
+  crowd.run(trial.window / 5, reply_patience);
+  const auto before = double(memory_used(trial.server.id()));
+  const auto held =
+      double(join(crowd, {.connections = trial.machine.most_connections - 1, .depth = 0}).replies);
+  const double growth = std::max(0.0, double(memory_used(trial.server.id())) - before);
+  const Tally active = crowd.run(trial.window / 2, reply_patience).front();
+
+  Sample sample{{"served", held + 1}, {"round_trip", active.latency.percentile(50).count()}};
+  if (held >= 100) sample["memory"] = growth / held;  // With fewer, it is lost in page rounding.
+  return sample;
+}
+
+Sample measure_light_beside_heavy(const Trial& trial) {
+  Crowd crowd(trial.server.address());
+  join(crowd, {.connections = heavy_clients, .n = trial.machine.heavy_n});
+  join(crowd, {.rate = light_rate});
+  const auto tallies = crowd.run(trial.window * 2, reply_patience);
+  const Tally& heavy = tallies[0];
+  const Tally& light = tallies[1];
+
+  Sample sample{{"heavy_rate", heavy.throughput()}, {"starved", heavy.starved + light.starved}};
+  if (light.starved == 0) {
+    sample["p50"] = light.latency.percentile(50).count();
+    sample["p99"] = light.latency.percentile(99).count();
+  }
+  return sample;
+}
+
+Sample measure_fixed_rates(const Trial& trial) {
+  Sample sample;
+  for (const int rate : {1000, 10'000, 20'000}) {
+    const Costed run = run_costed(trial, {.connections = paced_clients, .rate = double(rate)});
+    sample[fmt::format("cpu_at_{}", rate)] = run.cpu_per_request();
+    sample["starved"] = std::max<double>(sample["starved"], run.tally.starved);
+  }
+  return sample;
+}
+
+Sample measure_bursts(const Trial& trial) {
+  Sample sample;
+  for (const int clients : {1000, 10'000}) {
+    const Tally tally = Crowd(trial.server.address()).visit(clients, reply_patience);
+    if (tally.starved == 0)
+      sample[fmt::format("mean_of_{}", clients)] = tally.latency.mean().count();
+    sample["starved"] += tally.starved;
+  }
+  return sample;
+}
+
+}  // namespace bench

@@ -1,0 +1,24 @@
+// The two clients that people run by hand against a server of their own.
+#pragma once
+
+#include <string>
+
+#include <bench/load/crowd.hpp>
+
+namespace bench {
+
+struct ClientOptions {
+  std::string host = "127.0.0.1";
+  int port = 12021;
+  double duration = 5;   ///< Seconds of sending.
+  double patience = 30;  ///< Seconds to wait for a reply.
+};
+
+/// The article's client: asks for fibonacci(n) again and again, and prints each time taken.
+/// Stops after `count` replies if that comes before the duration is over. Throws if it is starved.
+void run_latency(const ClientOptions& options, int n, int count, bool sends_newline);
+
+/// Prints the throughput and the percentiles. Throws if no client at all is answered.
+void run_load(const ClientOptions& options, const Demand& demand);
+
+}  // namespace bench
