@@ -1,0 +1,4 @@
+.PHONY: doctor
+
+doctor: ## make doctor: try this machine, and say how to fix what the workshop lacks
+	@$(SCRIPTS)/doctor.sh $(ARGS)

@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# Usage: doctor.sh [PORT]
+# Tries each thing that the workshop needs, and gives the remedy for each that fails. It installs
+# and changes nothing. CXX and CMAKE_PREFIX_PATH mean what they mean to CMake.
+set -uo pipefail
+
+scripts=$(dirname "$0")
+port=${1:-12021}
+if [[ ! $port =~ ^[0-9]{1,5}$ ]] || ((10#$port > 65535)); then
+  echo "doctor: '$port' is not a port; give a number up to 65535" >&2
+  exit 2
+fi
+scratch=$(mktemp -d) || exit 1
+trap 'rm -rf "$scratch"' EXIT
+failures=0
+
+# try WHAT REMEDY COMMAND...: reports on the command, quoting its first error if it fails.
+try() {
+  local output
+  if output=$("${@:3}" 2>&1); then
+    echo "ok      $1"
+    return
+  fi
+  echo "FAILED  $1"
+  echo "        cause: $(grep -m1 -E 'error|cannot' <<<"$output" || head -n1 <<<"$output")"
+  echo "        remedy: $2"
+  failures=$((failures + 1))
+  return 1
+}
+
+# probe NAME LINK_OPTION...: builds doctor/NAME.cpp and runs it.
+probe() {
+  local compiler prefix prefixes options=()
+  read -ra compiler <<<"${CXX:-c++}"
+  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do
+    options+=(-isystem "$prefix/include" -L "$prefix/lib" "-Wl,-rpath,$prefix/lib")
+  done
+  "${compiler[@]}" -std=c++20 "${options[@]}" "$scripts/doctor/$1.cpp" -o "$scratch/$1" "${@:2}" &&
+    timeout --verbose 10 "$scratch/$1"
+}
+
+is_linux() {
+  echo "this is $(uname)"
+  [[ $(uname) == Linux ]]
+}
+
+has_recent_cmake() {
+  cmake --version &&
+    printf '%s\n' "cmake version 3.22" "$(cmake --version | head -n1)" | sort --version-sort -C
+}
+
+# The servers raise their soft limit themselves, so the hard one counts.
+has_descriptors() {
+  local limit
+  limit=$(ulimit -Hn)
+  echo "the hard limit is $limit"
+  [[ $limit == unlimited ]] || ((limit >= 4096))
+}
+
+try "the system is Linux" "use WSL2, or open this folder in its dev container" is_linux || exit 1
+try "the packages for building are installed" "run 'make', which offers to install them" \
+  env NO_INSTALL=1 "$scripts/setup.sh" build
+try "CMake is 3.22 or later" "install a newer one, from your system or cmake.org" has_recent_cmake
+
+if try "a C++20 coroutine compiles and runs" \
+  "install g++ 12 or later, or clang; choose it with CXX=g++-12, and run 'make clean'" \
+  probe coroutine; then
+  try "Boost.Context links and switches stacks" \
+    "install libboost-context-dev, 1.74 or later; if it is not in /usr, set CMAKE_PREFIX_PATH" \
+    probe fiber -lboost_context
+  try "fmt is 9 or later, and links" \
+    "install a newer libfmt-dev, as in Debian 12 or Ubuntu 24.04, or use the dev container" \
+    probe format -lfmt
+  try "a program can listen on 127.0.0.1 and connect there" \
+    "bring loopback up ('sudo ip link set lo up'), and allow it in your firewall" probe loopback &&
+    try "port $port is free" \
+      "stop what uses it ('ss -ltnp' names it), or give the servers another: ARGS='--port 0'" \
+      "$scratch/loopback" "$port"
+else
+  echo "skipped Boost.Context, fmt and loopback, which need the compiler"
+fi
+
+try "a process may open 4096 descriptors" \
+  "run 'sudo prlimit --nofile=65536 --pid \$\$' in your shell; for Docker, --ulimit nofile=65536" \
+  has_descriptors
+
+if ((failures > 0)); then
+  echo "$failures to fix. Then run 'make doctor' again."
+  exit 1
+fi
+echo "This machine is ready for the workshop."

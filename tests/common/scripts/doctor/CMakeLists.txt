@@ -1,0 +1,1 @@
+fibloop_test(doctor SOURCES doctor_test.cpp)
