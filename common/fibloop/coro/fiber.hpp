@@ -2,6 +2,8 @@
 // It follows PHP's Fiber class.
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -78,6 +80,10 @@ class Fiber {
     explicit State(Function<void()> body) : function(std::move(body)) {}
 
     ~State() override {
+      if (running) {
+        std::fputs("fibloop: cannot destroy a fiber that is running\n", stderr);
+        std::abort();  // Its stack is in use, and a destructor cannot throw.
+      }
       destroyed = true;
       if (context.started() && !context.finished()) enter();
     }

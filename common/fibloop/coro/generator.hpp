@@ -144,9 +144,7 @@ class [[nodiscard]] Generator {
   /// Runs to the next yield (the first, if it has not started) or to the end.
   void next() {
     if (promise_->coroutine.done()) return;
-    if (promise_->started && !innermost_->yielded) {
-      throw std::logic_error("cannot step a generator that is running or delegated to");
-    }
+    require_free_to_step();
     // Stepping along the chain in a loop keeps the real stack flat, however deep the delegation.
     while (true) {
       innermost_->started = true;
@@ -167,6 +165,7 @@ class [[nodiscard]] Generator {
   /// Like `next`, and the paused `co_yield` evaluates to `value`.
   void send(Send value) {
     if (!valid()) return;
+    require_free_to_step();
     innermost_->sent = std::move(value);
     next();
   }
@@ -174,6 +173,7 @@ class [[nodiscard]] Generator {
   /// Like `next`, but the paused `co_yield` throws. A finished generator throws it straight back.
   void throw_in(std::exception_ptr exception) {
     if (!valid()) std::rethrow_exception(exception);
+    require_free_to_step();
     innermost_->exception = std::move(exception);
     next();
   }
@@ -196,6 +196,12 @@ class [[nodiscard]] Generator {
 
  private:
   explicit Generator(promise_type& promise) : promise_(&promise), innermost_(&promise) {}
+
+  void require_free_to_step() const {
+    if (promise_->caller || (promise_->started && !innermost_->yielded)) {
+      throw std::logic_error("cannot step a generator that is running or delegated to");
+    }
+  }
 
   promise_type* promise_;
   Frame* innermost_;  // The end of the delegation chain: the one that is really paused.
