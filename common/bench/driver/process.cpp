@@ -45,6 +45,8 @@ std::string contents(const os::Descriptor& file) {
   ::dup2(errors, STDERR_FILENO);
   ::closefrom(STDERR_FILENO + 1);
   std::signal(SIGPIPE, SIG_DFL);
+  const sigset_t none{};
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
 
   cpu_set_t cores{};
   for (const int core : launch.cores) CPU_SET(core, &cores);
