@@ -1,0 +1,75 @@
+// The table of servers, and a fixture that runs a test on the real program of each.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <bench/driver/process.hpp>
+
+namespace support {
+
+/// The ways in which the server contract lets servers differ.
+enum Trait : unsigned {
+  one_client = 1 << 0,  ///< Serves one connection at a time.
+  spins = 1 << 1,       ///< Burns a core while idle.
+  selects = 1 << 2,     ///< Stops at descriptor 1024.
+  offloads = 1 << 3,    ///< Computes off the loop's thread.
+  drains = 1 << 4,      ///< Finishes its work on SIGTERM.
+};
+
+struct ServerKind {
+  std::string name;  ///< Ends each test's name, which is how `make test-stage3` selects.
+  std::vector<std::string> command;
+  unsigned traits = 0;
+
+  bool has(unsigned any_of) const { return (traits & any_of) != 0; }
+  friend void PrintTo(const ServerKind& kind, std::ostream* out) { *out << kind.name; }
+};
+
+/// A new program also belongs in servers.cmake.
+inline std::vector<ServerKind> all_servers() {
+  return {
+      {"stage1", {"stage1_blocking"}, one_client},
+      {"stage2", {"stage2_generators"}, spins},
+      {"stage3", {"stage3_select_scheduler"}, selects},
+      {"stage4", {"stage4_fibers"}, selects},
+      {"stage5_select", {"stage5_async_socket", "--poller", "select"}, selects},
+      {"stage5_epoll", {"stage5_async_socket"}},
+  };
+}
+
+/// The servers that have all the traits in `with` and none in `without`.
+inline auto servers(unsigned with = 0, unsigned without = 0) {
+  std::vector<ServerKind> kinds = all_servers();
+  std::erase_if(kinds, [=](const ServerKind& kind) {
+    return (kind.traits & with) != with || kind.has(without);
+  });
+  return testing::ValuesIn(kinds);
+}
+
+inline auto servers_without(unsigned traits) { return servers(0, traits); }
+
+/// Instantiate with `servers(...)` and testing::PrintToStringParamName().
+class ServerTest : public testing::TestWithParam<ServerKind> {
+ protected:
+  /// This server's command on a free port, followed by `options`.
+  static bench::Launch launch(const std::vector<std::string>& options = {}) {
+    std::vector<std::string> command = GetParam().command;
+    command[0] = FIBLOOP_BIN_DIR "/" + command[0];
+    command.insert(command.end(), {"--port", "0"});
+    command.insert(command.end(), options.begin(), options.end());
+    return {.command = command};
+  }
+
+  /// Like `launch`. AddressSanitizer would otherwise hold on to freed memory, which looks like
+  /// growth.
+  static bench::Launch launch_to_measure_memory() {
+    bench::Launch measured = launch();
+    measured.command.insert(measured.command.begin(), {"env", "ASAN_OPTIONS=quarantine_size_mb=0"});
+    return measured;
+  }
+};
+
+}  // namespace support

@@ -1,0 +1,71 @@
+// The walls that a client can see. Each test holds a server to its row in support/servers.hpp:
+// it must have the wall if it has the trait, and must not otherwise.
+
+#include <gtest/gtest.h>
+
+#include <support/observe.hpp>
+#include <support/servers.hpp>
+
+namespace {
+
+using namespace support;
+using bench::Connection;
+using bench::Server;
+
+class Wall : public ServerTest {
+ protected:
+  /// Checks that `client`, who has asked for fibonacci(10), is kept waiting or else is answered.
+  static void expect_starved(bool starved, Connection& client) {
+    if (starved) {
+      EXPECT_EQ(client.read_line(a_while), std::nullopt);
+      EXPECT_FALSE(client.ended());
+    } else {
+      EXPECT_EQ(client.read_line(patience), "55");
+    }
+  }
+};
+INSTANTIATE_TEST_SUITE_P(All, Wall, servers(), testing::PrintToStringParamName());
+
+TEST_P(Wall, OnlyABlockingServerMakesASecondClientWaitUntilTheFirstLeaves) {
+  const Server server(launch());
+  std::vector<Connection> clients = crowd(server, 2);
+  ASSERT_EQ(clients[0].read_line(patience), "55");
+  expect_starved(GetParam().has(one_client), clients[1]);
+
+  clients[0].half_close();
+  if (GetParam().has(one_client)) expect_starved(false, clients[1]);
+}
+
+TEST_P(Wall, OnlyARoundRobinServerBurnsCpuWhileIdle) {
+  const Server server(launch());
+  Connection client(server.address());
+  ASSERT_EQ(ask(client, "10"), "55");
+  const bool expected = GetParam().has(spins);
+  EXPECT_EQ(keeps_busy(server, expected ? patience : a_while), expected);
+}
+
+class ConcurrentWall : public Wall {};
+INSTANTIATE_TEST_SUITE_P(Concurrent, ConcurrentWall, servers_without(one_client),
+                         testing::PrintToStringParamName());
+
+TEST_P(ConcurrentWall, OnlySelectStopsAtDescriptor1024) {
+  if (largest_crowd() < beyond_select) GTEST_SKIP() << "the descriptor limit is too low";
+  const Server server(launch());
+  std::vector<Connection> clients = crowd(server, beyond_select);
+  expect_starved(false, clients[1000]);
+  expect_starved(GetParam().has(selects), clients[1024]);
+}
+
+TEST_P(ConcurrentWall, OneSlowFibonacciDelaysEveryoneUnlessItIsOffloaded) {
+  const Server server(launch({"--max-n", "93"}));
+  Connection light(server.address());
+  ASSERT_EQ(ask(light, "10"), "55");
+  Connection heavy(server.address());
+  ASSERT_EQ(ask(heavy, "10\n93"), "55");
+  ASSERT_TRUE(keeps_busy(server));
+
+  light.send("10\n");
+  expect_starved(!GetParam().has(offloads), light);
+}
+
+}  // namespace

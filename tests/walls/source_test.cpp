@@ -1,0 +1,89 @@
+// The walls that only a programmer meets, and the rules that keep a stage readable by itself.
+
+#include <filesystem>
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include <support/files.hpp>
+#include <support/observe.hpp>
+
+namespace {
+
+using namespace support;
+using namespace testing;
+
+std::filesystem::path in_repository(const std::string& path) {
+  return FIBLOOP_SOURCE_DIR "/" + path;
+}
+
+/// The compiler's complaints about a file in fixtures/; nothing if it compiles.
+std::optional<std::string> compile_errors(const std::string& example) {
+  const bench::Process compiler(
+      {.command = {"env", "LC_ALL=C", FIBLOOP_COMPILER, "@" FIBLOOP_FLAGS_FILE,
+                   in_repository("tests/walls/fixtures/" + example)}});
+  if (compiler.wait(3 * patience) == 0) return std::nullopt;
+  return compiler.errors();
+}
+
+/// The definition of `handle_client` in a stage.
+std::string handler_of(const std::string& stage) {
+  const std::string source = read_file(in_repository(stage + "/main.cpp"));
+  const auto start = source.find("void handle_client(");
+  return source.substr(start, source.find("\n}\n", start) - start);
+}
+
+TEST(Source, APlainFunctionCannotPauseAGenerator_stage3) {
+  // g++ and clang word it differently: the return type is not a coroutine's.
+  EXPECT_THAT(compile_errors("stage3_plain_helper.cpp"), Optional(ContainsRegex("promise.type")));
+}
+
+TEST(Source, TheSameFunctionCompilesAsAGenerator_stage3) {
+  EXPECT_EQ(compile_errors("stage3_generator_helper.cpp"), std::nullopt);
+}
+
+TEST(Source, APlainFunctionCanPauseAFiber_stage4) {
+  EXPECT_EQ(compile_errors("stage4_plain_helper.cpp"), std::nullopt);
+}
+
+TEST(Source, TheHandlerSuspendsByHandUntilAsyncSocketHidesIt_stage4_stage5) {
+  EXPECT_THAT(handler_of("stage4_fibers"), HasSubstr("suspend"));
+  EXPECT_THAT(handler_of("stage5_async_socket"), Not(HasSubstr("suspend")));
+}
+
+TEST(Source, TheHandlersDifferOnlyInTheSocketsType_stage1_stage5) {
+  std::string handler = handler_of("stage1_blocking");
+  const std::string type = "BlockingSocket";
+  handler.replace(handler.find(type), type.size(), "AsyncSocket");
+  EXPECT_EQ(handler, handler_of("stage5_async_socket"));
+}
+
+class StageFolder : public TestWithParam<std::string> {
+ protected:
+  static std::vector<std::string> source_lines() {
+    std::vector<std::string> lines;
+    for (const auto& file : std::filesystem::directory_iterator(in_repository(GetParam()))) {
+      if (!file.path().extension().string().ends_with("pp")) continue;
+      std::istringstream source(read_file(file));
+      for (std::string line; std::getline(source, line);) lines.push_back(line);
+    }
+    return lines;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(All, StageFolder,
+                         Values("stage1_blocking", "stage2_generators", "stage3_select_scheduler",
+                                "stage4_fibers", "stage5_async_socket"),
+                         [](const auto& stage) { return stage.param; });
+
+TEST_P(StageFolder, IncludesNeitherAnotherStageNorTheRuntime) {
+  std::vector<std::string> includes = source_lines();
+  std::erase_if(includes, [](const std::string& line) { return !line.starts_with("#include"); });
+  EXPECT_THAT(includes, Contains("#include <service/stage.hpp>"));
+  EXPECT_THAT(includes,
+              Each(MatchesRegex(
+                  "#include [<\"]((sys|fmt|service|fibloop/(os|coro|trace))/)?[a-z_.]+[>\"]")));
+}
+
+TEST_P(StageFolder, HasAtMost250Lines) { EXPECT_LE(source_lines().size(), 250); }
+
+}  // namespace
