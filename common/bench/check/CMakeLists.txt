@@ -3,5 +3,5 @@ add_library(fibbench_check STATIC
 # It mostly waits, and every learner has to compile it.
 set_target_properties(fibbench_check PROPERTIES UNITY_BUILD ON)
 target_compile_options(fibbench_check PRIVATE -O0)
-target_link_libraries(fibbench_check PUBLIC fibbench_driver)
+target_link_libraries(fibbench_check PUBLIC fibbench_driver PRIVATE fibbench_load)
 target_link_libraries(fibbench PRIVATE fibbench_check)

@@ -4,16 +4,17 @@
 
 #include <bench/check/check.hpp>
 #include <bench/commands.hpp>
+#include <bench/load/number_option.hpp>
 
 void bench::add_check_command(CLI::App& app) {
   const auto plan = std::make_shared<check::Plan>();
   CLI::App* const command = app.add_subcommand("check", "Probe a server and explain each failure");
   command->add_option("--host", plan->target.host, "Where the server listens")
       ->capture_default_str();
-  command->add_option("--port", plan->target.port, "The port of a server that is running")
-      ->check(CLI::Range(1, 65535));
-  command->add_option("--stage", plan->stage, "Expect this stage's walls; without it, none")
-      ->check(CLI::Range(1, check::last_stage));
+  add_number(*command, "--port", plan->target.port, 1, 65535,
+             "The port of a server that is running");
+  add_number(*command, "--stage", plan->stage, 1, check::last_stage,
+             "Expect this stage's walls; without it, none");
   command->add_option("--only", plan->only, "Run just this probe; may be repeated")
       ->allow_extra_args(false)
       ->check(CLI::IsMember(check::probe_names()));

@@ -90,7 +90,7 @@ std::string half_close(Trial& trial) {
 
 std::string reset(Trial& trial) {
   for (const bool politely : {false, true}) {
-    for (const std::string_view last_requests : {"", "25\n25\n25\n25\n"}) {
+    for (const std::string_view last_requests : {"", "25\n1\n1\n1\n"}) {
       trial.doing = fmt::format("A client {} its connection{}. Then a new one connected.",
                                 politely ? "closed" : "reset",
                                 last_requests.empty() ? "" : " with replies due");
@@ -100,10 +100,9 @@ std::string reset(Trial& trial) {
         leaver.send(last_requests);
         if (!politely) leaver.connection().reset();
       }
-      // The second request gives a server that is about to die the time to do so.
+      // More work than the leaver's, so that a server that is about to die has time to do so.
       Client next(trial.subject);
-      next.ask(10);
-      next.ask(25);
+      for (const int n : {10, 25, 25, 25}) next.ask(n);
     }
   }
   return "a client that vanishes takes only its own connection along";

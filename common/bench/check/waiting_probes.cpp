@@ -151,7 +151,7 @@ std::string slow_reader(Trial& trial) {
     Client(trial.subject).ask(10);
     trial.doing = so_far;
   }
-  const std::optional<std::string> activity = unrest(trial.subject, 3);
+  const std::optional<std::string> activity = unrest(trial.subject, 5);
 
   if (trial.subject.is_ours())
     trial.doing += " I paused and resumed the server, like Ctrl-Z and fg.";
@@ -249,8 +249,7 @@ std::string heavy_neighbour(Trial& trial) {
     }
     if (n == largest || took > 1500ms || trial.subject.cpu() - cpu_before > 250ms) {
       throw Finding{&causes::computes_on_loop,
-                    fmt::format("Others waited {} ms for fibonacci({}).",
-                                took.count(), n)};
+                    fmt::format("Others waited {} ms for fibonacci({}).", took.count(), n)};
     }
   }
 }
