@@ -54,7 +54,9 @@ void check_header(const json& document, const std::string& path) {
                     path, version->dump(), TraceFile::format_version));
   }
   if (!has_version || !document.value("traceEvents", json()).is_array()) {
-    throw std::runtime_error(path + " is not a fibloop trace; a server's --trace FILE writes one");
+    throw std::runtime_error(
+        fmt::format("{} is not a fibloop trace: it lacks {}; a server's --trace FILE writes one",
+                    path, has_version ? "a traceEvents list" : "an integer fibloop_trace_version"));
   }
 }
 
@@ -98,8 +100,8 @@ Trace read_trace(const std::string& path) {
   }
   if (first_bad) {
     throw std::runtime_error(fmt::format(
-        "{} is damaged: event {} lacks a valid ph, tid or ts, or is out of order; record it again",
-        path, *first_bad));
+        "{} is damaged: event {} has a bad ph, tid, ts, cat or name, or is out of order", path,
+        *first_bad));
   }
 
   begin_spins_early(trace.entries);

@@ -87,6 +87,7 @@ function bindButtonsAndKeys(player) {
     ["back", ["ArrowLeft"], (event) => player.goTo(player.step - stride(event))],
     ["play", [" "], () => (player.frame ? player.pause() : player.play())],
     ["next", ["ArrowRight"], (event) => player.goTo(player.step + stride(event))],
+    ["skip", ["s", "S"], () => player.goTo(player.trace.nextInstant(player.step))],
     ["last", ["End"], () => player.goTo(Infinity)],
     ["by-step", [], () => player.setAxis("step")],
     ["by-time", [], () => player.setAxis("time")],

@@ -170,6 +170,15 @@ export class Trace {
   }
 
   /**
+   * The next step at which something gets done, or else the last: a way past idle turns.
+   * @param {number} step
+   */
+  nextInstant(step) {
+    const next = this.data.ends.indexOf(0, step + 1);
+    return next < 0 ? this.length - 1 : next;
+  }
+
+  /**
    * The spans open at `step`, oldest first: the order of a queue.
    * @param {number} step
    */

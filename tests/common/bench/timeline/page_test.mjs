@@ -121,7 +121,7 @@ describe("the timeline", () => {
   behaviour("steps, jumps and plays by keyboard", async () => {
     await openEvents(twoTasks);
     for (const [key, expected] of [["ArrowLeft", 1], ["ArrowRight", 2], ["Shift+ArrowRight", 12],
-      ["ArrowLeft", 11], ["End", 20], ["ArrowRight", 20], ["Home", 1]]) {
+      ["ArrowLeft", 11], ["End", 20], ["ArrowRight", 20], ["Home", 1], ["s", 4], ["Home", 1]]) {
       await page.keyboard.press(key);
       assert.equal(await stepNumber(), expected, key);
     }
