@@ -15,6 +15,7 @@ class Those {
     for (const Row& row : table.rows) {
       if (row.failure.empty() && belongs(row)) rows_.push_back(&row);
     }
+    all_ = rows_.size() == table.rows.size();
   }
 
   /// "With a, b and c, WHAT. ", or nothing if there are no such rows.
@@ -24,6 +25,7 @@ class Those {
       if (row != rows_.front()) names += row == rows_.back() ? " and " : ", ";
       names += row->server;
     }
+    if (all_ && rows_.size() > 2) names = "all of them";
     return rows_.empty() ? "" : fmt::format("With {}, {}. ", names, what);
   }
 
@@ -47,12 +49,26 @@ class Those {
 
  private:
   std::vector<const Row*> rows_;
+  bool all_;
 };
 
 bool starves(const Row& row) { return row.starved() > 0; }
 
 Those measured(const Table& table, const std::string& key) {
   return {table, [&](const Row& row) { return !starves(row) && !std::isnan(row[key]); }};
+}
+
+std::string against_floor(const Table& table) {
+  const Row* const floor = table.row("floor");
+  if (floor == nullptr || !floor->failure.empty()) return "";
+  std::string ratios;
+  for (const char* name : {"stage5-select", "stage5-epoll", "capstone", "fiber"}) {
+    if (const Row* row = table.row(name); row != nullptr && row->failure.empty()) {
+      ratios += fmt::format("{}{} {}", ratios.empty() ? "" : ", ", name,
+                            show((*row)["throughput"] / (*floor)["throughput"], Unit::ratio));
+    }
+  }
+  return ratios.empty() ? "" : "Against the floor: " + ratios + ". ";
 }
 
 }  // namespace
@@ -71,13 +87,12 @@ std::string explain_idle(const Table& table) {
   const Those spinning(table, [](const Row& row) { return row["cpu"] >= 0.01; });
   const Those asleep(table, [](const Row& row) { return row["cpu"] < 0.01; });
   return spinning.say("doing nothing burns " + spinning.range("cpu", Unit::share) + " of a core") +
-         asleep.say("it costs under 1%: the server sleeps in the kernel until there is work");
+         asleep.say("waiting costs under 1%: the server sleeps in the kernel until there is work");
 }
 
 std::string explain_throughput(const Table& table) {
   const Those starving(table, starves);
-  std::string text =
-      starving.say(starving.range("starved", Unit::count) + " clients get no reply at all");
+  std::string text = starving.say(starving.range("starved", Unit::count) + " clients get no reply");
   const Those fair = measured(table, "throughput");
   if (fair.size() == 0) return text;
 
@@ -86,16 +101,25 @@ std::string explain_throughput(const Table& table) {
                       best.server + (fair.size() > 1 ? ", with" : " answers"),
                       show(best["throughput"], Unit::rate),
                       show(best["cpu_per_request"], Unit::seconds));
-  const Row* const floor = table.row("floor");
-  if (floor == nullptr || !floor->failure.empty()) return text;
-  std::string ratios;
-  for (const char* name : {"stage5-select", "stage5-epoll", "capstone"}) {
-    if (const Row* row = table.row(name); row != nullptr && row->failure.empty()) {
-      ratios += fmt::format("{}{} {}", ratios.empty() ? "" : ", ", name,
-                            show((*row)["throughput"] / (*floor)["throughput"], Unit::ratio));
-    }
-  }
-  return ratios.empty() ? text : text + "Against the floor: " + ratios + ". ";
+  return text + against_floor(table);
+}
+
+std::string explain_single(const Table& table) {
+  const Those awake(table, [](const Row& row) { return row["busy"] >= 0.9; });
+  return explain_throughput(table) +
+         awake.say("the server hardly sleeps between requests, so it need not be woken");
+}
+
+std::string explain_pipelined(const Table& table) {
+  const Those fair = measured(table, "throughput");
+  const double best = fair.size() > 0 ? (*fair.most("throughput"))["cpu_per_request"] : NAN;
+  const Those unbatched(table, [=](const Row& row) {
+    return !starves(row) && row["cpu_per_request"] > 8 * best && row.server.starts_with("stage");
+  });
+  return explain_throughput(table) +
+         unbatched.say("a request still costs " +
+                       unbatched.range("cpu_per_request", Unit::seconds) +
+                       ": a stage writes each reply separately, for clarity");
 }
 
 std::string explain_holding(const Table& table, const Machine& machine) {
@@ -103,10 +127,15 @@ std::string explain_holding(const Table& table, const Machine& machine) {
   const Those one(table, [](const Row& row) { return row["served"] == 1; });
   const Those some(table, [=](const Row& row) { return row["served"] > 1 && row["served"] < all; });
   const Those every(table, [=](const Row& row) { return row["served"] == all; });
+  const Those complete = measured(table, "round_trip");
+  const double best = complete.size() > 0 ? (*complete.least("round_trip"))["round_trip"] : NAN;
+  const Those slowed(table, [=](const Row& row) { return row["round_trip"] > 5 * best; });
+  const std::string cost = ", at " + every.range("memory", Unit::bytes) + " each";
   return one.say("one client is served and the rest starve") +
          some.say(some.range("served", Unit::count) + " are served and the rest starve") +
-         every.say("all are served" +
-                   (all > 100 ? ", at " + every.range("memory", Unit::bytes) + " each" : ""));
+         every.say("all are served" + (all > fewest_for_memory ? cost : "")) +
+         slowed.say("the idle ones slow the active one to " +
+                    slowed.range("round_trip", Unit::seconds) + " a request");
 }
 
 std::string explain_mixed(const Table& table, const Machine& machine) {
@@ -115,8 +144,8 @@ std::string explain_mixed(const Table& table, const Machine& machine) {
   const Those ahead(table, [=](const Row& row) { return row["p99"] < long_wait; });
   return Those(table, [](const Row& row) { return std::isnan(row["p99"]); })
              .say("the light client gets no reply") +
-         behind.say("it waits behind heavy work: p99 is " + behind.range("p99", Unit::seconds)) +
-         ahead.say("it overtakes heavy work: p99 is " + ahead.range("p99", Unit::seconds));
+         behind.say("the light client waits behind heavy work: p99 is " + behind.range("p99", Unit::seconds)) +
+         ahead.say("the light client overtakes heavy work: p99 is " + ahead.range("p99", Unit::seconds));
 }
 
 std::string explain_fixed_rates(const Table& table) {

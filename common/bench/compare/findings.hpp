@@ -11,6 +11,8 @@ namespace bench {
 std::string explain_two_heavy(const Table& table);
 std::string explain_idle(const Table& table);
 std::string explain_throughput(const Table& table);
+std::string explain_single(const Table& table);
+std::string explain_pipelined(const Table& table);
 std::string explain_holding(const Table& table, const Machine& machine);
 std::string explain_mixed(const Table& table, const Machine& machine);
 std::string explain_fixed_rates(const Table& table);

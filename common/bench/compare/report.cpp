@@ -56,8 +56,11 @@ const Row* Table::row(const std::string& server) const {
 
 double Table::scale(const Metric& metric) const {
   double most = metric.unit == Unit::share ? 1 : 1e-12;
-  for (const Row& row : rows) {
-    if (const auto figure = row.figure(metric.key)) most = std::max(most, figure->most);
+  for (const Metric& column : scenario.metrics) {
+    if (scenario.one_scale ? column.unit != metric.unit : column.key != metric.key) continue;
+    for (const Row& row : rows) {
+      if (const auto figure = row.figure(column.key)) most = std::max(most, figure->most);
+    }
   }
   return most;
 }

@@ -23,7 +23,9 @@ Scenario throughput_scenario(const std::string& name, Suite suite, const std::st
                       {"p99", "p99", Unit::seconds},
                       {"busy", "busy", Unit::share}},
           .measure = [=](const Trial& trial) { return measure_throughput(trial, demand); },
-          .finding = explain_throughput};
+          .finding = demand.depth > 1          ? explain_pipelined
+                     : demand.connections == 1 ? explain_single
+                                               : explain_throughput};
 }
 
 }  // namespace
@@ -47,7 +49,8 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"second", "second of two", seconds}},
        .measure = measure_two_heavy,
        .finding = explain_two_heavy,
-       .heavy = true},
+       .heavy = true,
+       .one_scale = true},
       {.name = "idle",
        .question = "What does waiting cost?",
        .method = fmt::format("{} clients stay connected and send nothing.", idle_clients),
@@ -83,7 +86,8 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"heavy_rate", "heavy replies", rate}},
        .measure = measure_light_beside_heavy,
        .finding = [machine](const Table& table) { return explain_mixed(table, machine); },
-       .heavy = true},
+       .heavy = true,
+       .one_scale = true},
       {.name = "rates",
        .suite = Suite::peers,
        .question = "What does a request cost when the server has time to spare?",
@@ -95,7 +99,8 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"cpu_at_10000", "at 10,000/s", seconds},
                    {"cpu_at_20000", "at 20,000/s", seconds}},
        .measure = measure_fixed_rates,
-       .finding = explain_fixed_rates},
+       .finding = explain_fixed_rates,
+       .one_scale = true},
       {.name = "waiting",
        .suite = Suite::peers,
        .question = "What if every request waits for I/O?",

@@ -28,8 +28,9 @@ struct Scenario {
   std::vector<Metric> metrics;
   std::function<Sample(const Trial&)> measure;
   std::function<std::string(const Table&)> finding;
-  bool heavy = false;  ///< Whether the server gets every core, as a pool needs.
-  int wait_ms = 0;     ///< If set, only servers that can simulate I/O take part.
+  bool heavy = false;      ///< Whether the server gets every core, as a pool needs.
+  bool one_scale = false;  ///< Whether columns of one unit are drawn to the same scale.
+  int wait_ms = 0;         ///< If set, only servers that can simulate I/O take part.
 };
 
 std::vector<Scenario> all_scenarios(const Machine& machine);

@@ -1,5 +1,6 @@
 // A report as text for a terminal.
 
+#include <cctype>
 #include <cmath>
 #include <sstream>
 
@@ -12,7 +13,7 @@ namespace bench {
 namespace {
 
 constexpr std::size_t page_width = 100;
-constexpr int bar_width = 12;
+constexpr int bar_width = 10;
 
 std::string line(const std::string& text) {
   return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
@@ -23,6 +24,9 @@ std::string paragraph(const std::string& text, const std::string& indent) {
   std::string current = indent;
   std::istringstream words(text);
   for (std::string word; words >> word; current += word + ' ') {
+    // A number stays with its unit.
+    if (std::string next; std::isdigit(word.back() & 0xff) != 0 && words >> next)
+      word += ' ' + next;
     if (current != indent && current.size() + word.size() > page_width) {
       lines += line(std::exchange(current, indent));
     }
@@ -40,8 +44,9 @@ std::string bar(double share) {
 // A share is steady or next to nothing, so its spread says little, and it takes less room.
 std::string column(const Metric& metric, bool first, const std::string& value,
                    const std::string& spread) {
-  if (metric.unit == Unit::share) return fmt::format("{:>{}} ", value, first ? 12 : 4);
-  return fmt::format("{:>{}} {:<5}", value, first ? 12 : 8, spread);
+  const bool is_share = metric.unit == Unit::share;
+  if (first) return fmt::format("{:>12} {:<5}", value, is_share ? "" : spread);
+  return is_share ? fmt::format("{:>4} ", value) : fmt::format("{:>8} {:<5}", value, spread);
 }
 
 /// A label may reach into the room for the spread.

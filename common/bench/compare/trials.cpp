@@ -72,7 +72,7 @@ Sample measure_throughput(const Trial& trial, const Demand& demand) {
   const Costed run = run_costed(trial, demand);
   Sample sample{{"throughput", run.tally.throughput()},
                 {"cpu_per_request", run.cpu_per_request()},
-                {"busy", run.cpu / run.tally.elapsed},
+                {"busy", std::min(1.0, run.cpu / run.tally.elapsed)},
                 {"starved", run.tally.starved}};
   if (run.tally.starved == 0) sample["p99"] = run.tally.latency.percentile(99).count();
   return sample;
@@ -91,7 +91,7 @@ Sample measure_holding(const Trial& trial) {
   const Tally active = crowd.run(trial.window / 2, reply_patience).front();
 
   Sample sample{{"served", held + 1}, {"round_trip", active.latency.percentile(50).count()}};
-  if (held >= 100) sample["memory"] = growth / held;  // With fewer, it is lost in page rounding.
+  if (held >= fewest_for_memory) sample["memory"] = growth / held;
   return sample;
 }
 

@@ -23,6 +23,8 @@ inline constexpr int idle_clients = 16;
 inline constexpr int heavy_clients = 4;
 inline constexpr int light_rate = 1000;
 inline constexpr int paced_clients = 16;
+/// With fewer connections, the memory of each is lost in the rounding to pages.
+inline constexpr int fewest_for_memory = 100;
 
 /// alone, first, second, slowdown, starved
 Sample measure_two_heavy(const Trial& trial);

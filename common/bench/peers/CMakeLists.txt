@@ -1,2 +1,47 @@
-add_executable(peer_epoll epoll.cpp)
-target_link_libraries(peer_epoll PRIVATE fibloop_service)
+# Other ways to write the service. `peers` builds each one whose toolchain is here; only the floor,
+# which `make compare` shows too, is built by default.
+add_custom_target(peers)
+
+function(add_peer name)
+  add_executable(peer_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(peer_${name} PRIVATE fibloop_service ${ARGN})
+  add_dependencies(peers peer_${name})
+endfunction()
+
+# A launcher gives a script the same place and the same kind of name as a compiled peer.
+function(add_script_peer name interpreter script)
+  if(interpreter)
+    file(GENERATE OUTPUT "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/peer_${name}"
+         CONTENT "#!/bin/sh\nexec '${interpreter}' '${CMAKE_CURRENT_SOURCE_DIR}/${script}' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+                          WORLD_READ WORLD_EXECUTE)
+  endif()
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(Boost CONFIG REQUIRED)
+find_library(LIBUV_LIBRARY uv)
+find_program(GO_PROGRAM go)
+find_program(NODE_PROGRAM node)
+find_program(PYTHON_PROGRAM python3)
+
+add_peer(epoll)
+set_target_properties(peer_epoll PROPERTIES EXCLUDE_FROM_ALL OFF)
+add_peer(threads Threads::Threads)
+add_peer(workers)
+# Older versions of Asio look for clang's coroutines in a header that libstdc++ does not have.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR Boost_VERSION VERSION_GREATER_EQUAL 1.81)
+  add_peer(asio Threads::Threads)
+endif()
+if(LIBUV_LIBRARY)
+  add_peer(libuv "${LIBUV_LIBRARY}")
+endif()
+if(GO_PROGRAM)
+  set(program "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/peer_go")
+  add_custom_command(OUTPUT "${program}" DEPENDS goroutines.go VERBATIM
+    COMMAND "${GO_PROGRAM}" build -o "${program}" "${CMAKE_CURRENT_SOURCE_DIR}/goroutines.go")
+  add_custom_target(peer_go_program DEPENDS "${program}")
+  add_dependencies(peers peer_go_program)
+endif()
+add_script_peer(node "${NODE_PROGRAM}" node.mjs)
+add_script_peer(python "${PYTHON_PROGRAM}" python_asyncio.py)
