@@ -206,7 +206,8 @@ Tally Crowd::close_tally(Group& group) const {
   Tally tally = std::exchange(group.tally, {});
   tally.starved = group.demand.connections;
   for (Client& client : group.clients) {
-    if (std::exchange(client.answered, false)) --tally.starved;
+    const bool never_asked = client.greeted && client.due.empty();
+    if (std::exchange(client.answered, false) || never_asked) --tally.starved;
     tally.unanswered += client.due.size();
     for (const auto due : client.due) tally.latency.add(now - due);
   }

@@ -25,7 +25,7 @@ struct Demand {
 struct Tally {
   std::uint64_t replies = 0;
   std::uint64_t unanswered = 0;
-  int starved = 0;    ///< Clients that got no reply at all.
+  int starved = 0;    ///< Clients that asked, and got no reply at all.
   Seconds elapsed{};  ///< The time asked for, or until the last reply if that came later.
   /// From when a request was due. An unanswered one counts with the time that it had waited.
   Histogram latency;

@@ -78,6 +78,15 @@ TEST(Crowd, AFixedRateKeepsSendingToAStalledServerAndCountsFromThePlannedTime) {
   EXPECT_GT(tally.latency.mean(), 49ms);
 }
 
+TEST(Crowd, ClientsThatALowRateNeverReachesAreNotStarved) {
+  const auto server = start_stage("stage5_async_socket");
+  Crowd crowd(server.address());
+  crowd.join({.connections = 10, .rate = 1}, 30s);
+  const Tally tally = crowd.run(10ms, 30s).front();
+  EXPECT_EQ(tally.replies, 1U);
+  EXPECT_EQ(tally.starved, 0);
+}
+
 TEST(Crowd, APipelineLargerThanTheSocketBuffersIsSentInFull) {
   const ScriptedServer server([](Socket& client) {
     std::string requests;
