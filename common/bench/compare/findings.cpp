@@ -144,8 +144,10 @@ std::string explain_mixed(const Table& table, const Machine& machine) {
   const Those ahead(table, [=](const Row& row) { return row["p99"] < long_wait; });
   return Those(table, [](const Row& row) { return std::isnan(row["p99"]); })
              .say("the light client gets no reply") +
-         behind.say("the light client waits behind heavy work: p99 is " + behind.range("p99", Unit::seconds)) +
-         ahead.say("the light client overtakes heavy work: p99 is " + ahead.range("p99", Unit::seconds));
+         behind.say("the light client waits behind heavy work: p99 is " +
+                    behind.range("p99", Unit::seconds)) +
+         ahead.say("the light client overtakes heavy work: p99 is " +
+                   ahead.range("p99", Unit::seconds));
 }
 
 std::string explain_fixed_rates(const Table& table) {
