@@ -9,6 +9,7 @@ add_library(fibloop_base STATIC
   "${common}/fibloop/os/address.cpp"
   "${common}/fibloop/os/descriptor.cpp"
   "${common}/fibloop/os/error.cpp"
+  "${common}/fibloop/os/process.cpp"
   "${common}/fibloop/os/socket.cpp"
   "${common}/fibloop/trace/fold.cpp"
   "${common}/fibloop/trace/trace.cpp"

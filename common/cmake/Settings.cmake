@@ -21,6 +21,10 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-subobject-linkage) # In a unity build it takes sources for headers.
+endif()
+
 if(FIBLOOP_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -28,5 +32,7 @@ endif()
 if(FIBLOOP_SANITIZE)
   add_compile_options(-fsanitize=${FIBLOOP_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # The vptr check opens a pipe, so it reports a false error in a process that is out of descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${FIBLOOP_SANITIZE})
 endif()

@@ -6,7 +6,3 @@ target_link_libraries(fibloop_service PUBLIC fibloop_base PRIVATE CLI11::CLI11)
 # It runs once and is the slowest file to compile.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                                                         SKIP_UNITY_BUILD_INCLUSION ON)
-if(FIBLOOP_SANITIZE)
-  # This check opens a pipe, and reports a false error when a server is out of descriptors.
-  target_compile_options(fibloop_service PUBLIC -fno-sanitize=vptr)
-endif()

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/timerfd.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <system_error>
@@ -20,8 +19,8 @@ Listener::Listener(const Options& options, int ceiling)
     : socket_(listen_on(options, options.port)),
       retry_timer_(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer")),
       ceiling_(ceiling) {
-  // Unlike the default action, a handler lets a write to the trace file finish first.
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { ::_exit(0); });
+  exit_at_once_on(SIGINT);
+  exit_at_once_on(SIGTERM);
   prepare_process(options);
   announce("listening", socket_.local_address());
 }
@@ -37,7 +36,7 @@ os::Socket Listener::accept() {
 
 std::optional<os::Socket> Listener::try_accept() {
   full_ = false;
-  if (!below_ceiling()) {
+  if (ceiling_ != no_ceiling && !os::next_descriptor_is_below(ceiling_, socket_.number())) {
     back_off(fmt::format("select cannot watch descriptors from {} up", ceiling_));
     return std::nullopt;
   }
@@ -48,11 +47,6 @@ std::optional<os::Socket> Listener::try_accept() {
     back_off(fmt::format("out of descriptors ({}; see ulimit -n)", error.code().message()));
     return std::nullopt;
   }
-}
-
-bool Listener::below_ceiling() const {
-  // A new descriptor always gets the lowest free number, so dup foretells the one accept would use.
-  return ceiling_ == no_ceiling || os::Descriptor(::dup(socket_.number())).number() < ceiling_;
 }
 
 void Listener::back_off(std::string_view cause) {

@@ -29,7 +29,6 @@ class Listener {
   int number() const { return full_ ? retry_timer_.number() : socket_.number(); }
 
  private:
-  bool below_ceiling() const;
   void back_off(std::string_view cause);
 
   fibloop::os::Socket socket_;

@@ -1,5 +1,7 @@
 #include <service/startup.hpp>
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdio>
 #include <memory>
@@ -54,6 +56,11 @@ void prepare_process(const Options& options) {
     if (narrate) log(trace::describe(event));
     if (file) file->record(event);
   }));
+}
+
+void exit_at_once_on(int signal) {
+  // Unlike the default action, a handler lets a write to the trace file finish first.
+  std::signal(signal, [](int) { ::_exit(0); });
 }
 
 void announce(std::string_view what, const os::Address& address) {

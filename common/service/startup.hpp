@@ -16,6 +16,9 @@ fibloop::os::Socket listen_on(const Options& options, int port,
 /// Call it after `listen_on`, so that a busy port cannot cost the running server its trace.
 void prepare_process(const Options& options);
 
+/// Makes the signal end the process with code 0, even in mid-computation.
+void exit_at_once_on(int signal);
+
 /// Prints "WHAT on HOST:PORT", the line that scripts wait for.
 void announce(std::string_view what, const fibloop::os::Address& address);
 

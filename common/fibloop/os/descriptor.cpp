@@ -1,5 +1,6 @@
 #include <fibloop/os/descriptor.hpp>
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,10 +21,10 @@ std::size_t raise_descriptor_limit() {
   return limit.rlim_cur;
 }
 
-bool is_exhaustion(std::error_code error) {
-  return error == std::errc::too_many_files_open ||
-         error == std::errc::too_many_files_open_in_system || error == std::errc::no_buffer_space ||
-         error == std::errc::not_enough_memory;
+bool next_descriptor_is_below(int ceiling, int open) {
+  // A new descriptor always gets the lowest free number, so a duplicate foretells it.
+  const Descriptor next(::fcntl(open, F_DUPFD_CLOEXEC, 0));
+  return next.number() < ceiling;
 }
 
 }  // namespace fibloop::os

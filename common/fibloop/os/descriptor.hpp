@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <system_error>
 #include <utility>
 
 namespace fibloop::os {
@@ -33,7 +32,7 @@ class Descriptor {
 /// Raises the soft limit on open descriptors to the hard one, and returns it.
 std::size_t raise_descriptor_limit();
 
-/// Whether a call failed for lack of descriptors or kernel memory, and so may succeed later.
-bool is_exhaustion(std::error_code error);
+/// Whether the next new descriptor would get a number below `ceiling`. `open` is any open one.
+bool next_descriptor_is_below(int ceiling, int open);
 
 }  // namespace fibloop::os

@@ -26,15 +26,21 @@ Socket open_tcp(const Address& address) {
   return socket;
 }
 
-std::optional<std::string> receive(int socket, int flags) {
-  // Not on the stack: a fiber keeps every stack page that it has ever touched.
-  thread_local std::array<char, Socket::read_size> buffer;
+std::optional<std::size_t> receive(int socket, std::span<char> buffer, int flags) {
   const ssize_t count = TEMP_FAILURE_RETRY(::recv(socket, buffer.data(), buffer.size(), flags));
   if (count < 0 && errno == EAGAIN) return std::nullopt;
   checked(count, "read from a socket");
   if (count == 0) trace::note("reads the end of input from socket {}", socket);
   if (count > 0) trace::note("reads {} bytes from socket {}", count, socket);
-  return std::string(buffer.data(), count);
+  return count;
+}
+
+std::optional<std::string> receive(int socket, int flags) {
+  // Not on the stack: a fiber keeps every stack page that it has ever touched.
+  thread_local std::array<char, Socket::read_size> buffer;
+  const auto count = receive(socket, buffer, flags);
+  if (!count) return std::nullopt;
+  return std::string(buffer.data(), *count);
 }
 
 std::size_t transmit(int socket, std::string_view bytes, int flags) {
@@ -74,6 +80,12 @@ Socket Socket::start_connect(const Address& address) {
   return socket;
 }
 
+std::pair<Socket, Socket> Socket::pair() {
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "open a socket pair");
+  return {Socket(Descriptor(ends[0])), Socket(Descriptor(ends[1]))};
+}
+
 std::optional<Socket> Socket::try_accept() {
   Descriptor client(::accept4(number(), nullptr, nullptr, SOCK_CLOEXEC));
   if (client) {
@@ -91,6 +103,10 @@ std::optional<Socket> Socket::try_accept() {
 std::string Socket::read() { return receive(number(), 0).value(); }
 
 std::optional<std::string> Socket::try_read() { return receive(number(), MSG_DONTWAIT); }
+
+std::optional<std::size_t> Socket::try_read(std::span<char> buffer) {
+  return receive(number(), buffer, MSG_DONTWAIT);
+}
 
 std::size_t Socket::write(std::string_view bytes) { return transmit(number(), bytes, 0); }
 

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include <fibloop/os/address.hpp>
 #include <fibloop/os/descriptor.hpp>
@@ -26,6 +28,9 @@ class Socket {
   /// Starts to connect, in non-blocking mode. Once the socket is writable, `error` has the outcome.
   static Socket start_connect(const Address& address);
 
+  /// Two local sockets, connected to each other.
+  static std::pair<Socket, Socket> pair();
+
   /// The next waiting connection, or nothing if there is none.
   std::optional<Socket> try_accept();
 
@@ -33,6 +38,8 @@ class Socket {
   std::string read();
   /// Like `read`, but returns nothing instead of blocking.
   std::optional<std::string> try_read();
+  /// The same into the caller's buffer. Returns how many bytes.
+  std::optional<std::size_t> try_read(std::span<char> buffer);
 
   /// Blocks until the kernel takes some bytes, and returns how many: perhaps not all.
   [[nodiscard]] std::size_t write(std::string_view bytes);

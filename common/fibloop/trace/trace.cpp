@@ -1,19 +1,27 @@
 #include <fibloop/trace/trace.hpp>
 
+#include <unordered_map>
 #include <utility>
 
 namespace fibloop::trace {
 namespace {
 
-thread_local Hook current_hook;
 thread_local TaskId running = scheduler;
+
+struct Listening {
+  Hook hook;
+  std::unordered_map<TaskId, std::string_view> nouns;
+  ~Listening() { detail::enabled = false; }  // The thread's default loop may outlast this.
+};
+thread_local Listening listening;
 
 std::string predicate(const Event& event) {
   switch (event.kind) {
     case Kind::spawned:
+      if (event.noun != "task") return "is added";
       return event.detail.empty() ? "is spawned" : fmt::format("is spawned ({})", event.detail);
     case Kind::runs:
-      return "runs";
+      return event.detail.empty() ? "runs" : "runs " + event.detail;
     case Kind::yields:
       return "yields";
     case Kind::waits:
@@ -39,20 +47,31 @@ std::string predicate(const Event& event) {
 
 void set_hook(Hook hook) {
   detail::enabled = static_cast<bool>(hook);
-  current_hook = std::move(hook);
+  listening.hook = std::move(hook);
   running = scheduler;
+  listening.nouns.clear();
+}
+
+void introduce(TaskId lane, std::string_view noun) {
+  if (!enabled()) return;
+  listening.nouns[lane] = noun;
+  spawned(lane);
 }
 
 std::string describe(const Event& event) {
   if (event.task == scheduler) return "the scheduler " + predicate(event);
-  return fmt::format("task {} {}", event.task, predicate(event));
+  return fmt::format("{} {} {}", event.noun, event.task, predicate(event));
 }
 
 void detail::deliver(Kind kind, TaskId task, fmt::string_view format, fmt::format_args args) {
   const bool leaves = kind == Kind::yields || kind == Kind::waits || kind == Kind::ends;
-  if (kind == Kind::runs) running = task;
+  Event event{kind, task, fmt::vformat(format, args)};
+  if (const auto noun = listening.nouns.find(task); noun != listening.nouns.end())
+    event.noun = noun->second;
+  if (kind == Kind::ends) listening.nouns.erase(task);
+  if (kind == Kind::runs && event.detail.empty()) running = task;
   if (leaves && task == running) running = scheduler;
-  current_hook({kind, task, fmt::vformat(format, args)});
+  listening.hook(event);
 }
 
 TaskId detail::running_task() { return running; }

@@ -19,7 +19,7 @@ inline constexpr TaskId scheduler = 0;
 
 enum class Kind {
   spawned,  ///< A new task joins the ready queue. The detail, if any, is its name.
-  runs,     ///< It has the thread.
+  runs,     ///< It has the thread; with a detail, it runs that on a thread of its own.
   yields,   ///< It goes to the back of the ready queue.
   waits,    ///< It goes to the waiting area. The detail says for what.
   blocks,   ///< It sleeps in the kernel, and the whole thread with it. The detail says for what.
@@ -35,6 +35,7 @@ struct Event {
   TaskId task;
   std::string detail;
   std::uint64_t count = 1;
+  std::string_view noun = "task";  ///< Or "timer", "watcher", "worker" and so on.
 };
 
 using Hook = std::function<void(const Event&)>;
@@ -62,6 +63,11 @@ void emit(Kind kind, TaskId task, fmt::format_string<Args...> format, Args... ar
 inline void spawned(TaskId task, std::string_view name = "") {
   emit(Kind::spawned, task, "{}", name);
 }
+/// Like `spawned`, for something that is no task. `noun` must be a string literal.
+void introduce(TaskId lane, std::string_view noun);
+/// A worker starts a job. It runs beside the loop, and so does not become the running task.
+inline void works(TaskId worker, std::uint64_t job) { emit(Kind::runs, worker, "job {}", job); }
+
 inline void runs(TaskId task) { emit(Kind::runs, task, ""); }
 inline void yields(TaskId task) { emit(Kind::yields, task, ""); }
 inline void wakes(TaskId task) { emit(Kind::wakes, task, ""); }

@@ -95,7 +95,7 @@ std::string TraceFile::entries_for(const Event& event) {
   }
 
   if (event.kind == Kind::spawned) {
-    std::string name = fmt::format("task {}", event.task);
+    std::string name = fmt::format("{} {}", event.noun, event.task);
     if (!event.detail.empty()) name += fmt::format(" ({})", event.detail);
     entries += entry('M', event.task, "", "thread_name", name_argument(name));
   }

@@ -1,0 +1,57 @@
+// The default backend. The kernel keeps the list, so idle descriptors cost a poll nothing.
+
+#include <sys/epoll.h>
+
+#include <array>
+#include <cerrno>
+
+#include <fmt/core.h>
+
+#include <fibloop/loop/backend.hpp>
+#include <fibloop/os/descriptor.hpp>
+#include <fibloop/os/error.hpp>
+
+namespace fibloop {
+namespace {
+
+class EpollBackend final : public Backend {
+ public:
+  bool update(int descriptor, Interest before, Interest after) override {
+    epoll_event event{};
+    if (after.read) event.events |= EPOLLIN;
+    if (after.write) event.events |= EPOLLOUT;
+    event.data.fd = descriptor;
+    int operation = EPOLL_CTL_MOD;
+    if (!before.any()) operation = EPOLL_CTL_ADD;
+    if (!after.any()) operation = EPOLL_CTL_DEL;
+
+    if (::epoll_ctl(epoll_.number(), operation, descriptor, &event) == 0) return true;
+    if (errno == EPERM) return false;
+    if (operation != EPOLL_CTL_ADD) return true;  // It was closed first, which also removes it.
+    os::throw_errno(fmt::format("watch descriptor {}", descriptor));
+  }
+
+  void poll(bool sleep, std::vector<Readiness>& ready) override {
+    const int count = ::epoll_wait(epoll_.number(), events_.data(), batch_size, sleep ? -1 : 0);
+    if (count < 0 && errno != EINTR) os::throw_errno("epoll_wait");
+    for (int index = 0; index < count; ++index) {
+      const epoll_event event = events_[index];
+      ready.push_back({event.data.fd,
+                       {.read = (event.events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0,
+                        .write = (event.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0}});
+    }
+  }
+
+ private:
+  // When more are ready, the kernel hands them out in turn over the next ticks.
+  static constexpr int batch_size = 1024;
+
+  os::Descriptor epoll_{os::checked(::epoll_create1(EPOLL_CLOEXEC), "create an epoll instance")};
+  std::array<epoll_event, batch_size> events_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> detail::make_epoll_backend() { return std::make_unique<EpollBackend>(); }
+
+}  // namespace fibloop

@@ -1,0 +1,100 @@
+#include <fibloop/loop/poller.hpp>
+
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include <fibloop/os/error.hpp>
+
+namespace fibloop::detail {
+
+Poller::Poller(std::string_view backend, bool spin, int bell)
+    : alarm_(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
+                         "create the loop's alarm")),
+      bell_(bell),
+      backend_(make_backend(backend)),
+      spinner_(spin) {
+  backend_->update(alarm_.number(), {}, {.read = true});
+  backend_->update(bell_, {}, {.read = true});
+}
+
+void Poller::add(int descriptor, os::Direction direction, std::uint32_t slot) {
+  if (descriptor < 0) throw std::invalid_argument("cannot watch a descriptor that is not open");
+  const Interest before = interest_in(descriptor);
+  Interest after = before;
+  const bool read = direction == os::Direction::read;
+  if (std::exchange(read ? after.read : after.write, true)) {
+    throw std::logic_error(
+        fmt::format("descriptor {} has a {} watcher already, and may have only one", descriptor,
+                    read ? "read" : "write"));
+  }
+  if (always_ready_.contains(descriptor) || !backend_->update(descriptor, before, after)) {
+    always_ready_[descriptor] = after;
+  }
+  if (descriptor >= std::ssize(slots_)) slots_.resize(descriptor + 1, {none, none});
+  slots_[descriptor][static_cast<int>(direction)] = slot;
+  ++watcher_count_;
+}
+
+void Poller::remove(int descriptor, os::Direction direction) {
+  const Interest before = interest_in(descriptor);
+  slots_[descriptor][static_cast<int>(direction)] = none;
+  --watcher_count_;
+  const Interest after = interest_in(descriptor);
+  if (always_ready_.erase(descriptor) == 0) {
+    backend_->update(descriptor, before, after);
+  } else if (after.any()) {
+    always_ready_[descriptor] = after;
+  }
+}
+
+Interest Poller::interest_in(int descriptor) const {
+  if (descriptor >= std::ssize(slots_)) return {};
+  return {find(descriptor, os::Direction::read).has_value(),
+          find(descriptor, os::Direction::write).has_value()};
+}
+
+std::span<const Readiness> Poller::poll() {
+  if (watcher_count_ == 0) return {};
+  collect(false);
+  return ready_;
+}
+
+std::span<const Readiness> Poller::sleep(std::optional<TimePoint> deadline) {
+  if (!always_ready_.empty()) return poll();
+  // An alarm that is set too early only costs an empty tick, which is cheaper than moving it often.
+  if (deadline && *deadline < alarm_time_) set_alarm(*deadline);
+  spinner_.wait([this](bool sleep) { return collect(sleep); });
+  return ready_;
+}
+
+void Poller::set_alarm(TimePoint deadline) {
+  const Duration time = deadline.time_since_epoch();
+  const itimerspec once{.it_value = {.tv_sec = time / std::chrono::seconds(1),
+                                     .tv_nsec = (time % std::chrono::seconds(1)).count()}};
+  os::checked(::timerfd_settime(alarm_.number(), TFD_TIMER_ABSTIME, &once, nullptr),
+              "set the loop's alarm");
+  alarm_time_ = deadline;
+}
+
+bool Poller::collect(bool sleep) {
+  ready_.clear();
+  backend_->poll(sleep, ready_);
+  for (const auto& [descriptor, interest] : always_ready_) ready_.push_back({descriptor, interest});
+  const bool woken = !ready_.empty();
+
+  // The alarm and the bell have done their job by waking us; reading their counters resets them.
+  std::erase_if(ready_, [this](const Readiness& event) {
+    if (event.descriptor != alarm_.number() && event.descriptor != bell_) return false;
+    if (event.descriptor == alarm_.number()) alarm_time_ = TimePoint::max();
+    eventfd_t count = 0;
+    ::eventfd_read(event.descriptor, &count);
+    return true;
+  });
+  return woken;
+}
+
+}  // namespace fibloop::detail

@@ -1,0 +1,81 @@
+// The callbacks that wait for something: timers, watchers and signal listeners.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <fibloop/coro/function.hpp>
+
+namespace fibloop {
+
+using Callback = Function<void()>;
+
+namespace detail {
+
+/// Names a registration. Slots are reused but ids are not, so a stale key finds nothing: that is
+/// why a socket never gets an event meant for an earlier one with the same number.
+struct Key {
+  std::uint64_t id = 0;
+  std::uint32_t slot = 0;
+};
+
+enum class Source : std::uint8_t { timer, reader, writer, signal, keep_alive };
+
+struct Registration {
+  Callback callback;
+  std::int64_t subject = 0;  // An interval in nanoseconds, a descriptor or a signal's number.
+  std::uint64_t id : 56 = 0;
+  Source source : 7 = Source::timer;
+  bool background : 1 = false;
+};
+
+class Registry {
+ public:
+  Key add(std::uint64_t id, Source source, std::int64_t subject, Callback&& callback) {
+    if (first_free_ == slots_.size()) slots_.emplace_back().subject = first_free_ + 1;
+    const std::uint32_t slot = first_free_;
+    Registration& entry = slots_[slot];
+    first_free_ = static_cast<std::uint32_t>(entry.subject);
+    entry.callback = std::move(callback);
+    entry.subject = subject;
+    entry.id = id;
+    entry.source = source;
+    entry.background = false;
+    ++foreground_;
+    return {id, slot};
+  }
+
+  /// The pointer lasts until the next `add`.
+  Registration* find(Key key) {
+    const bool live = key.id != 0 && key.slot < slots_.size() && slots_[key.slot].id == key.id;
+    return live ? &slots_[key.slot] : nullptr;
+  }
+
+  Key key_at(std::uint32_t slot) const { return {slots_[slot].id, slot}; }
+  std::uint32_t slot_count() const { return slots_.size(); }
+
+  /// Hands the callback back, because destroying it may well add or remove others.
+  Callback remove(Key live) {
+    Registration& entry = slots_[live.slot];
+    if (!entry.background) --foreground_;
+    entry.id = 0;
+    entry.subject = std::exchange(first_free_, live.slot);
+    return std::move(entry.callback);
+  }
+
+  void set_background(Registration& entry, bool background) {
+    foreground_ += static_cast<int>(entry.background) - static_cast<int>(background);
+    entry.background = background;
+  }
+
+  bool has_foreground() const { return foreground_ > 0; }
+
+ private:
+  std::vector<Registration> slots_;
+  std::uint32_t first_free_ = 0;  // Free slots form a list through their `subject`.
+  std::int64_t foreground_ = 0;
+};
+
+}  // namespace detail
+}  // namespace fibloop
