@@ -1,1 +1,32 @@
 include(../cmake/Base.cmake)
+include(../cmake/Install.cmake)
+find_package(Threads REQUIRED)
+
+add_library(fibloop STATIC
+  loop/activity.cpp loop/backend.cpp loop/epoll_backend.cpp loop/loop.cpp loop/mailbox.cpp
+  loop/narration.cpp loop/poller.cpp loop/select_backend.cpp loop/signals.cpp
+  loop/stall_detector.cpp loop/tick.cpp
+  async/errors.cpp async/events.cpp async/fiber.cpp async/state.cpp async/task.cpp
+  async/task_group.cpp
+  io/async_socket.cpp io/basic_stream.cpp io/connect.cpp io/listener.cpp io/owned_stream.cpp
+  io/stream.cpp io/transport.cpp
+  work/child_process.cpp work/files.cpp work/process_pool.cpp work/thread_pool.cpp)
+target_link_libraries(fibloop PUBLIC fibloop_base Threads::Threads)
+fibloop_export(fibloop_base base)
+fibloop_export(fibloop fibloop)
+
+find_library(FIBLOOP_UV_LIBRARY uv)
+find_path(FIBLOOP_UV_INCLUDE uv.h)
+if(FIBLOOP_UV_LIBRARY AND FIBLOOP_UV_INCLUDE)
+  target_sources(fibloop PRIVATE loop/libuv_backend.cpp)
+  target_compile_definitions(fibloop PRIVATE FIBLOOP_HAS_LIBUV)
+  target_include_directories(fibloop SYSTEM PRIVATE "${FIBLOOP_UV_INCLUDE}")
+  target_link_libraries(fibloop PRIVATE "${FIBLOOP_UV_LIBRARY}")
+endif()
+
+# The optional layers, each after those that it uses.
+foreach(layer dns tls http websocket sql redis)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt")
+    add_subdirectory(${layer})
+  endif()
+endforeach()

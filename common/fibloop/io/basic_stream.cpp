@@ -1,0 +1,227 @@
+#include <fibloop/io/basic_stream.hpp>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace fibloop {
+namespace {
+
+constexpr std::uint32_t largest_read = 64 * 1024;
+constexpr std::size_t large_write = 16 * 1024;  // Copying this much costs more than a system call.
+
+constexpr std::chrono::milliseconds linger_interval{100};
+constexpr int most_linger_intervals = 20;
+
+/// One buffer serves all of a thread's streams, as their events never overlap.
+std::span<char> read_buffer() {
+  thread_local const auto buffer = std::make_unique_for_overwrite<std::array<char, largest_read>>();
+  return *buffer;
+}
+
+}  // namespace
+
+/// All that a stream needs only while it has something to send or to report.
+struct BasicStream::Outbox final : Job {
+  explicit Outbox(BasicStream& owner) : stream(owner) {}
+  void run() override { stream.proceed(); }
+  void discard() override { stream.flush(); }
+  std::string_view unsent() const { return std::string_view(bytes).substr(sent); }
+
+  BasicStream& stream;
+  std::string bytes;
+  std::size_t sent = 0;
+  std::size_t backlog = 0;  // Unsent when the loop last tried, plus all written since.
+  Handle writer;
+  Handle linger_timer;
+  bool heard_while_lingering = false;
+  std::exception_ptr error;
+};
+
+BasicStream::BasicStream(Connection connection, StreamLimits limits)
+    : connection_(std::move(connection)), limits_(limits) {
+  if (!connection_) throw std::invalid_argument("a stream needs an open connection");
+  limits_.read_size = std::clamp<std::uint32_t>(limits.read_size, 1, largest_read);
+  input_ended_ = !connection_->goes(os::Direction::read);
+  output_ending_ = output_ended_ = !connection_->goes(os::Direction::write);
+}
+
+BasicStream::~BasicStream() = default;
+
+void BasicStream::pause() {
+  if (!discarding_) reader_ = {};
+}
+
+void BasicStream::resume() {
+  if (closed() || input_ended_ || reader_.active()) return;
+  guarded([this] {
+    reader_ = Loop::current().watch(connection_->number(), os::Direction::read, [this] { read(); });
+  });
+}
+
+// One read a tick, so that a socket that never runs dry leaves time for the others.
+void BasicStream::read() {
+  guarded([this] {
+    const std::span<char> buffer = read_buffer().first(limits_.read_size);
+    const std::optional<std::size_t> count = connection_->try_read(buffer);
+    if (!count) return;
+    if (*count == 0) {
+      input_ended_ = true;
+      reader_ = {};
+      if (output_ended_) schedule();
+      if (!discarding_) handle_end();
+    } else if (discarding_) {
+      outbox().heard_while_lingering = true;
+    } else {
+      handle_data({buffer.data(), *count});
+    }
+  });
+}
+
+WriteResult BasicStream::write(std::string_view bytes) {
+  const std::size_t size = bytes.size();
+  if (writable() && bytes.size() >= large_write) {
+    flush();
+    if (!closed() && queued() == 0)
+      guarded([&] { bytes.remove_prefix(connection_->try_write(bytes)); });
+  }
+  if (writable() && queued() + bytes.size() > limits_.hard_cap) {
+    fail(std::make_exception_ptr(std::length_error(
+        fmt::format("more than {} bytes wait to be sent: wait for drain when write says full",
+                    limits_.hard_cap))));
+  }
+  if (!writable()) return WriteResult::closed;
+
+  Outbox& box = outbox();
+  box.bytes += bytes;
+  if (!box.is_linked() && !box.writer.active()) schedule();
+  // Bytes that went out at once count too, or a producer with a quick peer would never give way.
+  box.backlog += size;
+  full_ |= box.backlog >= limits_.high_water_mark;
+  return full_ ? WriteResult::full : WriteResult::ok;
+}
+
+void BasicStream::flush() {
+  if (queued() == 0) return;
+  guarded([this] {
+    Outbox& box = *outbox_;
+    box.sent += connection_->try_write(box.unsent());
+    // Moving the rest down only once half has gone keeps a slow reader from making this quadratic.
+    if (box.sent * 2 >= box.bytes.size()) box.bytes.erase(0, std::exchange(box.sent, 0));
+    if (box.bytes.empty() && box.writer.active()) schedule();
+  });
+}
+
+void BasicStream::end_output() {
+  if (closed()) return;
+  output_ending_ = true;
+  schedule();
+}
+
+void BasicStream::end() {
+  discarding_ = true;
+  resume();  // A peer that is stuck sending to us might never read.
+  read_in_background(false);
+  end_output();
+}
+
+void BasicStream::close() {
+  if (closed()) return;
+  reader_ = {};
+  outbox_.reset();
+  connection_.reset();
+  schedule();
+}
+
+void BasicStream::fail(std::exception_ptr error) {
+  if (closed()) return;
+  close();
+  outbox().error = std::move(error);
+}
+
+Connection BasicStream::detach() {
+  if (closed() || queued() > 0) {
+    throw std::logic_error("only an open stream with nothing queued can be detached");
+  }
+  reader_ = {};
+  outbox_.reset();
+  schedule();
+  return std::move(connection_);
+}
+
+std::size_t BasicStream::queued() const { return outbox_ ? outbox_->unsent().size() : 0; }
+
+BasicStream::Outbox& BasicStream::outbox() {
+  if (!outbox_) outbox_ = std::make_unique<Outbox>(*this);
+  return *outbox_;
+}
+
+void BasicStream::schedule() {
+  if (!outbox().is_linked()) Loop::current().finish_with(*outbox_);
+}
+
+/// Takes the output one step further: send, drain, shut down or report the close.
+void BasicStream::proceed() {
+  if (closed()) {
+    if (std::exception_ptr error = std::exchange(outbox_->error, nullptr)) {
+      schedule();
+      return handle_error(std::move(error));
+    }
+    outbox_.reset();
+    return handle_close();  // Last, as it may destroy this stream.
+  }
+
+  flush();
+  if (closed()) return;
+  guarded([this] {
+    if (queued() > 0) {
+      outbox_->backlog = queued();
+      if (outbox_->writer.active()) return;
+      outbox_->writer = Loop::current().watch(connection_->number(), os::Direction::write,
+                                              [this] { schedule(); });
+    } else if (output_ending_) {
+      outbox_->writer = {};
+      finish_output();
+    } else {
+      outbox_.reset();
+      if (!full_) return;
+      full_ = false;
+      handle_drain();
+    }
+  });
+}
+
+void BasicStream::finish_output() {
+  const bool two_way =
+      connection_->goes(os::Direction::read) && connection_->goes(os::Direction::write);
+  if (two_way && !output_ended_) connection_->shutdown_write();
+  output_ended_ = true;
+  if (input_ended_ || (discarding_ && !two_way)) {
+    close();
+  } else if (discarding_ && !outbox_->linger_timer.active()) {
+    linger();
+  }
+}
+
+// Closing a socket with unread input resets the connection, and the peer may lose our last reply.
+// So read on until the peer closes or falls silent, but not for ever.
+void BasicStream::linger() {
+  outbox_->heard_while_lingering = false;
+  outbox_->linger_timer = Loop::current().every(linger_interval, [this, intervals = 0]() mutable {
+    read();  // The loop may have been too busy to look.
+    if (closed()) return;
+    const bool heard = std::exchange(outbox_->heard_while_lingering, false);
+    if (!heard || ++intervals == most_linger_intervals) close();
+  });
+}
+
+template <typename Step>
+void BasicStream::guarded(Step step) {
+  try {
+    step();
+  } catch (const std::exception&) {
+    fail(std::current_exception());
+  }
+}
+
+}  // namespace fibloop

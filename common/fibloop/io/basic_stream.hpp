@@ -1,0 +1,107 @@
+// The engine of every stream: it reads when there is input, buffers and merges writes, and applies
+// backpressure. Stream and AsyncSocket are built on it; derive from it for the leanest connections.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <fibloop/io/transport.hpp>
+#include <fibloop/loop/loop.hpp>
+
+namespace fibloop {
+
+struct StreamLimits {
+  std::uint32_t read_size = 64 * 1024;        ///< The most in one data event; at most 64 KiB.
+  std::uint32_t high_water_mark = 64 * 1024;  ///< Unsent bytes at which `write` says to wait.
+  std::uint32_t hard_cap = 16 * 1024 * 1024;  ///< Unsent bytes beyond which the stream fails.
+};
+
+enum class WriteResult {
+  ok,
+  full,    ///< The bytes are kept, but write no more until the drain event.
+  closed,  ///< The bytes are dropped: the stream has ended, closed or failed.
+};
+
+/// Events come from the loop, never from inside a method: data, then end once, then close once and
+/// last; on failure error, then close. An exception from the data, end or drain event is a failure.
+/// While idle it holds no buffer. It starts paused.
+///
+/// Destroying it closes it with no event. Do that in `handle_close`, or outside its own events.
+class BasicStream {
+ public:
+  explicit BasicStream(Connection connection, StreamLimits limits = {});
+  BasicStream(const BasicStream&) = delete;
+  BasicStream& operator=(const BasicStream&) = delete;
+  virtual ~BasicStream();
+
+  /// Unread input stays in the kernel, which in time makes the peer wait.
+  void pause();
+  void resume();
+
+  /// Queues bytes. All that a callback and its reactions write goes out in one system call.
+  WriteResult write(std::string_view bytes);
+  /// Sends what is queued now, as far as the kernel takes it; say, before a long computation.
+  void flush();
+
+  /// Flushes, and then tells the peer that no more will come. It closes when its input ends too.
+  void end_output();
+  /// Flushes, and then closes. Further input is discarded.
+  void end();
+  /// Closes now, and discards what is queued. Safe to repeat.
+  void close();
+  /// Closes now, with an error event first.
+  void fail(std::exception_ptr error);
+  /// Hands the connection on, as to another protocol, and closes. Nothing may be queued.
+  Connection detach();
+
+  bool closed() const { return connection_ == nullptr; }
+  bool writable() const { return !closed() && !output_ending_; }
+  bool input_ended() const { return input_ended_; }
+  /// Whether a drain event is due.
+  bool full() const { return full_; }
+  std::size_t queued() const;
+  /// Null once it is closed.
+  Transport* transport() const { return connection_.get(); }
+
+ protected:
+  /// `bytes` is never empty, and lasts only for the call.
+  virtual void handle_data(std::string_view bytes) = 0;
+  /// The peer has sent its last byte. It may still be reading.
+  virtual void handle_end() { end(); }
+  /// After a write returned `full`: everything queued has gone out.
+  virtual void handle_drain() {}
+  virtual void handle_error(std::exception_ptr /*error*/) {}
+  virtual void handle_close() {}
+
+  /// Whether waiting for input is no reason for the loop to keep going.
+  void read_in_background(bool background) { reader_.set_background(background); }
+  void lift_hard_cap() { limits_.hard_cap = std::numeric_limits<std::uint32_t>::max(); }
+
+ private:
+  struct Outbox;
+
+  Outbox& outbox();
+  void schedule();
+  void read();
+  void proceed();
+  void finish_output();
+  void linger();
+  template <typename Step>
+  void guarded(Step step);
+
+  Connection connection_;
+  Handle reader_;
+  std::unique_ptr<Outbox> outbox_;
+  StreamLimits limits_;
+  bool input_ended_ : 1 = false;
+  bool discarding_ : 1 = false;     // `end` was called.
+  bool output_ending_ : 1 = false;  // `end` or `end_output` was.
+  bool output_ended_ : 1 = false;
+  bool full_ : 1 = false;
+};
+
+}  // namespace fibloop

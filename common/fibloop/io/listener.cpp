@@ -1,0 +1,164 @@
+#include <fibloop/io/listener.hpp>
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include <fibloop/os/error.hpp>
+
+namespace fibloop {
+
+class Listener::State : public std::enable_shared_from_this<State> {
+ public:
+  State(os::Socket socket, const ListenerOptions& options)
+      : address_(socket.local_address()),
+        socket_(std::move(socket)),
+        max_connections_(options.max_connections),
+        ceiling_(options.spare_descriptors > 0
+                     ? std::min(Loop::current().descriptor_ceiling(),
+                                ::getdtablesize() - options.spare_descriptors)
+                     : Loop::current().descriptor_ceiling()) {}
+
+  const os::Address& address() const { return address_; }
+
+  void serve(Function<void(Connection)> handler) {
+    if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
+    handler_ = std::move(handler);
+    update_watcher();
+  }
+
+  Promise<Connection> accept() {
+    if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
+    Promise<Connection> promise = acceptor_.emplace().promise();
+    acceptor_->on_cancel([this] { update_watcher(); });
+    if (!socket_) promise.cancel();
+    if (has_room()) accept_one();
+    update_watcher();
+    return promise;
+  }
+
+  void close() {
+    watcher_ = {};
+    retry_ = {};
+    socket_.reset();
+    if (acceptor_) acceptor_->promise().cancel();
+  }
+
+ private:
+  /// Gives its place back when it closes.
+  class CountedSocket final : public SocketTransport {
+   public:
+    CountedSocket(os::Socket socket, State& listener)
+        : SocketTransport(std::move(socket)), listener_(listener.weak_from_this()) {
+      ++listener.open_connections_;
+    }
+    ~CountedSocket() override {
+      if (const auto listener = listener_.lock()) {
+        --listener->open_connections_;
+        if (Loop::existing() != nullptr) listener->update_watcher();
+      }
+    }
+
+   private:
+    std::weak_ptr<State> listener_;
+  };
+
+  // Enough to keep up with a burst, yet those who are connected get their turn as well.
+  static constexpr int accepts_per_tick = 64;
+  static constexpr int unlimited = std::numeric_limits<int>::max();
+
+  bool wanted() const { return handler_ || (acceptor_ && acceptor_->pending()); }
+  bool has_room() const {
+    return socket_ && open_connections_ < max_connections_ && !retry_.active();
+  }
+
+  void update_watcher() {
+    if (!wanted() || !has_room()) {
+      watcher_ = {};
+    } else if (!watcher_.active()) {
+      watcher_ = Loop::current().watch(socket_->number(), os::Direction::read, [this] {
+        const auto self = shared_from_this();  // The handler may destroy the listener.
+        for (int left = accepts_per_tick; left > 0 && wanted() && has_room(); --left) {
+          if (!accept_one()) break;
+        }
+        update_watcher();
+      });
+    }
+  }
+
+  bool accept_one() {
+    std::optional<os::Socket> socket = try_accept();
+    if (!socket) return false;
+    Connection connection = max_connections_ == ListenerOptions{}.max_connections
+                                ? std::make_unique<SocketTransport>(std::move(*socket))
+                                : std::make_unique<CountedSocket>(std::move(*socket), *this);
+    if (handler_) {
+      handler_(std::move(connection));
+    } else {
+      acceptor_->resolve(std::move(connection));
+    }
+    return true;
+  }
+
+  std::optional<os::Socket> try_accept() {
+    if (ceiling_ != unlimited && !os::next_descriptor_is_below(ceiling_, socket_->number())) {
+      const bool backend_limit = ceiling_ == Loop::current().descriptor_ceiling();
+      back_off(backend_limit ? fmt::format("select cannot watch descriptors from {} up", ceiling_)
+                             : "out of descriptors (see ulimit -n)");
+      return std::nullopt;
+    }
+    try {
+      return socket_->try_accept();
+    } catch (const std::system_error& error) {
+      if (!os::is_exhaustion(error.code())) throw;
+      back_off(fmt::format("out of descriptors ({}; see ulimit -n)", error.code().message()));
+      return std::nullopt;
+    }
+  }
+
+  // The socket stays readable all the while, so watching it would spin.
+  void back_off(const std::string& cause) {
+    if (!std::exchange(logged_, true)) {
+      std::fputs((cause + ": new clients wait until a connection closes\n").c_str(), stderr);
+    }
+    retry_ = Loop::current().after(std::chrono::milliseconds(50), [this] { update_watcher(); });
+  }
+
+  os::Address address_;
+  std::optional<os::Socket> socket_;
+  std::size_t max_connections_;
+  std::size_t open_connections_ = 0;
+  int ceiling_;
+  bool logged_ = false;
+  Function<void(Connection)> handler_;
+  std::optional<Deferred<Connection>> acceptor_;
+  Handle watcher_;
+  Handle retry_;
+};
+
+Listener::Listener(const os::Address& address, const ListenerOptions& options)
+    : Listener(os::Socket::listen(address, options.backlog), options) {}
+
+Listener::Listener(os::Socket socket, const ListenerOptions& options)
+    : state_(std::make_shared<State>(std::move(socket), options)) {}
+
+Listener::Listener(Listener&&) noexcept = default;
+
+Listener& Listener::operator=(Listener other) noexcept {
+  state_.swap(other.state_);
+  return *this;
+}
+
+Listener::~Listener() { close(); }
+
+const os::Address& Listener::address() const { return state_->address(); }
+
+void Listener::serve(Function<void(Connection)> handler) { state_->serve(std::move(handler)); }
+
+Promise<Connection> Listener::accept() { return state_->accept(); }
+
+void Listener::close() {
+  if (state_) state_->close();
+}
+
+}  // namespace fibloop

@@ -1,0 +1,102 @@
+#include <fibloop/io/transport.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <csignal>
+
+#include <fibloop/os/error.hpp>
+#include <fibloop/trace/trace.hpp>
+
+namespace fibloop {
+namespace {
+
+/// Pipes have no MSG_NOSIGNAL, so hold the signal back, and take it away if this write raised it.
+ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
+  sigset_t pipe_signal;
+  sigset_t earlier;
+  ::sigemptyset(&pipe_signal);
+  ::sigaddset(&pipe_signal, SIGPIPE);
+  ::pthread_sigmask(SIG_BLOCK, &pipe_signal, &earlier);
+  const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor, bytes.data(), bytes.size()));
+  const int error = errno;
+  const timespec at_once{};
+  if (count < std::ssize(bytes)) ::sigtimedwait(&pipe_signal, nullptr, &at_once);
+  ::pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  errno = error;
+  return count;
+}
+
+bool may_block(int descriptor) {
+  struct stat status{};
+  os::checked(::fstat(descriptor, &status), "inspect a descriptor");
+  return !S_ISREG(status.st_mode) && (::fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0;
+}
+
+class OneWayTransport final : public Transport {
+ public:
+  OneWayTransport(os::Descriptor descriptor, os::Direction direction)
+      : descriptor_(std::move(descriptor)), direction_(direction), blocking_(may_block(number())) {}
+
+  int number() const override { return descriptor_.number(); }
+  bool goes(os::Direction direction) const override { return direction == direction_; }
+
+  std::optional<std::size_t> try_read(std::span<char> buffer) override {
+    if (would_block(POLLIN)) return std::nullopt;
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(number(), buffer.data(), buffer.size()));
+    if (count < 0 && errno == EAGAIN) return std::nullopt;
+    os::checked(count, "read from a pipe, terminal or file");
+    trace::note("reads {} bytes from descriptor {}", count, number());
+    return count;
+  }
+
+  std::size_t try_write(std::string_view bytes) override {
+    // A writable pipe promises room for PIPE_BUF bytes; a blocking write of more could wait.
+    const std::size_t piece = blocking_ ? PIPE_BUF : bytes.size();
+    std::size_t total = 0;
+    while (total < bytes.size() && !would_block(POLLOUT)) {
+      const ssize_t count = write_without_sigpipe(number(), bytes.substr(total, piece));
+      if (count < 0 && errno == EAGAIN) break;
+      total += os::checked(count, "write to a pipe, terminal or file");
+    }
+    if (total > 0) trace::note("writes {} bytes to descriptor {}", total, number());
+    return total;
+  }
+
+ private:
+  bool would_block(short events) const {
+    pollfd request{.fd = number(), .events = events};
+    return blocking_ && ::poll(&request, 1, 0) <= 0;
+  }
+
+  os::Descriptor descriptor_;
+  os::Direction direction_;
+  bool blocking_;
+};
+
+Connection standard_stream(int number, os::Direction direction) {
+  const int copy = os::checked(::fcntl(number, F_DUPFD_CLOEXEC, 3), "open a standard stream");
+  return one_way(os::Descriptor(copy), direction);
+}
+
+}  // namespace
+
+std::pair<Connection, Connection> socket_pair() {
+  auto [first, second] = os::Socket::pair();
+  return {std::make_unique<SocketTransport>(std::move(first)),
+          std::make_unique<SocketTransport>(std::move(second))};
+}
+
+Connection one_way(os::Descriptor descriptor, os::Direction direction) {
+  return std::make_unique<OneWayTransport>(std::move(descriptor), direction);
+}
+
+Connection standard_input() { return standard_stream(STDIN_FILENO, os::Direction::read); }
+Connection standard_output() { return standard_stream(STDOUT_FILENO, os::Direction::write); }
+Connection standard_error() { return standard_stream(STDERR_FILENO, os::Direction::write); }
+
+}  // namespace fibloop

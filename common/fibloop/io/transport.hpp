@@ -1,0 +1,64 @@
+// Where a stream's bytes really go: a socket, a pipe, a terminal, or TLS over another transport.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include <fibloop/os/socket.hpp>
+
+namespace fibloop {
+
+/// No call blocks or raises SIGPIPE, and failures throw. Destroying it closes it.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// The descriptor to watch before trying again.
+  virtual int number() const = 0;
+  /// How many bytes: 0 at the end of input, and nothing if it would block.
+  virtual std::optional<std::size_t> try_read(std::span<char> buffer) = 0;
+  /// How many bytes it took: 0 if it would block.
+  virtual std::size_t try_write(std::string_view bytes) = 0;
+  /// Tells the peer that no more will come. Only called on one that goes both ways.
+  virtual void shutdown_write() {}
+
+  /// False for one end of a pipe.
+  virtual bool goes(os::Direction /*direction*/) const { return true; }
+  /// The socket at the bottom, for its addresses and options; null if there is none.
+  virtual os::Socket* socket() { return nullptr; }
+};
+
+/// An open connection with no buffers or callbacks yet. Give it to a Stream or an AsyncSocket.
+using Connection = std::unique_ptr<Transport>;
+
+class SocketTransport : public Transport {
+ public:
+  explicit SocketTransport(os::Socket socket) : socket_(std::move(socket)) {}
+
+  int number() const final { return socket_.number(); }
+  std::optional<std::size_t> try_read(std::span<char> buffer) final {
+    return socket_.try_read(buffer);
+  }
+  std::size_t try_write(std::string_view bytes) final { return socket_.try_write(bytes); }
+  void shutdown_write() final { socket_.shutdown_write(); }
+  os::Socket* socket() final { return &socket_; }
+
+ private:
+  os::Socket socket_;
+};
+
+/// Two connected sockets of this process.
+std::pair<Connection, Connection> socket_pair();
+
+/// One end of a pipe, a terminal or a file. Its blocking mode is left as it is, because other
+/// processes may share it.
+Connection one_way(os::Descriptor descriptor, os::Direction direction);
+
+/// Copies of descriptors 0, 1 and 2: closing one leaves the original open.
+Connection standard_input();
+Connection standard_output();
+Connection standard_error();
+
+}  // namespace fibloop
