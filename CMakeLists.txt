@@ -16,6 +16,7 @@ add_subdirectory(stage2_generators)
 add_subdirectory(stage3_select_scheduler)
 add_subdirectory(stage4_fibers)
 add_subdirectory(stage5_async_socket)
+add_subdirectory(common/capstone)
 add_subdirectory(common/bench)
 add_subdirectory(docs/workshop/exercises) # After every program that an exercise copies.
 

@@ -4,7 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 BIN := $(BUILD)/bin
 SCRIPTS := common/scripts
-SERVERS := stage1 stage2 stage3 stage4 stage5
+SERVERS := stage1 stage2 stage3 stage4 stage5 capstone
 MAKEFLAGS += --no-print-directory
 
 # The program behind a short name: stage3 is stage3_select_scheduler.
@@ -29,7 +29,7 @@ test: ## make test: run every test whose dependencies are present
 	$(call build,tests)
 	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) $(ARGS)
 
-$(SERVERS): ## make stageN: build one stage
+$(SERVERS): ## make stageN: build one stage (here and below, likewise capstone)
 	$(call set_up,build)
 	$(call build,$(call program,$@))
 

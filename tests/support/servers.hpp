@@ -37,6 +37,11 @@ inline std::vector<ServerKind> all_servers() {
       {"stage4", {"stage4_fibers"}, selects},
       {"stage5_select", {"stage5_async_socket", "--poller", "select"}, selects},
       {"stage5_epoll", {"stage5_async_socket"}},
+      {"capstone", {"capstone"}, offloads | drains},
+      {"capstone_select_processes",
+       {"capstone", "--backend", "select", "--offload", "processes"},
+       selects | offloads | drains},
+      {"capstone_offload_off", {"capstone", "--offload", "off"}, drains},
   };
 }
 

@@ -1,0 +1,69 @@
+#include <capstone/calculator.hpp>
+
+#include <fmt/format.h>
+
+#include <fibloop/work/process_pool.hpp>
+
+namespace capstone {
+using namespace fibloop;
+
+namespace {
+
+class ThreadWorkers final : public Workers {
+ public:
+  explicit ThreadWorkers(int count) : pool_({.workers = count}) {}
+  Promise<std::string> compute(int n) override {
+    return pool_.submit([n] { return service::reply_to({n}); });
+  }
+  Promise<> shutdown() override { return pool_.shutdown(); }
+
+ private:
+  ThreadPool pool_;
+};
+
+class ProcessWorkers final : public Workers {
+ public:
+  explicit ProcessWorkers(int count) : pool_({.workers = count}) {}
+  Promise<std::string> compute(int n) override {
+    return pool_.submit("fibonacci", std::to_string(n));
+  }
+  Promise<> shutdown() override { return pool_.shutdown(); }
+
+ private:
+  ProcessPool pool_;
+};
+
+std::unique_ptr<Workers> make_workers(const OffloadOptions& options) {
+  if (options.mode == "off") return nullptr;
+  if (options.mode == "threads") return std::make_unique<ThreadWorkers>(options.workers);
+  if (options.mode == "processes") return std::make_unique<ProcessWorkers>(options.workers);
+  throw std::invalid_argument(
+      fmt::format("--offload must be off, threads or processes, not {:?}", options.mode));
+}
+
+}  // namespace
+
+void Calculator::serve_if_worker() {
+  ProcessPool::serve_if_worker(
+      {{"fibonacci", [](const std::string& n) { return service::reply_to({std::stoi(n)}); }}});
+}
+
+Calculator::Calculator(const OffloadOptions& options)
+    : workers_(make_workers(options)), from_(options.from), jobs_per_client_(options.workers + 1) {}
+
+Promise<std::string> Calculator::offload(const service::Request& request) {
+  trace::note("hands fibonacci({}) to a worker", request.n);
+  return workers_->compute(request.n).on_settled([](Outcome<std::string> reply) {
+    if (reply.ok() || is_cancellation(reply.error)) return reply.take();
+    return fmt::format("error: {}\n", message_of(reply.error));
+  });
+}
+
+std::string Calculator::compute(const service::Request& request) {
+  if (request.n < first_slow_n) return service::reply_to(request);
+  const std::string name = fmt::format("fibonacci({})", request.n);
+  const Activity activity(name);  // So that a stall report can say who is to blame.
+  return service::reply_to(request);
+}
+
+}  // namespace capstone

@@ -1,0 +1,83 @@
+// The capstone: the same service on the fibloop runtime. Heavy requests go to workers, so a slow
+// fibonacci no longer delays everyone.
+
+#include <csignal>
+#include <cstdlib>
+
+#include <capstone/server.hpp>
+#include <fibloop/async.hpp>
+#include <service/fibonacci.hpp>
+#include <service/log.hpp>
+#include <service/startup.hpp>
+
+namespace capstone {
+using namespace fibloop;
+using namespace std::chrono_literals;
+
+namespace {
+
+struct Settings {
+  std::string backend = "auto";
+  std::string spin = "on";
+  OffloadOptions offload;
+  Duration grace = 5s;
+  Duration idle_timeout{};
+};
+
+void add_options(service::CommandLine& command_line, Settings& settings) {
+  command_line.add_choice("--backend", settings.backend, {"auto", "epoll", "select", "libuv"},
+                          "How to wait for sockets");
+  command_line.add_choice("--spin", settings.spin, {"on", "off"},
+                          "Poll briefly before sleeping, while clients answer quickly");
+  command_line.add_text("--offload", settings.offload.mode, "off|threads|processes",
+                        "Where heavy requests are computed");
+  command_line.add_number("--offload-from", settings.offload.from, 0, service::largest_n + 1,
+                          "Smallest n that counts as heavy");
+  command_line.add_number("--workers", settings.offload.workers, 1, 1024,
+                          "Most threads or processes that compute");
+  command_line.add_seconds("--grace", settings.grace,
+                           "How long SIGTERM waits for requests in flight");
+  command_line.add_seconds("--idle-timeout", settings.idle_timeout,
+                           "Close a connection that is idle for this long; 0 never does");
+}
+
+void serve(const service::Options& options, const Settings& settings) {
+  Loop loop({.backend = settings.backend, .spin = settings.spin == "on"});
+  loop.on_error([](std::exception_ptr error) { service::log("error: " + message_of(error)); });
+  if (settings.offload.mode == "off") loop.detect_stalls(100ms);
+  Calculator calculator(settings.offload);
+
+  os::Socket socket = service::listen_on(options, options.port);
+  const os::Address address = socket.local_address();
+  service::prepare_process(options);
+  // A worker process must be able to start even when clients have taken all other descriptors.
+  const int spare = settings.offload.mode == "processes" ? 2 * settings.offload.workers : 0;
+  Server server(Listener(std::move(socket), {.spare_descriptors = spare}), calculator,
+                {options.protocol, settings.idle_timeout});
+
+  service::exit_at_once_on(SIGINT);
+  std::signal(SIGTERM, SIG_IGN);  // What a repeat does, once the listener below has had the first.
+  const Promise<> terminated = signalled(SIGTERM);
+  service::announce("listening", address);
+  await(terminated);
+
+  try {
+    await(timeout(server.drain(), settings.grace));
+  } catch (const TimedOut&) {
+    service::log("the grace period is over: exiting with requests in flight");
+  }
+  // A thread cannot be stopped in mid-computation, and no client waits for it any more.
+  if (calculator.shutdown().pending()) std::_Exit(0);
+}
+
+}  // namespace
+}  // namespace capstone
+
+int main(int argc, char** argv) {
+  capstone::Calculator::serve_if_worker();
+  service::CommandLine command_line("The capstone: fibonacci over TCP on the fibloop runtime.");
+  capstone::Settings settings;
+  capstone::add_options(command_line, settings);
+  return command_line.run(
+      argc, argv, [&](const service::Options& options) { capstone::serve(options, settings); });
+}
