@@ -81,6 +81,10 @@ lay() {
 
 # build BUILD_FOLDER JOBS
 build() {
+  # The objects depend on this file, so a copy that was put back with old dates is compiled too.
+  local checksum
+  checksum=$(cd "$copy" && cksum "${files[@]}")
+  [[ $(text "$1/my_stage$number.sum") == "$checksum" ]] || echo "$checksum" >"$1/my_stage$number.sum"
   cmake --build "$1" --parallel "$2" --target "my_stage$number" ||
     fail "" "$copy does not compile yet. Start with the first error above."
 }

@@ -22,7 +22,7 @@ namespace causes {
 
 inline constexpr Cause crash{
     "the server crashed",
-    "Look for a task or socket used after std::move, front() of an empty queue, or a reference "
+    "Look for a task or socket used after std::move, an empty optional or queue, or a reference "
     "that outlived its object across a pause.",
     "docs/workshop/traps.md"};
 inline constexpr Cause sigpipe{
@@ -37,7 +37,8 @@ inline constexpr Cause escaped_error{
 inline constexpr Cause lost_task{
     "a task was lost",
     "The loop ran out of tasks, though the one that accepts never ends. A task that pauses must be "
-    "put somewhere, in the ready queue or the waiting area, or it is destroyed.",
+    "put somewhere, in the ready queue or the waiting area, or it is destroyed. One that throws "
+    "ends too, and the server then prints why.",
     "docs/workshop/2-generators.md#the-scheduler"};
 inline constexpr Cause stopped_listening{
     "the server stopped listening",

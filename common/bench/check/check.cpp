@@ -84,17 +84,18 @@ void print_failure(const Probe& probe, const Trial& trial, const Finding& findin
 
 enum class Verdict { passed, wall, skipped, failed };
 
-Verdict judge(const Probe& probe, Trial& trial, int stage) {
+Verdict judge(const Probe& probe, Trial& trial, int stage, bool failed_before) {
   Finding finding;
   try {
     const std::string outcome = probe.run(trial);
     if (trial.subject.ending()) throw Finding{};
-    if (!probe.wall.stands_in(stage)) {
+    // An earlier fault may be what hides the wall: a server that blocks does not spin.
+    if (!probe.wall.stands_in(stage) || failed_before) {
       print_row("ok", probe.name, outcome);
       return Verdict::passed;
     }
     finding = {&causes::missing_wall,
-               fmt::format("{}, but stage {} has a wall here.", outcome, stage)};
+               fmt::format("Stage {} has a wall here, but {}.", stage, outcome)};
   } catch (const Skip& skip) {
     print_row("skip", probe.name, skip.reason);
     return Verdict::skipped;
@@ -129,6 +130,7 @@ std::vector<std::string> probe_names() {
 bool run(const Plan& plan) {
   std::optional<Subject> subject;
   std::vector<Verdict> verdicts;
+  const auto count = [&](Verdict verdict) { return std::ranges::count(verdicts, verdict); };
   bool answers = true;
   bool shares = plan.stage != 1;
   for (const Probe& probe : all_probes) {
@@ -141,7 +143,7 @@ bool run(const Plan& plan) {
     }
     if (!subject) subject.emplace(plan.target);
     Trial trial{.subject = *subject, .shares = shares};
-    verdicts.push_back(judge(probe, trial, plan.stage));
+    verdicts.push_back(judge(probe, trial, plan.stage, count(Verdict::failed) > 0));
     if (verdicts.back() != Verdict::failed) continue;
 
     if (probe.run == one_request) answers = false;
@@ -154,7 +156,6 @@ bool run(const Plan& plan) {
     }
   }
 
-  const auto count = [&](Verdict verdict) { return std::ranges::count(verdicts, verdict); };
   const bool as_expected = count(Verdict::failed) == 0;
   fmt::print("\n{}: {} passed, {} at an expected wall, {} skipped, {} failed.\n",
              as_expected ? "All as expected" : "Not yet", count(Verdict::passed),
