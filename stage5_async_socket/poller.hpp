@@ -63,9 +63,12 @@ class EpollPoller : public Poller {
   std::vector<int> poll() override {
     std::array<epoll_event, 1024> events;
     const int count = epoll_wait(epoll_.number(), events.data(), events.size(), -1);
-    if (count < 0 && errno != EINTR) os::throw_errno("epoll_wait");
-    std::vector<int> sockets;
-    for (int index = 0; index < count; ++index) sockets.push_back(int{events[index].data.fd});
+    if (count < 0) {
+      if (errno == EINTR) return {};
+      os::throw_errno("epoll_wait");
+    }
+    std::vector<int> sockets(count);
+    for (int index = 0; index < count; ++index) sockets[index] = events[index].data.fd;
     return sockets;
   }
 
