@@ -23,9 +23,7 @@ class Overflow : public ServerTest {
     EXPECT_EQ(clients.front().read_line(patience), "55");
     EXPECT_EQ(ask(clients.front(), "20"), "6765");
     EXPECT_EQ(clients.back().read_line({}), std::nullopt);
-    if (!GetParam().has(spins)) {
-      EXPECT_TRUE(eventually([&] { return !keeps_busy(server, a_while); }));
-    }
+    EXPECT_TRUE(GetParam().has(spins) || falls_asleep(server));
 
     // Each one that leaves makes room for one that waits, so nobody is lost.
     clients.front().reset();

@@ -1,5 +1,7 @@
 // The server contract: clients that misbehave.
 
+#include <sys/socket.h>
+
 #include <atomic>
 #include <future>
 
@@ -26,21 +28,29 @@ std::string repeated(const std::string& text, std::size_t times) {
 // Each pair gets an error and a number, which together are longer than it is.
 std::string request_pair() { return "x" + std::string(27, ' ') + "\n10\n"; }
 
-/// Sends requests and reads nothing until the server stops taking them. Returns the bytes sent.
-std::size_t clog(Connection& client) {
-  const std::string batch = repeated(request_pair(), 1024);
-  std::size_t total = 0;
-  while (total < 64 * megabyte) {
-    const std::size_t sent =
-        client.send(std::string_view(batch).substr(total % batch.size()), a_while);
-    if (sent == 0) return total;
-    total += sent;
+class BadClient : public ServerTest {
+ protected:
+  /// Sends requests and reads nothing until the server stops taking them. Returns the bytes sent.
+  static std::size_t clog(const Server& server, Connection& client) {
+    const int little = 64 * 1024;  // The less that queues on our side, the shorter the test.
+    ::setsockopt(client.socket().number(), SOL_SOCKET, SO_SNDBUF, &little, sizeof little);
+    const std::string batch = repeated(request_pair(), 1024);
+    std::size_t total = 0;
+    const auto send_more = [&] {
+      const std::size_t sent =
+          client.send(batch.substr(total % batch.size()), std::chrono::milliseconds(10));
+      total += sent;
+      return sent > 0;
+    };
+    while (total < 64 * megabyte) {
+      if (send_more()) continue;
+      // A full socket may only mean that the server is behind, so let it do all that it can.
+      EXPECT_TRUE(GetParam().has(spins) ? keeps_busy(server) : falls_asleep(server));
+      if (!send_more()) return total;
+    }
+    throw std::runtime_error("the server never stopped reading");
   }
-  ADD_FAILURE() << "the server never stopped reading";
-  return total;
-}
-
-using BadClient = ServerTest;
+};
 INSTANTIATE_TEST_SUITE_P(All, BadClient, servers(), PrintToStringParamName());
 
 TEST_P(BadClient, OneThatDoesNotReadCostsLittleAndLosesNoReply) {
@@ -49,7 +59,7 @@ TEST_P(BadClient, OneThatDoesNotReadCostsLittleAndLosesNoReply) {
   ASSERT_EQ(ask(client, "10"), "55");
   const std::size_t before = bench::memory_used(server.id());
 
-  const std::size_t pairs = clog(client) / request_pair().size();
+  const std::size_t pairs = clog(server, client) / request_pair().size();
   EXPECT_LT(bench::memory_used(server.id()), before + 4 * megabyte);
 
   for (std::size_t pair = 0; pair < pairs; ++pair) {
@@ -89,7 +99,7 @@ TEST_P(BadClient, ThoseThatVanishLeaveNoDescriptorAndNoLogLine) {
   EXPECT_EQ(server.errors(), "");
 }
 
-using Neighbour = ServerTest;
+class Neighbour : public BadClient {};
 INSTANTIATE_TEST_SUITE_P(Concurrent, Neighbour, servers_without(one_client),
                          PrintToStringParamName());
 
@@ -106,11 +116,8 @@ TEST_P(Neighbour, IsServedBesideAClientThatNeverReadsAndThenResets) {
   const Server server(launch());
   Connection neighbour(server.address());
   Connection deaf(server.address());
-  clog(deaf);
+  clog(server, deaf);
   EXPECT_EQ(ask(neighbour, "10"), "55");
-  if (!GetParam().has(spins)) {
-    EXPECT_TRUE(eventually([&] { return !keeps_busy(server, a_while); }));
-  }
 
   const std::size_t before = bench::open_descriptors(server.id());
   deaf.reset();

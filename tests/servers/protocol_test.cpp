@@ -1,5 +1,7 @@
 // The server contract: requests, replies and framing.
 
+#include <csignal>
+
 #include <gmock/gmock.h>
 
 #include <support/observe.hpp>
@@ -76,6 +78,17 @@ TEST_P(Protocol, AnErrorDoesNotEchoTheClientsBytes) {
   const Server server(launch());
   EXPECT_THAT(replies_to(server, "\x1b[2J\0\xff secret\n"s),
               ElementsAre(AllOf(MatchesRegex("error: [ -~]+"), Not(HasSubstr("secret")))));
+}
+
+TEST_P(Protocol, StoppingAndContinuingTheServerLosesNoConnection) {
+  const Server server(launch());
+  Connection client(server.address());
+  ASSERT_EQ(ask(client, "10"), "55");
+  ASSERT_TRUE(GetParam().has(spins) || falls_asleep(server));
+  server.signal(SIGSTOP);  // Like Ctrl-Z and fg, this makes epoll_wait fail with EINTR.
+  ASSERT_TRUE(reaches_state(server, 'T'));
+  server.signal(SIGCONT);
+  EXPECT_EQ(ask(client, "20"), "6765");
 }
 
 TEST_P(Protocol, MaxNIsTheLargestRequestServed) {

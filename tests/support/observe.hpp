@@ -10,6 +10,7 @@
 
 #include <bench/driver/process.hpp>
 #include <bench/driver/usage.hpp>
+#include <support/files.hpp>
 
 namespace support {
 
@@ -47,6 +48,16 @@ inline bool keeps_busy(const bench::Process& process, bench::Clock::duration lim
   const auto target = bench::cpu_time(process.id()) + std::chrono::milliseconds(50);
   return eventually([&] { return bench::cpu_time(process.id()) >= target; }, limit);
 }
+
+/// Whether its main thread gets to the state that `ps` shows as `letter` in time.
+inline bool reaches_state(const bench::Process& process, char letter) {
+  const std::string status = "/proc/" + std::to_string(process.id()) + "/status";
+  const std::string line = std::string("State:\t") + letter;
+  return eventually([&] { return occurrences(read_file(status), line) > 0; });
+}
+
+/// One that spins never does, however little CPU a busy machine gives it.
+inline bool falls_asleep(const bench::Process& process) { return reaches_state(process, 'S'); }
 
 /// Sends one line, and returns the reply.
 inline std::string ask(bench::Connection& client, const std::string& line) {

@@ -12,13 +12,14 @@ target_compile_definitions(walls_test PRIVATE
 
 # The stages' CMakeLists.txt are all alike, and a sanitizer would learn nothing from this build.
 if(NOT FIBLOOP_SANITIZE)
-  set(name walls.Source.AStageBuildsAlone_stage5)
+  set(name walls.Source.AStageBuildsAlone_stage2)
   add_test(NAME ${name} COMMAND "${CMAKE_CTEST_COMMAND}"
-    --build-and-test "${PROJECT_SOURCE_DIR}/stage5_async_socket" "${CMAKE_CURRENT_BINARY_DIR}/alone"
+    --build-and-test "${PROJECT_SOURCE_DIR}/stage2_generators" "${CMAKE_CURRENT_BINARY_DIR}/alone"
     --build-generator "${CMAKE_GENERATOR}" --build-noclean
     --build-options "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
                     "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}"
                     -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON
-    --test-command "${CMAKE_CURRENT_BINARY_DIR}/alone/bin/stage5_async_socket" --help)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 COST 100) # The slowest, so it starts first.
+    --test-command "${CMAKE_CURRENT_BINARY_DIR}/alone/bin/stage2_generators" --demo)
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "lift-off" TIMEOUT 300
+                                          COST 100) # The slowest, so it starts first.
 endif()

@@ -40,8 +40,12 @@ TEST_P(Wall, OnlyARoundRobinServerBurnsCpuWhileIdle) {
   const Server server(launch());
   Connection client(server.address());
   ASSERT_EQ(ask(client, "10"), "55");
-  const bool expected = GetParam().has(spins);
-  EXPECT_EQ(keeps_busy(server, expected ? patience : a_while), expected);
+  if (GetParam().has(spins)) {
+    EXPECT_TRUE(keeps_busy(server));
+  } else {
+    EXPECT_TRUE(falls_asleep(server));
+    EXPECT_FALSE(keeps_busy(server, a_while));
+  }
 }
 
 class ConcurrentWall : public Wall {};

@@ -20,7 +20,7 @@ std::filesystem::path in_repository(const std::string& path) {
 /// The compiler's complaints about a file in fixtures/; nothing if it compiles.
 std::optional<std::string> compile_errors(const std::string& example) {
   const bench::Process compiler(
-      {.command = {"env", "LC_ALL=C", FIBLOOP_COMPILER, "@" FIBLOOP_FLAGS_FILE,
+      {.command = {"env", "LC_ALL=C", FIBLOOP_COMPILER, std::string("@") + FIBLOOP_FLAGS_FILE,
                    in_repository("tests/walls/fixtures/" + example)}});
   if (compiler.wait(3 * patience) == 0) return std::nullopt;
   return compiler.errors();
