@@ -52,7 +52,7 @@ lint: ## make lint: check the format, and run clang-tidy and the other languages
 	@$(SCRIPTS)/lint.sh "$(BUILD)/lint" $(ARGS)
 
 deps-all: ## make deps-all: install the optional packages too
-	@$(SCRIPTS)/setup.sh build test lint optional
+	@$(SCRIPTS)/setup.sh build test lint micro optional
 
 clean: ## make clean: remove what was built; your exercises in my/ stay
 	rm -rf "$(BUILD)"

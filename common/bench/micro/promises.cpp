@@ -1,0 +1,40 @@
+// Building a chain of `then` steps and settling it, beside Node's promises.
+
+#include <string>
+
+#include <bench/driver/process.hpp>
+#include <bench/micro/measure.hpp>
+#include <fibloop/async.hpp>
+
+namespace micro {
+namespace {
+
+void chain_fibloop(benchmark::State& state) {
+  const fibloop::Loop loop;
+  for ([[maybe_unused]] auto iteration : state) {
+    fibloop::Promise<int> chain = fibloop::resolved(0);
+    for (std::int64_t step = 0; step < state.range(0); ++step) {
+      chain = chain.then([](int count) { return count + 1; });
+    }
+    if (fibloop::await(chain) != state.range(0)) state.SkipWithError("the chain lost a step");
+  }
+  count_operations(state, state.range(0));
+}
+
+void chain_node(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const bench::Process node({{"node", NODE_CHAIN, std::to_string(state.range(0))}});
+    if (node.wait(std::chrono::minutes(1)) != 0) {
+      state.SkipWithError("skipped: node is missing or failed");
+      break;
+    }
+    state.SetIterationTime(std::stod(node.output()));
+  }
+  count_operations(state, state.range(0));
+}
+
+BENCHMARK(chain_fibloop)->Name("then/fibloop")->Arg(1000)->Arg(1'000'000)->UseRealTime();
+BENCHMARK(chain_node)->Name("then/node")->Arg(1000)->Arg(1'000'000)->UseManualTime()->Iterations(1);
+
+}  // namespace
+}  // namespace micro
