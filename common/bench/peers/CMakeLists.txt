@@ -27,6 +27,7 @@ find_program(PYTHON_PROGRAM python3)
 
 add_peer(epoll)
 set_target_properties(peer_epoll PROPERTIES EXCLUDE_FROM_ALL OFF)
+add_peer(fiber fibloop)
 add_peer(threads Threads::Threads)
 add_peer(workers)
 # Older versions of Asio look for clang's coroutines in a header that libstdc++ does not have.

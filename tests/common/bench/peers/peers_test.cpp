@@ -102,11 +102,11 @@ TEST_P(PeerThatWaits, DelaysEachReplyByTheSimulatedWait) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Peer,
-                         testing::Values("epoll", "libuv", "asio", "threads", "workers", "go",
-                                         "node", "python"),
+                         testing::Values("epoll", "fiber", "libuv", "asio", "threads", "workers",
+                                         "go", "node", "python"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(All, PeerWithPool,
                          testing::Values("libuv", "asio", "workers", "node", "python"), name_of);
-INSTANTIATE_TEST_SUITE_P(All, PeerThatWaits, testing::Values("workers"), name_of);
+INSTANTIATE_TEST_SUITE_P(All, PeerThatWaits, testing::Values("fiber", "workers"), name_of);
 
 }  // namespace
