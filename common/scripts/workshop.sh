@@ -18,7 +18,7 @@ fail() {
 }
 
 # text FILE: its lines, whatever editor saved it last. A missing file has none.
-text() { [[ ! -e $1 ]] || LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' "$1"; }
+text() { [[ ! -e $1 ]] || LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' "$1"; }
 
 # field FILE NAME: the value of a NAME=VALUE line.
 field() { text "$1" | sed -n "s/[[:space:]]*\$//; s/^[[:space:]]*$2 *= *//p"; }
@@ -45,9 +45,10 @@ derive() {
 # Succeeds if the learner has a copy that this script understands.
 require() {
   [[ -e $copy ]] || fail "You have no copy of exercise $number yet. Run: make exercise-$number"
-  [[ -f $record ]] || fail "$record is missing. Restore it with: echo version=$record_version > '$record'"
   local version name
   version=$(field "$record" version)
+  [[ -n $version ]] ||
+    fail "$record is missing or has no version. Run: echo version=$record_version > '$record'"
   [[ $version == "$record_version" ]] ||
     fail "$record has version '$version', and this workshop reads version $record_version." \
       "Update the repository, or move $copy away and run: make exercise-$number"

@@ -12,12 +12,12 @@ endfunction()
 docs_test(excerpts_and_links drift.py)
 docs_test(exercises exercises.py)
 
-# Every page that shows a session. They run make in this build folder, so they run alone.
+# Every page that shows a session. They run make in this build folder, so one at a time.
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/workshop/[0-9]*.md")
 foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/docs/workshop/setup.md")
   cmake_path(GET page STEM name)
   docs_test(commands.${name} commands.py "${page}" "${CMAKE_BINARY_DIR}")
-  set_tests_properties(docs.commands.${name} PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(docs.commands.${name} PROPERTIES RESOURCE_LOCK build_folder COST 20)
 endforeach()
 
 # A wrong answer, fixtures/N-NAME.txt, is a gaps file whose first line is the diagnosis it deserves.
