@@ -18,6 +18,7 @@ add_subdirectory(stage4_fibers)
 add_subdirectory(stage5_async_socket)
 add_subdirectory(common/capstone)
 add_subdirectory(common/bench)
+add_subdirectory(docs/examples)
 add_subdirectory(docs/workshop/exercises) # After every program that an exercise copies.
 
 enable_testing()

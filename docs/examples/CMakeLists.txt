@@ -1,0 +1,27 @@
+# Builds every example whose libraries are present.
+add_custom_target(examples)
+
+# fibloop_example(NAME [LINK target...])
+# The program example_NAME, from NAME.cpp. It is left out unless every LINK target exists.
+function(fibloop_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
+  foreach(target IN LISTS arg_LINK)
+    if(NOT TARGET ${target})
+      return()
+    endif()
+  endforeach()
+  add_executable(example_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE fibloop::fibloop ${arg_LINK})
+  target_compile_options(example_${name} PRIVATE -O0) # They take longer to optimise than to run.
+  add_dependencies(examples example_${name})
+endfunction()
+
+foreach(name timers)
+  fibloop_example(${name})
+endforeach()
+
+file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(group IN LISTS groups)
+  cmake_path(GET group PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
