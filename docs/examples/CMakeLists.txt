@@ -16,7 +16,8 @@ function(fibloop_example name)
   add_dependencies(examples example_${name})
 endfunction()
 
-foreach(name timers)
+foreach(name autosave blocked_loop child_process concurrent_fetches echo_server four_styles
+             generator_driver graceful_server proxy tick_order timeout timers workers)
   fibloop_example(${name})
 endforeach()
 

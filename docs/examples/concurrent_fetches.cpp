@@ -1,0 +1,46 @@
+// Three fetches of 0.2 s each take 0.2 s in all, on one thread, because their waits overlap.
+
+#include <fmt/core.h>
+
+#include <fibloop/io.hpp>
+
+using namespace fibloop;
+using namespace std::chrono_literals;
+
+Promise<std::string> read_to_end(AsyncSocket& socket) {
+  std::string text;
+  while (true) {
+    const std::string bytes = co_await socket.receive();
+    if (bytes.empty()) co_return text;
+    text += bytes;
+  }
+}
+
+/// The slow server's side of one connection.
+Promise<> serve(Connection connection) {
+  AsyncSocket client(std::move(connection));
+  const std::string name = co_await read_to_end(client);
+  co_await sleep(200ms);
+  co_await client.send("the " + name + " page");
+}
+
+Promise<std::string> fetch(os::Address address, std::string name) {
+  AsyncSocket server(co_await connect(address));
+  co_await server.send(name);
+  server.stream().end_output();
+  co_return co_await read_to_end(server);
+}
+
+int main() {
+  Loop loop;
+  Listener listener("0");  // A free port on loopback.
+  listener.serve([](Connection connection) { serve(std::move(connection)); });
+
+  const TimePoint start = loop.now();
+  std::vector<Promise<std::string>> fetches;
+  for (const char* name : {"home", "news", "help"}) {
+    fetches.push_back(fetch(listener.address(), name));
+  }
+  for (const std::string& page : await(all(fetches))) fmt::print("got {}\n", page);
+  fmt::print("took {} ms\n", (loop.now() - start) / 1ms);
+}

@@ -1,0 +1,35 @@
+// A TCP proxy. A slow upstream slows its client down, and the proxy's memory stays flat.
+// Usage: example_proxy PORT UPSTREAM_PORT
+
+#include <fmt/core.h>
+
+#include <fibloop/io.hpp>
+
+using namespace fibloop;
+using namespace std::chrono_literals;
+
+Promise<> relay(Connection connection, os::Address upstream_address) {
+  try {
+    // Meanwhile, the client's first bytes wait in the kernel.
+    const auto upstream = Stream::open(co_await connect(upstream_address, 5s));
+    const auto client = Stream::open(std::move(connection));
+    pipe(client, upstream);
+    pipe(upstream, client);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "dropped a client: {}\n", error.what());
+  }
+}
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw std::invalid_argument("give a port (0 for a free one) and the upstream's");
+  const os::Address upstream = os::Address::parse(argv[2]);
+  Loop loop;
+  Listener listener(argv[1]);
+  listener.serve([&](Connection connection) { relay(std::move(connection), upstream); });
+  fmt::print("listening on {}\n", listener.address().to_string());
+  std::fflush(stdout);
+  loop.run();
+} catch (const std::exception& error) {
+  fmt::print(stderr, "error: {}\n", error.what());
+  return 1;
+}

@@ -1,0 +1,1 @@
+fibloop_test(examples SOURCES examples_test.cpp NEEDS examples)
