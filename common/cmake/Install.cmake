@@ -14,9 +14,16 @@ function(fibloop_export target name)
   # One unit a library: it builds several times faster, and calls between its files are inlined.
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD ON
                                              UNITY_BUILD_BATCH_SIZE 0)
-  if(FIBLOOP_INSTALL)
-    install(TARGETS ${target} EXPORT fibloop)
+  if(NOT FIBLOOP_INSTALL)
+    # Another project builds only the layers that it links.
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
   endif()
+  install(CODE "if(NOT EXISTS [[$<TARGET_FILE:${target}>]])
+    message(FATAL_ERROR [[fibloop::${name} is not built yet. First run:
+  cmake --build '${CMAKE_BINARY_DIR}' --target fibloop_libraries]])
+  endif()")
+  install(TARGETS ${target} EXPORT fibloop INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 endfunction()
 
 # fibloop_layer(NAME SOURCES file... [LINK target...] [HEADERS header...] [LIBRARIES library...])
@@ -63,6 +70,8 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/fibloopConfig.cmake"
         DESTINATION "${package_folder}")
 
 if(PROJECT_IS_TOP_LEVEL)
+  # Or CPack would build every server and test first.
+  set(CMAKE_SKIP_INSTALL_ALL_DEPENDENCY ON CACHE INTERNAL "")
   set(CPACK_GENERATOR TGZ)
   set(CPACK_VERBATIM_VARIABLES ON)
   include(CPack)
