@@ -145,7 +145,7 @@ changes() {
   local earlier name
   if (($# > 0)); then earlier=$(setting source "$1"); else earlier=$(setting previous); fi
   if [[ -z $earlier ]]; then
-    echo "Nothing comes before $source: read it whole."
+    echo "Exercise $number builds on no earlier stage. Read it whole:" "${files[@]/#/$source/}"
     return
   fi
   # Stage 2's demo is a lesson of its own, and no part of the server.

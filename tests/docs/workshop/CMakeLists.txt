@@ -12,6 +12,8 @@ endfunction()
 docs_test(excerpts_and_links drift.py)
 docs_test(exercises exercises.py)
 
+add_dependencies(tests capstone examples) # Or the chapters would build them while they are timed.
+
 # Every page that shows a session. They run make in this build folder, so one at a time.
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/workshop/[0-9]*.md")
 foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/docs/workshop/setup.md")
