@@ -78,7 +78,7 @@ std::string explain_two_heavy(const Table& table) {
   const Those parallel(table, [](const Row& row) { return row["slowdown"] < 1.5; });
   return Those(table, starves).say("the second client gets nothing while the first stays") +
          slowed.say("both are served, but a reply takes " + slowed.range("slowdown", Unit::ratio) +
-                    " as long: taking turns adds no CPU") +
+                    " as long: they take turns on one thread, which adds no CPU") +
          parallel.say("a reply takes " + parallel.range("slowdown", Unit::ratio) +
                       " as long: the two are computed side by side");
 }

@@ -74,11 +74,11 @@ std::string summary_section(const Report& report) {
 std::string targets_section(const Report& report) {
   std::string rows;
   for (const Verdict& verdict : report.verdicts) {
-    rows += fmt::format(
-        "<tr>{}<td>{} {}</td>{}{}</tr>\n", element("th", verdict.subject),
-        show(verdict.measured.median, verdict.unit), element("small", verdict.measured.spread()),
-        element("td", verdict.wanted()),
-        element("td", verdict.met() ? "met" : "missed", verdict.met() ? "good" : "bad"));
+    rows +=
+        fmt::format("<tr>{}<td>{} {}</td>{}{}</tr>\n", element("th", verdict.subject),
+                    show(verdict.measured.median, verdict.unit),
+                    element("small", verdict.measured.spread()), element("td", verdict.wanted()),
+                    element("td", verdict.outcome(), verdict.met() ? "good" : "bad"));
   }
   return rows.empty() ? ""
                       : "<section id=\"targets\"><h2>Targets</h2>" + framed(rows) + "</section>\n";

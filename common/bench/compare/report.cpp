@@ -16,6 +16,7 @@ Figure::Figure(std::vector<double> values) {
 
 std::string Figure::spread() const {
   const double percent = median > 0 ? 50 * (most - least) / median : 0;
+  if (percent > 99) return "±>99%";
   return percent > 0.5 ? fmt::format("±{:.0f}%", percent) : "";
 }
 

@@ -59,8 +59,11 @@ struct Verdict {
   Figure measured;
   double bound;
   bool at_least;
+  bool inconclusive;  ///< The reference was held back by the client, which flatters the ratio.
 
-  bool met() const { return at_least ? measured.median >= bound : measured.median <= bound; }
+  bool reached() const { return at_least ? measured.median >= bound : measured.median <= bound; }
+  bool met() const { return reached() && !inconclusive; }
+  std::string outcome() const { return met() ? "met" : reached() ? "client-limited" : "MISSED"; }
   std::string wanted() const { return (at_least ? "≥ " : "≤ ") + show(bound, unit); }
 };
 

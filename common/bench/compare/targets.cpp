@@ -59,7 +59,9 @@ std::optional<Verdict> verdict_on(const Target& target, const Table& table) {
       .unit = is_ratio ? Unit::ratio : Unit::bytes,
       .measured = Figure(values),
       .bound = target.bound,
-      .at_least = target.at_least};
+      .at_least = target.at_least,
+      // One client never keeps a server busy.
+      .inconclusive = is_ratio && target.scenario != "single" && reference->limited_by_client()};
 }
 
 }  // namespace

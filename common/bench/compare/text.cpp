@@ -87,7 +87,9 @@ std::string table_text(const Table& table) {
       const auto figure = row.figure(metric.key);
       cells += column(metric, first, row.cell(metric), figure ? figure->spread() : "");
       if (first)
-        cells += fmt::format("{:<{}}", bar(row[metric.key] / table.scale(metric)), bar_width);
+        cells += fmt::format("{:<{}}",
+                             bar(row.starved() > 0 ? 0 : row[metric.key] / table.scale(metric)),
+                             bar_width);
       cells += ' ';
     }
     text += line(cells + row.note());
@@ -109,7 +111,7 @@ std::string closing_text(const Report& report) {
   for (const Verdict& verdict : report.verdicts) {
     text += fmt::format("  {:<48}{:>9} {:<6} {:<12}{}\n", verdict.subject,
                         show(verdict.measured.median, verdict.unit), verdict.measured.spread(),
-                        verdict.wanted(), verdict.met() ? "met" : "MISSED");
+                        verdict.wanted(), verdict.outcome());
   }
   return text;
 }

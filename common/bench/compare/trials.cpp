@@ -31,8 +31,10 @@ Costed run_costed(const Trial& trial, const Demand& demand) {
   Crowd crowd(trial.server.address());
   join(crowd, demand);
   crowd.run(trial.window / 5, reply_patience);
+  // One round of a throng takes about 0.1 s, and the first and the last leave the server idle.
+  const Seconds window = trial.window * (demand.connections > 1000 ? 2 : 1);
   const auto before = cpu_time(trial.server.id());
-  Tally tally = crowd.run(trial.window, reply_patience).front();
+  Tally tally = crowd.run(window, reply_patience).front();
   if (tally.replies == 0) throw std::runtime_error("no client got a reply");
   return {std::move(tally), cpu_time(trial.server.id()) - before};
 }

@@ -27,7 +27,9 @@ int main(int argc, char** argv) {
     fibloop::Loop loop;
     fibloop::Listener listener(service::listen_on(options, options.port));
     listener.serve([&](fibloop::Connection connection) {
-      fibloop::spawn([&, client = fibloop::AsyncSocket(std::move(connection))]() mutable {
+      fibloop::AsyncSocket socket(std::move(connection),
+                                  {.read_size = fibloop::os::Socket::read_size});
+      fibloop::spawn([&, client = std::move(socket)]() mutable {
         handle_client(std::move(client), service::RequestParser(options.protocol),
                       std::chrono::milliseconds(wait_ms));
       });

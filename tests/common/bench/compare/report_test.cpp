@@ -73,6 +73,15 @@ TEST(Report, ATargetIsTheMedianOfTheRatiosWithinEachRepeat) {
   EXPECT_FALSE(verdicts[1].met());
 }
 
+TEST(Report, ATargetIsNotMetAgainstAReferenceThatTheClientHeldBack) {
+  const Row floor{"floor", {{{"throughput", 100}, {"busy", 0.8}}}};
+  const auto verdicts =
+      bench::judge({table_of("throng", {floor, row_of("capstone", "throughput", {110})})});
+  ASSERT_EQ(verdicts.size(), 1U);
+  EXPECT_FALSE(verdicts[0].met());
+  EXPECT_EQ(verdicts[0].outcome(), "client-limited");
+}
+
 TEST(Report, WhatAFailedServerPrintedStaysTextInEveryScenario) {
   bench::Report report{.machine = machine, .repeats = 1};
   for (const auto& scenario : bench::all_scenarios(machine)) {
