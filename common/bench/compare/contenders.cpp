@@ -34,7 +34,7 @@ std::vector<Contender> all_contenders(const Machine& machine) {
       {"floor", "a bare epoll loop", both, {"peer_epoll"}, make},
       {"libuv", "libuv, with its default of 4 workers", peers, {"peer_libuv"},
        install("libuv1-dev")},
-      {"libuv-matched", "libuv, with the capstone's worker count (" + workers + ")", peers,
+      {"libuv-matched", "libuv, with the capstone's pool of " + workers, peers,
        {"peer_libuv", "--workers", workers}, install("libuv1-dev")},
       {"asio", "Boost.Asio coroutines and a thread pool", peers, {"peer_asio"}, make_peers},
       {"threads", "a thread per connection", peers, {"peer_threads"}, make_peers},
