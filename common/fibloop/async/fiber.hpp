@@ -68,6 +68,7 @@ class FiberState final : public State<T>, public FiberTask {
       end_yield();  // Cancelled before its first turn: the body never runs.
       return (*body_)();
     });
+    if (evicted()) return;  // `drop_work` drops the body, where a destructor's wait fails plainly.
     body_.reset();
     if (!evicted()) this->settle(std::move(outcome));
   }

@@ -42,7 +42,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   // The watcher stays on between reads, which saves two system calls a request. If input comes
   // while nobody reads, it waits in `unread_`, and only then does the stream pause.
   void handle_data(std::string_view bytes) override {
-    unread_ = bytes;
+    unread_ += bytes;
     serve_reader();
     if (!unread_.empty()) pause();
   }

@@ -41,7 +41,7 @@ struct BasicStream::Outbox final : Job {
 BasicStream::BasicStream(Connection connection, StreamLimits limits)
     : connection_(std::move(connection)), limits_(limits) {
   if (!connection_) throw std::invalid_argument("a stream needs an open connection");
-  limits_.read_size = std::clamp<std::uint32_t>(limits.read_size, 1, largest_read);
+  limits_.read_size = std::clamp(limits.read_size, connection_->smallest_read(), largest_read);
   input_ended_ = !connection_->goes(os::Direction::read);
   output_ending_ = output_ended_ = !connection_->goes(os::Direction::write);
 }
@@ -179,15 +179,17 @@ void BasicStream::proceed() {
       if (outbox_->writer.active()) return;
       outbox_->writer = Loop::current().watch(connection_->number(), os::Direction::write,
                                               [this] { schedule(); });
-    } else if (output_ending_) {
+      return;
+    }
+    if (output_ending_) {
       outbox_->writer = {};
       finish_output();
     } else {
       outbox_.reset();
-      if (!full_) return;
-      full_ = false;
-      handle_drain();
     }
+    if (!full_) return;
+    full_ = false;
+    handle_drain();
   });
 }
 

@@ -16,6 +16,8 @@ class OwnedStream : public BasicStream, private Resident {
  protected:
   OwnedStream(Connection connection, StreamLimits limits);
 
+  bool owned() const { return owned_; }
+
   /// The last owner has let go of an open stream. The default ends it, and closes it if the peer
   /// takes nothing for 30 seconds.
   virtual void handle_orphaned();

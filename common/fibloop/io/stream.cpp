@@ -34,6 +34,7 @@ void Stream::handle_data(std::string_view bytes) { call_each(data_, bytes); }
 void Stream::handle_end() {
   if (end_.empty()) end();
   call_each(end_);
+  if (!owned() && !closed()) handle_orphaned();  // Nobody is left who could end it.
 }
 
 void Stream::handle_drain() { call_each(drain_); }
@@ -75,8 +76,8 @@ void pipe(const std::shared_ptr<Stream>& source, const std::shared_ptr<Stream>& 
   if (source->input_ended()) destination->end_output();
 
   // A close after the end of input is the normal course; one before it cuts the transfer short.
-  source->on_close([from = source.get(), destination] {
-    if (!from->input_ended()) destination->end();
+  source->on_close([weak = std::weak_ptr(source), destination] {
+    if (const auto from = weak.lock(); from && !from->input_ended()) destination->end();
   });
   destination->on_close([source] {
     if (!source->input_ended()) source->end();

@@ -9,7 +9,7 @@ namespace fibloop {
 
 /// BasicStream has the methods and the order of events; this adds listeners. They are dropped when
 /// the stream closes, so they may capture it. A stream with a data listener stays open without an
-/// owner. Any other is ended when its last owner lets go.
+/// owner until its input ends. Any other is ended when its last owner lets go.
 class Stream final : public detail::OwnedStream {
   struct Private {};
 

@@ -1,6 +1,7 @@
 // Where a stream's bytes really go: a socket, a pipe, a terminal, or TLS over another transport.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,6 +25,8 @@ class Transport {
   /// Tells the peer that no more will come. Only called on one that goes both ways.
   virtual void shutdown_write() {}
 
+  /// A smaller buffer could leave input behind that the descriptor does not announce.
+  virtual std::uint32_t smallest_read() const { return 1; }
   /// False for one end of a pipe.
   virtual bool goes(os::Direction /*direction*/) const { return true; }
   /// The socket at the bottom, for its addresses and options; null if there is none.
