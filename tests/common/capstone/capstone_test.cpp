@@ -1,0 +1,243 @@
+// What the capstone does beyond the server contract, seen from outside its real program.
+
+#include <csignal>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <fibloop/loop/backend.hpp>
+#include <support/files.hpp>
+#include <support/observe.hpp>
+
+namespace {
+
+using namespace std::chrono_literals;
+using namespace support;
+using namespace testing;
+using bench::Connection;
+using bench::Server;
+using Words = std::vector<std::string>;
+
+/// It allows fibonacci(93), which keeps a worker busy for longer than any test lasts.
+bench::Launch capstone(const Words& options) {
+  // AddressSanitizer would otherwise hold on to freed memory, which looks like growth.
+  Words command{"env", "ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0",
+                FIBLOOP_BIN_DIR "/capstone"};
+  command.insert(command.end(), {"--port", "0", "--max-n", "93"});
+  command.insert(command.end(), options.begin(), options.end());
+  return {.command = command};
+}
+
+/// Returns once the server has read the requests, which the reply to a light one before them shows.
+Connection client_awaiting(const Server& server, const std::string& requests) {
+  Connection client(server.address());
+  EXPECT_EQ(ask(client, "10\n" + requests), "55");
+  return client;
+}
+
+bool refuses_connections(const Server& server) {
+  return eventually([&] {
+    try {
+      const Connection client(server.address());
+      return false;
+    } catch (const std::system_error& error) {
+      return error.code() == std::errc::connection_refused;
+    }
+  });
+}
+
+bool is_closed_cleanly(Connection& client) { return !client.read_line(patience) && client.ended(); }
+
+/// Waits for the server's one worker process, and returns its id.
+pid_t worker_of(const Server& server) {
+  pid_t worker = 0;
+  const bool found = eventually([&] {
+    const std::filesystem::directory_iterator threads(fmt::format("/proc/{}/task", server.id()));
+    return std::ranges::any_of(threads, [&](const auto& thread) {
+      return static_cast<bool>(std::ifstream(thread.path() / "children") >> worker);
+    });
+  });
+  if (!found) throw std::runtime_error("the server has no worker process");
+  return worker;
+}
+
+bool has_ended(pid_t process) {
+  std::string status;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), status);
+  return status.empty() || occurrences(status, ") Z ") > 0;
+}
+
+class Offloading : public TestWithParam<std::string> {
+ protected:
+  static bench::Launch with(Words options) {
+    options.insert(options.end(), {"--offload", GetParam()});
+    return capstone(options);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(To, Offloading, Values("threads", "processes"),
+                         [](const auto& mode) { return mode.param; });
+
+TEST_P(Offloading, LightRepliesOvertakeFourHeavyClients) {
+  const Server server(with({"--workers", "1"}));
+  std::vector<Connection> heavy;
+  while (heavy.size() < 4) heavy.push_back(client_awaiting(server, "40\n93"));
+  Connection light(server.address());
+  for (int count = 0; count < 20; ++count) ASSERT_EQ(ask(light, "10"), "55");
+  EXPECT_EQ(heavy.back().read_line(0s), std::nullopt);
+}
+
+TEST_P(Offloading, RepliesStayInOrderWithSeveralWorkers) {
+  const Server server(with({"--workers", "4"}));
+  EXPECT_THAT(replies_to(server, "32\n20\n1\n30\nx\n21\n25\n20\n10"),
+              ElementsAre("2178309", "6765", "1", "832040", StartsWith("error"), "10946", "75025",
+                          "6765", "55"));
+}
+
+TEST_P(Offloading, OneClientQueuesOnlyAFewJobsWhichItsResetDrops) {
+  const Server server(with({"--workers", "1", "--narrate"}));
+  const Connection occupier = client_awaiting(server, "93");
+  Connection greedy = client_awaiting(server, "30\n30\n30\n30\n30\n30");
+  EXPECT_EQ(occurrences(server.errors(), "hands fibonacci(30)"), 2U);
+  greedy.reset();
+  EXPECT_TRUE(eventually([&] { return occurrences(server.errors(), "withdraws job") == 2; }));
+  EXPECT_EQ(occurrences(server.errors(), "hands fibonacci(30)"), 2U);
+}
+
+TEST_P(Offloading, AFailedWriteDropsTheClientsQueuedJobs) {
+  const Server server(with({"--workers", "1", "--narrate"}));
+  const Connection occupier = client_awaiting(server, "93");
+  server.signal(SIGSTOP);  // So that the client has gone before the first reply is written.
+  {
+    Connection gone(server.address());
+    gone.send("10\n30\n30\n");
+    gone.reset();
+  }
+  server.signal(SIGCONT);
+  EXPECT_TRUE(eventually([&] { return occurrences(server.errors(), "withdraws job") == 2; }));
+}
+
+TEST_P(Offloading, AnIdleClientIsClosedButNotOneThatWaitsForAWorker) {
+  const Server server(with({"--idle-timeout", "0.5"}));
+  Connection waiting = client_awaiting(server, "93");
+  const auto start = bench::Clock::now();
+  Connection idle(server.address());
+  EXPECT_TRUE(is_closed_cleanly(idle));
+  EXPECT_GE(bench::Clock::now() - start, 500ms);
+  EXPECT_EQ(waiting.read_line(10ms), std::nullopt);
+  EXPECT_FALSE(waiting.ended());
+}
+
+TEST_P(Offloading, SigtermDeliversRepliesInFlightAndDoesNotWaitOutTheGracePeriod) {
+  const Server server(with({"--grace", "1000"}));
+  Connection idle = client_awaiting(server, "");
+  Connection waiting = client_awaiting(server, "36\n1");
+  server.signal(SIGTERM);
+  EXPECT_EQ(waiting.read_line(patience), "14930352");
+  EXPECT_EQ(waiting.read_line(patience), "1");
+  EXPECT_TRUE(is_closed_cleanly(waiting));
+  EXPECT_TRUE(is_closed_cleanly(idle));
+  EXPECT_EQ(server.wait(patience), 0);
+}
+
+TEST_P(Offloading, SigtermRefusesNewClientsAndClosesIdleOnesAtOnceAndSigintThenEndsIt) {
+  const Server server(with({"--grace", "1000"}));
+  Connection idle = client_awaiting(server, "");
+  const Connection waiting = client_awaiting(server, "93");
+  server.signal(SIGTERM);
+  EXPECT_TRUE(is_closed_cleanly(idle));
+  EXPECT_TRUE(refuses_connections(server));
+  EXPECT_EQ(server.wait(0s), std::nullopt);
+  server.signal(SIGINT);
+  EXPECT_EQ(server.wait(patience), 0);
+}
+
+TEST_P(Offloading, AJobThatOutlastsTheGracePeriodAndRepeatedSigtermsDoNotDelayTheExit) {
+  const Server server(with({"--grace", "0.3"}));
+  const Connection waiting = client_awaiting(server, "93");
+  const auto start = bench::Clock::now();
+  EXPECT_TRUE(eventually([&] {
+    server.signal(SIGTERM);
+    return server.wait(10ms).has_value();
+  }));
+  EXPECT_GE(bench::Clock::now() - start, 300ms);
+  EXPECT_EQ(server.wait(0s), 0);
+  EXPECT_THAT(server.errors(), HasSubstr("the grace period is over"));
+}
+
+TEST_P(Offloading, NarrationAndTheTraceShowTimersReactionsAndWorkers) {
+  const TemporaryFolder folder;
+  const Server server(with({"--narrate", "--trace", folder / "trace.json"}));
+  ASSERT_THAT(replies_to(server, "25\n"), ElementsAre("75025"));
+  server.signal(SIGTERM);
+  ASSERT_EQ(server.wait(patience), 0);
+  const std::string trace = nlohmann::json::parse(read_file(folder / "trace.json")).dump();
+  for (const char* lane : {"timer [0-9]+", "promise reaction [0-9]+", "worker [0-9]+"}) {
+    EXPECT_THAT(server.errors(), ContainsRegex(lane));
+    EXPECT_THAT(trace, ContainsRegex(lane));
+  }
+}
+
+TEST(Capstone, KillingAWorkerGivesItsClientAnErrorLineAndTheNextRequestSucceeds) {
+  const Server server(capstone({"--offload", "processes", "--workers", "1"}));
+  Connection client = client_awaiting(server, "93");
+  ::kill(worker_of(server), SIGKILL);
+  EXPECT_EQ(client.read_line(patience), "error: the worker process was killed by signal 9");
+  EXPECT_EQ(ask(client, "25"), "75025");
+}
+
+TEST(Capstone, NoWorkerIsLeftBehindHoweverItEnds) {
+  for (const int signal : {SIGTERM, SIGINT, SIGKILL}) {
+    const Server server(capstone({"--offload", "processes", "--workers", "1", "--grace", "0"}));
+    Connection client = client_awaiting(server, "20\n93");
+    ASSERT_EQ(client.read_line(patience), "6765");
+    const pid_t worker = worker_of(server);
+    server.signal(signal);
+    EXPECT_TRUE(eventually([&] { return has_ended(worker); })) << "signal " << signal;
+  }
+}
+
+TEST(Capstone, AClientThatNeverReadsCannotGrowIt) {
+  const Server server(capstone({}));
+  std::string requests;
+  while (requests.size() < 4096) requests += "x\n";  // The longest replies for the fewest bytes.
+  ASSERT_EQ(replies_to(server, requests).size(), requests.size() / 2);
+  const auto before = static_cast<std::int64_t>(bench::memory_used(server.id()));
+
+  Connection deaf(server.address());
+  std::size_t sent = 0;
+  while (deaf.send(requests, a_while) == requests.size()) ASSERT_LT(sent += 4096, 100'000'000U);
+  ASSERT_TRUE(eventually([&] { return !keeps_busy(server, a_while); }));
+  const auto growth = static_cast<std::int64_t>(bench::memory_used(server.id())) - before;
+  RecordProperty("growth", growth);
+  EXPECT_LT(growth, 500'000);
+  EXPECT_THAT(replies_to(server, "10\n"), ElementsAre("55"));
+}
+
+TEST(Capstone, WithOffloadOffAStallIsReportedWhileItLasts) {
+  const Server server(capstone({"--offload", "off"}));
+  const Connection client = client_awaiting(server, "93");
+  EXPECT_TRUE(logs(server, "stall: fibonacci(93) has blocked the loop for")) << server.errors();
+}
+
+TEST(Capstone, ServesAndShutsDownOnEveryBackend) {
+  for (const std::string& backend : fibloop::backend_names()) {
+    const Server server(capstone({"--backend", backend}));
+    EXPECT_THAT(replies_to(server, "25\n10\n"), ElementsAre("75025", "55")) << backend;
+    server.signal(SIGTERM);
+    EXPECT_EQ(server.wait(patience), 0) << backend;
+    EXPECT_EQ(server.errors(), "") << backend;
+  }
+}
+
+TEST(Capstone, ABadOptionIsRefusedInOneLineThatNamesIt) {
+  for (const Words& option :
+       {Words{"--backend", "kqueue"}, Words{"--offload", "gpu"}, Words{"--workers", "0"},
+        Words{"--offload-from", "95"}, Words{"--grace", "-1"}, Words{"--idle-timeout", "soon"}}) {
+    const bench::Process process(capstone(option));
+    EXPECT_THAT(process.wait(patience), Optional(AnyOf(1, 2)));
+    EXPECT_THAT(process.errors(), MatchesRegex("[^\n]*" + option.front() + "[^\n]*\n"));
+  }
+}
+
+}  // namespace

@@ -1,0 +1,1 @@
+fibloop_test(io SOURCES listener_test.cpp stream_test.cpp LINK fibloop)

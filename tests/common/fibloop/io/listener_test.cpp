@@ -1,0 +1,111 @@
+// Listening and connecting over TCP, on every backend.
+
+#include <sys/resource.h>
+
+#include <common/fibloop/loop/fixture.hpp>
+
+#include <bench/driver/connection.hpp>
+#include <fibloop/io.hpp>
+
+namespace runtime_test {
+namespace {
+
+class Tcp : public BackendTest {
+ protected:
+  Tcp() { use_real_clock(); }
+
+  static void expect_a_round_trip(Listener& listener) {
+    ASSERT_NE(listener.address().port(), 0);
+    AsyncSocket client(await(connect(listener.address())));
+    AsyncSocket server(await(listener.accept()));
+    client.write("hello");
+    EXPECT_EQ(server.read(), "hello");
+  }
+};
+INSTANTIATE_TEST_SUITE_P(On, Tcp, backends(), backend_name);
+
+TEST_P(Tcp, ABarePortMeansLoopbackAndPortZeroReportsTheRealOne) {
+  Listener listener("0");
+  EXPECT_EQ(listener.address().host(), "127.0.0.1");
+  expect_a_round_trip(listener);
+}
+
+TEST_P(Tcp, Ipv6WorksWhereTheMachineHasItAndIsRefusedWithTheCauseElsewhere) {
+  try {
+    Listener listener("[::1]:0");
+    expect_a_round_trip(listener);
+  } catch (const std::system_error& error) {
+    EXPECT_TRUE(error.code() == std::errc::address_not_available ||
+                error.code() == std::errc::address_family_not_supported)
+        << error.what();
+  }
+}
+
+TEST_P(Tcp, AtTheConnectionLimitAcceptingPausesUntilASlotFrees) {
+  Listener listener("0", {.max_connections = 1});
+  const bench::Connection first(listener.address());
+  const bench::Connection second(listener.address());
+  Connection accepted = await(listener.accept());
+  const auto next = listener.accept();
+  await(sleep(20ms));
+  EXPECT_TRUE(next.pending());
+  accepted.reset();
+  EXPECT_NE(await(next), nullptr);
+}
+
+TEST_P(Tcp, OutOfDescriptorsItBacksOffAndThenResumes) {
+  Listener listener("0");
+  const bench::Connection client(listener.address());
+  rlimit earlier{};
+  ::getrlimit(RLIMIT_NOFILE, &earlier);
+  const rlimit lowered{static_cast<rlim_t>(os::Descriptor(::dup(0)).number()), earlier.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &lowered);
+
+  const auto next = listener.accept();
+  const auto pause = sleep(60ms);
+  int ticks = 0;
+  loop->run_until([&] { return ++ticks > 100 || !pause.pending(); });
+  ::setrlimit(RLIMIT_NOFILE, &earlier);
+  EXPECT_LT(ticks, 30);
+  EXPECT_TRUE(next.pending());
+  EXPECT_NE(await(next), nullptr);
+}
+
+TEST_P(Tcp, AHandlerMayDestroyItsListenerAndClosingCancelsAnAccept) {
+  std::optional<Listener> listener(std::in_place, "0");
+  const bench::Connection client(listener->address());
+  listener->serve([&](Connection /*connection*/) { listener.reset(); });
+  loop->run();
+  EXPECT_FALSE(listener);
+  const auto waiting = Listener("0").accept();
+  EXPECT_THROW(await(waiting), Cancelled);
+}
+
+TEST_P(Tcp, AReplyArrivesThoughTheStreamEndsWithUnreadInput) {
+  Listener listener("0");
+  bench::Connection client(listener.address());
+  client.send(std::string(30'000, 'x'));
+  const auto stream = Stream::open(await(listener.accept()), {.read_size = 1000});
+  stream->write("too long\n");
+  stream->end();
+  loop->run();
+  EXPECT_TRUE(stream->closed());
+  EXPECT_EQ(client.read_line(), "too long");
+  EXPECT_FALSE(client.socket().error());
+}
+
+TEST_P(Tcp, AConnectThatFailsGivesTheCauseAndLeavesNothingBehind) {
+  Listener listener("0");
+  const std::size_t before = open_descriptors();
+  const auto cancelled = connect(listener.address());
+  cancelled.cancel();
+  EXPECT_THROW(await(cancelled), Cancelled);
+  EXPECT_THROW(await(connect(listener.address(), 0s)), TimedOut);
+  listener.close();
+  EXPECT_THAT(error_of(connect(listener.address())), HasSubstr("Connection refused"));
+  EXPECT_EQ(open_descriptors(), before - 1);
+  EXPECT_FALSE(loop->has_work());
+}
+
+}  // namespace
+}  // namespace runtime_test

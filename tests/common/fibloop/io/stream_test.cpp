@@ -1,0 +1,229 @@
+// Evented streams and AsyncSocket, on every backend.
+
+#include <common/fibloop/loop/fixture.hpp>
+
+#include <fibloop/io.hpp>
+
+namespace runtime_test {
+namespace {
+
+/// More than the kernel buffers, with a pattern that shows a lost or repeated piece.
+std::string many_bytes() {
+  std::string bytes;
+  for (int line = 0; line < 1000; ++line) bytes += std::to_string(line) + std::string(1000, '.');
+  return bytes;
+}
+
+Promise<std::string> read_to_end(AsyncSocket& socket) {
+  std::string bytes;
+  while (true) {
+    const std::string piece = co_await socket.receive();
+    if (piece.empty()) co_return bytes;
+    bytes += piece;
+  }
+}
+
+/// `stream` and `peer` are the two ends of a connection.
+class Streams : public BackendTest {
+ protected:
+  Streams() { reconnect({}); }
+
+  void reconnect(StreamLimits limits) {
+    auto [near, far] = socket_pair();
+    stream = Stream::open(std::move(near), limits);
+    peer.emplace(std::move(far));
+  }
+
+  void note_events() {
+    stream->on_data([this](std::string_view bytes) { note(std::string(bytes)); });
+    stream->on_end(noting("end"));
+    stream->on_drain(noting("drain"));
+    stream->on_error([this](const std::exception_ptr& /*error*/) { note("error"); });
+    stream->on_close(noting("close"));
+  }
+
+  void peer_says_only(std::string_view bytes) {
+    peer->write(bytes);
+    peer->stream().end_output();
+  }
+
+  std::shared_ptr<Stream> stream;
+  std::optional<AsyncSocket> peer;
+};
+INSTANTIATE_TEST_SUITE_P(On, Streams, backends(), backend_name);
+
+TEST_P(Streams, EventsAreDataThenEndThenCloseAndRepliesOutliveAHalfClose) {
+  const std::string reply = many_bytes();
+  note_events();
+  stream->on_end([&] {
+    stream->write(reply);
+    stream->end();
+  });
+  peer_says_only("hello");
+  EXPECT_TRUE(await(read_to_end(*peer)) == reply);
+  loop->run();
+  EXPECT_EQ(log, "hello end drain close");
+}
+
+TEST_P(Streams, WritingToAClosedPeerIsAnErrorThenCloseAndNoSigpipe) {
+  peer->stream().close();
+  stream->write("hello");
+  note_events();
+  loop->run();
+  EXPECT_EQ(log, "error close");
+  EXPECT_EQ(stream->write("more"), WriteResult::closed);
+}
+
+TEST_P(Streams, AListenerThatThrowsFailsItsStreamAlone) {
+  note_events();
+  stream->on_data([](std::string_view /*bytes*/) { fail_with("oops"); });
+  peer->write("hello");
+  loop->run();
+  EXPECT_EQ(log, "hello error close");
+}
+
+TEST_P(Streams, PausingAndResumingLosesNothing) {
+  std::string received;
+  stream->on_data([&](std::string_view bytes) {
+    received += bytes;
+    stream->pause();
+    loop->after(1s,
+                [&, size = received.size()] {
+                  EXPECT_EQ(received.size(), size);
+                  stream->resume();
+                })
+        .detach();
+  });
+  const std::string sent = many_bytes();
+  peer_says_only(sent);
+  loop->run();
+  EXPECT_TRUE(received == sent);
+}
+
+TEST_P(Streams, AWriteAtTheHighWaterMarkIsKeptAndOneDrainFollows) {
+  reconnect({.high_water_mark = 4});
+  stream->on_drain(noting("drain"));
+  EXPECT_EQ(stream->write("abc"), WriteResult::ok);
+  EXPECT_EQ(stream->write("d"), WriteResult::full);
+  EXPECT_EQ(stream->write("e"), WriteResult::full);
+  EXPECT_EQ(peer->read(), "abcde");
+  EXPECT_EQ(stream->write("f"), WriteResult::ok);
+  loop->run();
+  EXPECT_EQ(log, "drain");
+}
+
+TEST_P(Streams, PastTheHardCapItFailsAndCloses) {
+  reconnect({.hard_cap = 4});
+  note_events();
+  EXPECT_EQ(stream->write("abcde"), WriteResult::closed);
+  loop->run();
+  EXPECT_EQ(log, "error close");
+}
+
+TEST_P(Streams, CloseDiscardsAndIsSafeToRepeat) {
+  note_events();
+  stream->write("lost");
+  stream->close();
+  stream->close();
+  EXPECT_EQ(log, "");
+  EXPECT_EQ(peer->read(), "");
+  stream->close();
+  loop->run();
+  EXPECT_EQ(log, "close");
+}
+
+TEST_P(Streams, WhatWasWrittenOutlivesTheLastOwner) {
+  const std::string sent = many_bytes();
+  stream->write(sent);
+  stream.reset();
+  EXPECT_TRUE(await(read_to_end(*peer)) == sent);
+}
+
+TEST_P(Streams, OneWithNoOwnerClosesWhenItsInputEnds) {
+  note_events();
+  stream.reset();
+  peer_says_only("hello");
+  loop->run();
+  EXPECT_EQ(log, "hello end close");
+}
+
+TEST_P(Streams, OneWithNoOwnerGivesUpOnAPeerThatNeverReads) {
+  stream->on_close(noting("close"));
+  stream->write(many_bytes());
+  stream.reset();
+  loop->run();
+  EXPECT_EQ(log, "close");
+}
+
+TEST_P(Streams, APipePausesItsSourceUntilDrain) {
+  auto [near, far] = socket_pair();
+  const auto destination = Stream::open(std::move(near));
+  AsyncSocket reader(std::move(far));
+  pipe(stream, destination);
+  const std::string sent = many_bytes();
+  const auto sending = spawn([&] { peer_says_only(sent); });
+  await(sleep(1s));
+  EXPECT_TRUE(sending.pending());
+  EXPECT_LT(destination->queued(), 200'000U);
+  EXPECT_TRUE(await(read_to_end(reader)) == sent);
+}
+
+TEST_P(Streams, APipeFromAClosedSourceEndsItsDestination) {
+  auto source = Stream::open(socket_pair().first);
+  source->close();
+  loop->run();
+  pipe(std::exchange(source, nullptr), stream);
+  EXPECT_EQ(peer->read(), "");
+}
+
+TEST_P(Streams, ASocketThatNeverRunsDryLeavesTimeForTimers) {
+  reconnect({.read_size = 1});
+  note_events();
+  peer->write("abc");
+  const Handle periodic = loop->every(0s, [this] {
+    clock.advance(1s);
+    note("timer");
+  });
+  for (int tick = 0; tick < 3; ++tick) run_one_tick();
+  EXPECT_EQ(log, "timer a timer b timer c");
+}
+
+TEST_P(Streams, InputThatComesWithItsDeadlineIsNotLost) {
+  loop->after(1s, [this] { stream->write("hello"); }).detach();
+  EXPECT_THROW(await(timeout(peer->receive(), 1s)), TimedOut);
+  await(sleep(1s));
+  EXPECT_EQ(peer->read(), "hello");
+}
+
+TEST_P(Streams, ASecondReaderIsRefusedAndClosingWakesTheReaderAndTheWriter) {
+  const auto reading = peer->receive();
+  const auto sending = peer->send(many_bytes());
+  EXPECT_THROW(peer->receive(), std::logic_error);
+  peer->stream().close();
+  EXPECT_THROW(await(reading), std::system_error);
+  EXPECT_THROW(await(sending), std::system_error);
+}
+
+TEST_P(Streams, EndingTheOutputWakesAWaitingWriter) {
+  const auto sending = peer->send(many_bytes());
+  peer->stream().end_output();
+  stream->on_data([](std::string_view /*bytes*/) {});
+  stream->on_end([] {});
+  EXPECT_THROW(await(sending), std::system_error);
+}
+
+TEST_P(Streams, DestroyingTheLoopInMidTransferClosesEverythingAndCallsNobody) {
+  const std::size_t before = open_descriptors();
+  auto [near, far] = socket_pair();
+  const auto echo = Stream::open(std::move(near));
+  pipe(echo, echo);
+  spawn([socket = AsyncSocket(std::move(far))]() mutable { socket.write(many_bytes()); });
+  note_events();
+  await(sleep(1s));
+  use_real_clock();
+  EXPECT_EQ(log, "");
+  EXPECT_EQ(open_descriptors(), before - 2);
+}
+
+}  // namespace
+}  // namespace runtime_test

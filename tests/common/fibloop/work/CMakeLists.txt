@@ -1,0 +1,2 @@
+# All that involves a second thread, so that this program alone needs ThreadSanitizer.
+fibloop_test(threads SOURCES loop_threads_test.cpp pool_test.cpp process_test.cpp LINK fibloop)

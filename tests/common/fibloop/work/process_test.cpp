@@ -1,0 +1,81 @@
+// Child processes.
+
+#include <common/fibloop/loop/fixture.hpp>
+
+#include <fibloop/work/child_process.hpp>
+
+namespace runtime_test {
+namespace {
+
+class Children : public LoopTest {
+ protected:
+  Children() { use_real_clock(); }
+  static CommandResult run(std::vector<std::string> command, std::string input = "") {
+    return await(run_command(std::move(command), std::move(input)));
+  }
+};
+
+TEST_F(Children, NoShellReadsTheArguments) {
+  EXPECT_EQ(run({"printf", "[%s]", "a b", "$HOME;*"}).output, "[a b][$HOME;*]");
+}
+
+TEST_F(Children, AllThreeStreamsFlowAtOnceAndTheExitGivesTheCode) {
+  const std::string bytes(1'000'000, 'x');
+  const CommandResult result = run({"sh", "-c", "cat; echo oops >&2; exit 3"}, bytes);
+  EXPECT_TRUE(result.output == bytes);
+  EXPECT_EQ(result.errors, "oops\n");
+  EXPECT_EQ(result.exit.code, 3);
+}
+
+TEST_F(Children, AKilledChildGivesItsSignalAndIsReaped) {
+  ChildProcess child({"sleep", "60"});
+  EXPECT_THROW(await(timeout(child.exited(), 0s)), TimedOut);
+  child.kill();
+  EXPECT_EQ(await(child.exited()).signal, SIGTERM);
+  EXPECT_EQ(::kill(child.id(), 0), -1);
+}
+
+TEST_F(Children, WritingToAClosedInputIsAnErrorAndNoSigpipe) {
+  ChildProcess child({"true"});
+  await(child.exited());
+  child.input()->on_error([this](const std::exception_ptr& error) { note(message_of(error)); });
+  child.input()->write("hello");
+  loop->run();
+  EXPECT_THAT(log, HasSubstr("Broken pipe"));
+}
+
+TEST_F(Children, ACommandThatCannotRunIsCancelledOrFloodsLeavesNothingBehind) {
+  const std::size_t before = open_descriptors();
+  EXPECT_EQ(error_of(run_command({"/no/such"})), "run /no/such: No such file or directory");
+  EXPECT_THROW(await(timeout(run_command({"sleep", "60"}), 1ms)), TimedOut);
+  EXPECT_THROW(await(run_command({"yes"}, "", 1000)), std::length_error);
+  loop->run();
+  EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST_F(Children, DestroyingTheLoopKillsARunningCommand) {
+  const std::size_t before = open_descriptors();
+  const auto command = run_command({"sleep", "60"}, std::string(1'000'000, 'x'));
+  run_one_tick();
+  use_real_clock();
+  EXPECT_FALSE(command.pending());
+  EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST_F(Children, InheritNoDescriptorsBlockedSignalsOrIgnoredSigpipe) {
+  const os::Descriptor inheritable(::dup2(STDERR_FILENO, 50));
+  sigset_t blocked;
+  ::sigemptyset(&blocked);
+  ::sigaddset(&blocked, SIGWINCH);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  const auto earlier = std::signal(SIGPIPE, SIG_IGN);
+  const std::string status = run({"cat", "/proc/self/status"}).output;
+  std::signal(SIGPIPE, earlier);
+  ::pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
+
+  EXPECT_THAT(status, testing::ContainsRegex("SigBlk:\t0{16}\nSigIgn:\t.{9}0{7}"));
+  EXPECT_EQ(run({"ls", "/proc/self/fd"}).output, "0\n1\n2\n3\n");  // The last is its own.
+}
+
+}  // namespace
+}  // namespace runtime_test
