@@ -1,0 +1,40 @@
+// A real PostgreSQL, MariaDB or Redis server for a test, an example or a benchmark. It listens on
+// loopback, keeps its data in a temporary folder, and does not outlive its owner.
+#pragma once
+
+#include <memory>
+
+#include <bench/driver/process.hpp>
+
+namespace bench {
+
+class Database {
+ public:
+  /// `kind` is "postgres", "mariadb" or "redis". Null if that server is not installed.
+  static std::unique_ptr<Database> start(const std::string& kind);
+
+  explicit Database(std::string kind);
+  ~Database();
+
+  /// Ends it as a crash would. Its port stays reserved, and refuses connections.
+  void kill();
+  /// Starts it again with the same port and files. False if it is not installed.
+  bool restart();
+
+  /// With the password.
+  std::string url(const std::string& host = "127.0.0.1") const;
+  std::uint16_t port() const { return reservation_.local_address().port(); }
+  const std::string& password() const { return password_; }
+  /// For TLS to an SQL server by the name localhost.
+  std::string certificate() const { return folder_ + "/server.crt"; }
+  const Process& process() const { return *process_; }
+
+ private:
+  std::string kind_;
+  std::string password_;
+  fibloop::os::Socket reservation_;
+  std::string folder_;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace bench

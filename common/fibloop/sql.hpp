@@ -1,0 +1,5 @@
+// SQL on PostgreSQL, MariaDB and MySQL. Link fibloop::sql; see docs/reference/sql.md.
+#pragma once
+
+#include <fibloop/async.hpp>
+#include <fibloop/sql/pool.hpp>

@@ -1,0 +1,26 @@
+# One target, with a driver for each client library that is here. FIBLOOP_SQL_DRIVERS lists them.
+find_path(FIBLOOP_HEADER_libpq_fe_h libpq-fe.h PATH_SUFFIXES postgresql)
+find_path(FIBLOOP_HEADER_mariadb_stmt_h mariadb_stmt.h PATH_SUFFIXES mariadb)
+if(FIBLOOP_HEADER_libpq_fe_h)
+  list(APPEND drivers postgres)
+  list(APPEND needs SOURCES placeholders.cpp postgres.cpp HEADERS libpq-fe.h openssl/ssl.h
+                    LIBRARIES pq ssl)
+endif()
+if(FIBLOOP_HEADER_mariadb_stmt_h)
+  list(APPEND drivers mariadb)
+  list(APPEND needs SOURCES mariadb.cpp HEADERS mariadb_stmt.h LIBRARIES mariadb)
+endif()
+if(NOT drivers)
+  message(STATUS "No fibloop::sql: it needs libpq or libmariadb (run `make deps-all`)")
+  return()
+endif()
+
+fibloop_layer(sql SOURCES lease.cpp pool.cpp result.cpp seats.cpp session.cpp transaction.cpp
+              ${needs})
+if(TARGET fibloop_sql)
+  set_target_properties(fibloop_sql PROPERTIES FIBLOOP_SQL_DRIVERS "${drivers}")
+  foreach(driver IN LISTS drivers)
+    string(TOUPPER ${driver} driver)
+    target_compile_definitions(fibloop_sql PUBLIC FIBLOOP_HAS_${driver})
+  endforeach()
+endif()

@@ -1,0 +1,88 @@
+// A database, reached through a pool of connections, and transactions on it.
+#pragma once
+
+#include <fibloop/async/promise.hpp>
+#include <fibloop/sql/result.hpp>
+
+namespace fibloop::sql {
+
+namespace detail {
+struct Database;
+}
+
+struct Options {
+  int connections = 10;                                 ///< The most that are open at once.
+  std::size_t max_waiting = 4096;                       ///< Callers beyond these get QueueFull.
+  Duration wait_limit = std::chrono::seconds(10);       ///< For a connection to come free.
+  Duration connect_limit = std::chrono::seconds(5);     ///< To open one.
+  Duration statement_limit = std::chrono::seconds(30);  ///< From having one, to the last row.
+  std::size_t max_result_bytes = 64 << 20;              ///< Beyond it: std::length_error.
+};
+
+/// What a Pool and a Transaction share. The text holds one statement, with a `?` for each
+/// parameter. Parameters travel apart from the text, so they need no quoting.
+///
+/// Cancelling a promise, or a `timeout` around it, stops the statement on the server as well.
+/// By then it may have taken effect.
+class Queries {
+ public:
+  template <std::convertible_to<Value>... Parameters>
+  Promise<Result> query(std::string text, Parameters&&... parameters) const {
+    std::vector<Value> values;
+    values.reserve(sizeof...(parameters));
+    (values.emplace_back(std::forward<Parameters>(parameters)), ...);
+    return query_with(std::move(text), std::move(values));
+  }
+
+  /// The same, for when only the number of affected rows matters.
+  template <std::convertible_to<Value>... Parameters>
+  Promise<std::uint64_t> execute(std::string text, Parameters&&... parameters) const {
+    return query(std::move(text), std::forward<Parameters>(parameters)...)
+        .then([](const Result& result) { return result.affected_rows; });
+  }
+
+  /// For a number of parameters that is only known at run time.
+  virtual Promise<Result> query_with(std::string text, std::vector<Value> parameters) const = 0;
+
+ protected:
+  ~Queries() = default;
+};
+
+/// Its statements run one after another, on one connection. Once one has failed or been cancelled,
+/// so do all later ones and `commit`. Copies refer to the same transaction, which is rolled back
+/// if the last one goes without a commit.
+class Transaction final : public Queries {
+ public:
+  Promise<Result> query_with(std::string text, std::vector<Value> parameters) const override;
+
+  /// Each takes its turn after the statements so far, and gives the connection back.
+  Promise<> commit() const;
+  Promise<> rollback() const;
+
+ private:
+  friend class Pool;
+  class State;
+
+  explicit Transaction(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+/// Connects when a statement needs it, and again after a connection has been lost. Copies share
+/// their connections, which close when the last copy and its statements are gone.
+/// It belongs to this thread's loop.
+class Pool final : public Queries {
+ public:
+  /// `url` is postgres://USER:PASSWORD@HOST:PORT/DATABASE, or the same with mysql:// or mariadb://.
+  /// Throws std::invalid_argument if it is malformed, or if its driver was not built.
+  explicit Pool(std::string_view url, const Options& options = {});
+
+  Promise<Result> query_with(std::string text, std::vector<Value> parameters) const override;
+
+  Promise<Transaction> begin() const;
+
+ private:
+  std::shared_ptr<detail::Database> database_;
+};
+
+}  // namespace fibloop::sql

@@ -1,0 +1,52 @@
+#include <fibloop/sql/session.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <fibloop/async/fiber.hpp>
+#include <fibloop/os/error.hpp>
+
+namespace fibloop::sql::detail {
+
+void ResultBuilder::add_row(const Row::Names& names, std::vector<Value> values) {
+  bytes_ += sizeof(Row) + values.size() * sizeof(Value);
+  for (const Value& value : values) {
+    if (const auto* const text = std::get_if<std::string>(&value.data())) bytes_ += text->size();
+  }
+  if (bytes_ > max_bytes_) {
+    throw std::length_error(fmt::format(
+        "the result is larger than max_result_bytes ({}): ask for fewer rows", max_bytes_));
+  }
+  result.rows.emplace_back(names, std::move(values));
+}
+
+Session::Session(int socket)
+    : socket_(os::checked(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "duplicate a database socket")) {}
+
+bool Session::has_input() const {
+  pollfd input{.fd = socket(), .events = POLLIN};
+  return ::poll(&input, 1, 0) != 0;
+}
+
+void Session::wait(bool to_write) {
+  Loop& loop = Loop::current();
+  if (!reader_.active()) {
+    reader_ = loop.watch(socket(), os::Direction::read, [this] {
+      if (!ready_->pending()) return reader_.cancel();  // Unread input would fire every tick.
+      ready_->resolve();
+    });
+    reader_.set_background();  // While a statement runs, its deadline keeps the loop going.
+  }
+  Handle writer;
+  if (to_write) writer = loop.watch(socket(), os::Direction::write, [this] { ready_->resolve(); });
+  trace::note("awaits the database on socket {}", socket());
+  await(ready_.emplace().promise());
+}
+
+void Session::check_parameter_count(std::size_t wanted, std::size_t given) {
+  if (wanted == given) return;
+  throw std::invalid_argument(
+      fmt::format("the statement has {} placeholders, but got {} parameters", wanted, given));
+}
+
+}  // namespace fibloop::sql::detail

@@ -1,0 +1,19 @@
+if(TARGET fibloop::sql)
+  get_target_property(drivers fibloop_sql FIBLOOP_SQL_DRIVERS)
+  fibloop_test(sql SOURCES main.cpp failures_test.cpp pool_test.cpp statements_test.cpp
+                           text_test.cpp transactions_test.cpp
+               LINK fibloop::sql fibbench_database)
+endif()
+
+# A database takes seconds to set up, so to CTest the whole suite is one test for each driver.
+function(fibloop_sql_suite driver package)
+  if(NOT driver IN_LIST drivers)
+    fibloop_skipped_test(sql.${driver} ${package})
+    return()
+  endif()
+  add_test(NAME sql.${driver} COMMAND sql_test ${driver})
+  set_tests_properties(sql.${driver} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+fibloop_sql_suite(postgres libpq-dev)
+fibloop_sql_suite(mariadb libmariadb-dev)

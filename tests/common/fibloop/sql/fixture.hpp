@@ -1,0 +1,85 @@
+// What the tests of both drivers share: a server, a loop, a pool and an empty table.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <bench/data/database.hpp>
+#include <fibloop/sql.hpp>
+#include <fibloop/work/thread_pool.hpp>
+
+namespace sql_test {
+using namespace fibloop;
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+using testing::Not;
+using testing::ThrowsMessage;
+
+inline bench::Database* server = nullptr;
+inline bool postgres = false;
+
+/// For where the two dialects differ.
+inline std::string either(const char* for_postgres, const char* for_mariadb) {
+  return postgres ? for_postgres : for_mariadb;
+}
+
+inline std::string plain_url() { return server->url() + "?sslmode=disable"; }
+
+template <typename T = int>
+T one(Promise<sql::Result> result) {
+  return await(std::move(result)).rows.at(0)[0].as<T>();
+}
+
+/// The exception that the promise must reject with.
+template <typename Error, typename T>
+Error error_of(Promise<T> promise) {
+  try {
+    await(std::move(promise));
+  } catch (const Error& error) {
+    return error;
+  }
+  throw std::logic_error("it did not fail");
+}
+
+/// Returns `label` after a pause on the server.
+inline Promise<sql::Result> nap(const sql::Queries& on, double seconds, int label = 0) {
+  return on.query(either("SELECT ?::int, pg_sleep(?) /* nap */", "SELECT ?, SLEEP(?) /* nap */"),
+                  label, seconds);
+}
+
+inline int session_of(const sql::Queries& on) {
+  return one(on.query(either("SELECT pg_backend_pid()", "SELECT CONNECTION_ID()")));
+}
+
+class Sql : public testing::Test {
+ protected:
+  Sql() {
+    on_unobserved_error(
+        [](const std::exception_ptr& error) { ADD_FAILURE() << message_of(error); });
+    await(pool.execute("DROP TABLE IF EXISTS users"));
+    await(pool.execute("CREATE TABLE users (id INT PRIMARY KEY, name TEXT)"));
+  }
+  ~Sql() override {
+    loop.run();  // Nothing may be left that keeps a program from ending.
+    on_unobserved_error(nullptr);
+  }
+
+  int users() { return one(pool.query("SELECT COUNT(*) FROM users")); }
+
+  /// Whether, within three seconds, the server has just so many naps running.
+  bool naps_become(int count) {
+    const std::string running =
+        either("SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+               "SELECT COUNT(*) FROM information_schema.processlist WHERE state = 'User sleep'");
+    for (int tries = 0; tries < 600; ++tries) {
+      if (one(pool.query(running)) == count) return true;
+      await(sleep(5ms));
+    }
+    return false;
+  }
+
+  Loop loop;
+  sql::Pool pool{plain_url()};
+  sql::Pool single{plain_url(), {.connections = 1}};
+};
+
+}  // namespace sql_test
