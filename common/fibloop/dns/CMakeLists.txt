@@ -1,0 +1,1 @@
+fibloop_layer(dns SOURCES dns.cpp HEADERS ares.h LIBRARIES cares)
