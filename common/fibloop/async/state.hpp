@@ -33,7 +33,7 @@ constexpr bool can_copy<std::vector<T>> = can_copy<T>;
 template <typename T>
 constexpr bool can_copy<Outcome<T>> = can_copy<Value<T>>;
 template <typename... T>
-constexpr bool can_copy<std::tuple<T...>> = (can_copy<T> && ...);
+constexpr bool can_copy<std::tuple<T...>> = std::conjunction_v<std::bool_constant<can_copy<T>>...>;
 
 /// The part of a state that does not depend on its value's type. As a Job it is either in the
 /// waiters of its source or in the loop's queue, and that list holds a reference to it.

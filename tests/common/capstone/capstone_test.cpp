@@ -209,7 +209,7 @@ TEST(Capstone, AClientThatNeverReadsCannotGrowIt) {
   while (deaf.send(requests, a_while) == requests.size()) ASSERT_LT(sent += 4096, 100'000'000U);
   ASSERT_TRUE(eventually([&] { return !keeps_busy(server, a_while); }));
   const auto growth = static_cast<std::int64_t>(bench::memory_used(server.id())) - before;
-  RecordProperty("growth", growth);
+  RecordProperty("growth", std::to_string(growth));
   EXPECT_LT(growth, 500'000);
   EXPECT_THAT(replies_to(server, "10\n"), ElementsAre("55"));
 }

@@ -57,6 +57,7 @@ Ending predict(const Plan& plan, Duration start) {
     }
     default: {
       std::vector<Ending> endings;
+      endings.reserve(plan.parts.size());
       for (const Plan& part : plan.parts) endings.push_back(predict(part, start));
       std::ranges::sort(endings, {}, &Ending::time);
       if (plan.shape == Shape::race) return endings.front();
@@ -93,6 +94,7 @@ Promise<> perform(const Plan& plan) {
       });
     default: {
       std::vector<Promise<>> parts;
+      parts.reserve(plan.parts.size());
       for (const Plan& part : plan.parts) parts.push_back(perform(part));
       return plan.shape == Shape::race ? race(parts) : all(parts);
     }

@@ -22,6 +22,7 @@ TEST_P(LoopAndThreads, EveryPostRunsOnTheLoopsThreadInItsSendersOrder) {
   int left = posts * received.size();
   Handle waiting = loop->keep_alive();
   std::vector<std::jthread> senders;
+  senders.reserve(received.size());
   for (int& count : received) {
     senders.emplace_back([&] {
       for (int index = 0; index < posts; ++index) {
