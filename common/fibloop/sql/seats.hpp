@@ -14,14 +14,16 @@ namespace fibloop::sql::detail {
 /// The seat is free again when the last copy goes.
 using Seat = std::shared_ptr<void>;
 
-/// `timeout`, with an error that names the option to raise.
+/// Like `timeout`, but the error says which limit was reached.
 template <typename T>
-Promise<T> within(Promise<T> promise, Duration limit, const char* excuse) {
-  return timeout(std::move(promise), limit)
-      .template catch_error<TimedOut>(
-          [excuse, end = Loop::current().now() + Delay(limit).value](const TimedOut& inner) -> T {
-            throw Loop::current().now() >= end ? TimedOut(excuse) : inner;
-          });
+Promise<T> within(const Promise<T>& work, Duration limit, const char* excuse) {
+  const auto timer = std::make_shared<Handle>();
+  Promise<T> limited = work.on_settled([timer, excuse](Outcome<T> outcome) {
+    if (!timer->active() && is_cancellation(outcome.error)) throw TimedOut(excuse);
+    return outcome.take();
+  });
+  *timer = Loop::current().after(limit, [limited] { limited.cancel(); });
+  return limited;
 }
 
 class Seats : public std::enable_shared_from_this<Seats> {

@@ -1,0 +1,50 @@
+// Redis commands as promises.
+#pragma once
+
+#include <fibloop/async/promise.hpp>
+#include <fibloop/redis/command.hpp>
+#include <fibloop/redis/reply.hpp>
+
+namespace fibloop::redis {
+
+struct Options {
+  Duration connect_limit = std::chrono::seconds(5);
+  /// How long the server may be silent while it owes a reply, except to a blocking command.
+  Duration silence_limit = std::chrono::seconds(30);
+  std::size_t max_waiting = 65536;          ///< Unanswered commands; then QueueFull.
+  std::size_t max_unsent_bytes = 64 << 20;  ///< Beyond it: std::length_error.
+  std::size_t max_reply_bytes = 64 << 20;   ///< A larger reply costs the connection.
+  std::size_t max_blocking = 64;            ///< Blocking commands at once; then QueueFull.
+};
+
+/// Connects when a command needs it, and again after a connection has been lost. Copies share
+/// their connections. When the last one goes, so do they, and unanswered commands fail.
+/// It belongs to this thread's loop.
+class Client {
+ public:
+  /// `url` is redis://USER:PASSWORD@HOST:PORT/DATABASE, with any part left out.
+  /// Throws std::invalid_argument if it is malformed.
+  explicit Client(std::string_view url, const Options& options = {});
+
+  /// `command("SET", key, 42)`. Commands share one connection and run in order. None waits for an
+  /// earlier reply, and those of one turn go out together. Cancelling one only drops its reply.
+  ///
+  /// A blocking command, such as BLPOP, gets a connection of its own, which cancelling it closes.
+  template <typename... Words>
+  Promise<Reply> command(std::string_view name, const Words&... words) const {
+    return command_with(std::array{Word(name), Word(words)...});
+  }
+
+  /// For a number of words that is only known at run time.
+  Promise<Reply> command_with(std::span<const Word> words) const;
+
+  /// "HOST:PORT": the part of the URL that is safe to show.
+  std::string address() const;
+
+ private:
+  struct Channels;
+
+  std::shared_ptr<Channels> channels_;
+};
+
+}  // namespace fibloop::redis

@@ -1,0 +1,64 @@
+#include <fibloop/redis/command.hpp>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace fibloop::redis::detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array blocking{"BLMOVE"sv, "BLMPOP"sv,   "BLPOP"sv,    "BRPOP"sv, "BRPOPLPUSH"sv,
+                              "BZMPOP"sv, "BZPOPMAX"sv, "BZPOPMIN"sv, "XREAD"sv, "XREADGROUP"sv};
+
+// These change what later commands mean, or break the rule of one reply for each command.
+constexpr std::array unshareable{
+    "AUTH"sv,        "HELLO"sv,        "MONITOR"sv,   "MULTI"sv,        "PSUBSCRIBE"sv,
+    "PSYNC"sv,       "PUNSUBSCRIBE"sv, "QUIT"sv,      "REPLCONF"sv,     "RESET"sv,
+    "SELECT"sv,      "SSUBSCRIBE"sv,   "SUBSCRIBE"sv, "SUNSUBSCRIBE"sv, "SYNC"sv,
+    "UNSUBSCRIBE"sv, "WAIT"sv,         "WAITAOF"sv,   "WATCH"sv};
+
+bool spells(std::string_view word, std::string_view capitals) {
+  return std::ranges::equal(word, capitals, [](char any, char capital) {
+    return any == capital || any == capital - 'A' + 'a';
+  });
+}
+
+constexpr std::size_t longest_header = 1 + 20 + 2;
+
+char* put_line_end(char* out) { return std::copy_n("\r\n", 2, out); }
+
+char* put_header(char* out, char kind, std::size_t size) {
+  *out = kind;
+  return put_line_end(std::to_chars(out + 1, out + longest_header, size).ptr);
+}
+
+}  // namespace
+
+void encode(std::span<const Word> words, std::string& bytes) {
+  std::size_t room = longest_header;
+  for (const Word& word : words) room += longest_header + word.text().size() + 2;
+  bytes.resize(room);
+  char* out = put_header(bytes.data(), '*', words.size());
+  for (const Word& word : words) {
+    const std::string_view text = word.text();
+    out = put_line_end(std::copy(text.begin(), text.end(), put_header(out, '$', text.size())));
+  }
+  bytes.resize(out - bytes.data());
+}
+
+bool may_block(std::span<const Word> words) {
+  if (words.empty()) throw std::invalid_argument("a command needs at least one word");
+  const auto is_named = [name = words[0].text()](std::string_view capitals) {
+    return spells(name, capitals);
+  };
+  if (std::ranges::any_of(unshareable, is_named) ||
+      (is_named("CLIENT") && words.size() > 1 && spells(words[1].text(), "REPLY"))) {
+    throw std::invalid_argument(
+        std::string(words[0].text()) +
+        " cannot run on a shared connection: log in with the URL, and use EVAL for atomic steps");
+  }
+  return std::ranges::any_of(blocking, is_named);
+}
+
+}  // namespace fibloop::redis::detail

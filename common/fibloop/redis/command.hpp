@@ -1,0 +1,42 @@
+// A command as its words, and as the bytes that go to the server.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <concepts>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace fibloop::redis {
+
+/// A number, or a view of any bytes.
+class Word {
+ public:
+  Word(const std::convertible_to<std::string_view> auto& bytes) : bytes_(bytes) {}
+  template <typename Number>
+    requires std::is_arithmetic_v<Number> && (!std::same_as<Number, char>)
+  Word(Number number)
+      : digit_count_(std::to_chars(digits_.begin(), digits_.end(), number).ptr - digits_.begin()) {}
+
+  std::string_view text() const {
+    return digit_count_ > 0 ? std::string_view(digits_.data(), digit_count_) : bytes_;
+  }
+
+ private:
+  std::string_view bytes_;
+  std::array<char, 32> digits_;
+  std::size_t digit_count_ = 0;
+};
+
+namespace detail {
+
+/// Replaces what `bytes` holds. Each word goes with its length, so none needs quoting.
+void encode(std::span<const Word> words, std::string& bytes);
+
+/// Whether the server may hold the command back, and all that follow it on its connection.
+/// Throws std::invalid_argument for one that would disturb the connection's other users.
+bool may_block(std::span<const Word> words);
+
+}  // namespace detail
+}  // namespace fibloop::redis

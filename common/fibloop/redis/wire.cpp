@@ -1,0 +1,67 @@
+#include <fibloop/redis/wire.hpp>
+
+#include <poll.h>
+
+namespace fibloop::redis::detail {
+namespace {
+
+// Counting checks costs a command nothing, where a timer for each would.
+constexpr int checks_per_limit = 8;
+
+}  // namespace
+
+Wire::Wire(Connection connection, const Options& options, Use use)
+    : BasicStream(std::move(connection)), replies_(options.max_reply_bytes) {
+  if (use == Use::shared) silence_limit_ = options.silence_limit;
+  lift_hard_cap();  // The channel refuses one command, where the cap would fail them all.
+  resume();
+  read_in_background(true);
+}
+
+void Wire::send(std::string_view bytes, Deferred<Reply> reply) {
+  if (waiting_.empty()) {
+    read_in_background(false);
+    silent_checks_ = 0;
+    if (silence_limit_ && !watchdog_.active()) {
+      watchdog_ =
+          Loop::current().every(*silence_limit_ / checks_per_limit, [this] { check_silence(); });
+      watchdog_.set_background();
+    }
+  }
+  waiting_.push_back(std::move(reply));
+  write(bytes);
+}
+
+bool Wire::usable() const {
+  if (closed() || !waiting_.empty()) return !closed();
+  pollfd input{.fd = transport()->number(), .events = POLLIN};
+  return ::poll(&input, 1, 0) == 0;
+}
+
+void Wire::handle_data(std::string_view bytes) {
+  silent_checks_ = 0;
+  replies_.feed(bytes);
+  while (std::optional<Outcome<Reply>> reply = replies_.next()) {
+    if (waiting_.empty()) return lose("the server answered a command that was not sent");
+    waiting_.front().settle(std::move(*reply));
+    waiting_.pop_front();
+  }
+  if (waiting_.empty()) read_in_background(true);
+}
+
+void Wire::check_silence() {
+  if (waiting_.empty()) return watchdog_.cancel();
+  if (++silent_checks_ > checks_per_limit) lose("the server was silent for the silence_limit");
+}
+
+void Wire::lose(const std::string& cause) {
+  close();
+  fail_waiting(cause);
+}
+
+void Wire::fail_waiting(const std::string& cause) {
+  const ConnectionLost error("lost the connection to Redis: " + cause);
+  for (Deferred<Reply>& reply : std::exchange(waiting_, {})) reply.reject(error);
+}
+
+}  // namespace fibloop::redis::detail

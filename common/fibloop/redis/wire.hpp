@@ -1,0 +1,42 @@
+// One open connection. The server answers in order, so a queue pairs replies with commands.
+#pragma once
+
+#include <deque>
+
+#include <fibloop/io/basic_stream.hpp>
+#include <fibloop/redis/client.hpp>
+#include <fibloop/redis/reader.hpp>
+
+namespace fibloop::redis::detail {
+
+enum class Use { shared, blocking };
+
+/// However it ends, the commands that it has not answered fail with ConnectionLost.
+class Wire final : public BasicStream {
+ public:
+  Wire(Connection connection, const Options& options, Use use);
+  ~Wire() override { fail_waiting("it was closed"); }
+
+  void send(std::string_view bytes, Deferred<Reply> reply);
+
+  /// False if it has closed, or the server has and the loop has yet to notice.
+  bool usable() const;
+  std::size_t waiting() const { return waiting_.size(); }
+
+ private:
+  void handle_data(std::string_view bytes) override;
+  void handle_end() override { lose("the server closed it"); }
+  void handle_error(std::exception_ptr error) override { lose(message_of(error)); }
+
+  void check_silence();
+  void lose(const std::string& cause);
+  void fail_waiting(const std::string& cause);
+
+  Reader replies_;
+  std::deque<Deferred<Reply>> waiting_;  // A cancelled one keeps its place, and takes its reply.
+  std::optional<Duration> silence_limit_;
+  Handle watchdog_;
+  int silent_checks_ = 0;
+};
+
+}  // namespace fibloop::redis::detail

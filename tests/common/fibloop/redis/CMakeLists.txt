@@ -1,0 +1,5 @@
+if(TARGET fibloop::redis)
+  fibloop_test(redis SOURCES client_test.cpp LINK fibloop::redis fibbench_database)
+else()
+  fibloop_skipped_test(redis libhiredis-dev)
+endif()
