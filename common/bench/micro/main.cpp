@@ -50,7 +50,8 @@ class Summary final : public benchmark::BenchmarkReporter {
       if (costs.empty()) {
         fmt::print("{:<46}{:>10}\n", name, "skipped");
       } else {
-        fmt::print("{:<46}{:>10.1f}  {:.1f} to {:.1f}\n", name, median(name), costs.front(), costs.back());
+        fmt::print("{:<46}{:>10.1f}  {:.1f} to {:.1f}\n", name, median(name), costs.front(),
+                   costs.back());
       }
     }
     for (const Target& target : targets) {

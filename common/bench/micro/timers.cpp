@@ -43,7 +43,8 @@ void timers_after(benchmark::State& state) {
   });
 }
 
-// libev and libuv count from the time at which the tick began. So does this; `after` reads the clock.
+// libev and libuv count from the time at which the tick began. So does this; `after` reads the
+// clock.
 void timers_at(benchmark::State& state) {
   fibloop::Loop loop;
   const fibloop::TimePoint now = loop.now();
