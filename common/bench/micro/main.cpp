@@ -21,9 +21,12 @@ struct Target {
 };
 
 constexpr std::array targets{
-    Target{"timer/fibloop_after/1000000", "timer/libev/1000000", 2},
-    Target{"timer/fibloop_at/1000000", "timer/libev/1000000", 2},
+    Target{"timer/fibloop_at/1000000/random:0", "timer/libev/1000000/random:0", 2},
+    Target{"timer/fibloop_at/1000000/random:1", "timer/libev/1000000/random:1", 2},
+    Target{"timer/fibloop_after/1000000/random:0", "timer/libev/1000000/random:0", 2},
+    Target{"timer/fibloop_after/1000000/random:1", "timer/libev/1000000/random:1", 2},
     Target{"yield/fibloop/2", "yield/boost_fiber/2", 2},
+    Target{"yield/fibloop/100", "yield/boost_fiber/100", 2},
     Target{"spawn_join/fibloop", "spawn_join/boost_fiber", 2},
     Target{"then/fibloop/1000000", "then/node/1000000", 10},
 };

@@ -1,5 +1,6 @@
 // Arming and cancelling a timer while many are pending, as a server does with its timeouts:
-// each operation cancels a pending timer chosen at random, and arms another in its place.
+// each operation cancels a pending timer and arms another in its place. Either the oldest goes and
+// all delays are equal, as with one timeout for every request, or both are chosen at random.
 
 #include <ev.h>
 #include <uv.h>
@@ -24,13 +25,20 @@ template <typename Arm>
 void time_rearming(benchmark::State& state, Arm arm) {
   const auto pending = static_cast<std::uint32_t>(state.range(0));
   std::mt19937 random(1);
-  const auto some_delay = [&] { return static_cast<std::uint32_t>(600'000 + random() % 600'000); };
-  for (std::uint32_t index = 0; index < pending; ++index) arm(index, milliseconds(some_delay()));
-
+  const bool at_random = state.range(1) != 0;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> script(std::size_t{4} * pending);
-  for (auto& step : script) step = {random() % pending, some_delay()};
+  for (std::uint32_t step = 0; step < script.size(); ++step) {
+    script[step] = {(at_random ? random() : step) % pending, at_random ? random() % 600'000 : 0};
+  }
+
+  // Time passes: a millisecond for each thousand operations.
+  std::int64_t operations = 0;
+  const auto delay = [&](std::uint32_t spread) {
+    return milliseconds(600'000 + spread + operations++ / 1000);
+  };
+  for (std::uint32_t index = 0; index < pending; ++index) arm(index, delay(script[index].second));
   for ([[maybe_unused]] auto iteration : state) {
-    for (const auto& [index, delay] : script) arm(index, milliseconds(delay));
+    for (const auto& [index, spread] : script) arm(index, delay(spread));
   }
   count_operations(state, std::ssize(script));
 }
@@ -93,7 +101,7 @@ void timers_asio(benchmark::State& state) {
 }
 
 void timer_sizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Arg(1000)->Arg(1'000'000)->UseRealTime();
+  benchmark->ArgsProduct({{1000, 1'000'000}, {0, 1}})->ArgNames({"", "random"})->UseRealTime();
 }
 
 BENCHMARK(timers_after)->Name("timer/fibloop_after")->Apply(timer_sizes);

@@ -7,7 +7,7 @@
 namespace fibloop::detail {
 
 void FiberTask::enter() {
-  take_turn([this] {
+  take_turn([this]() __attribute__((always_inline)) {
     try {
       context_.enter();
       if (!context_.finished()) return;
@@ -16,6 +16,11 @@ void FiberTask::enter() {
     }
     finish();
   });
+}
+
+void FiberTask::run_turn() {
+  const Ref<Core> self(&core(), /*add_ref=*/false);
+  enter();
 }
 
 void FiberTask::unwind() {

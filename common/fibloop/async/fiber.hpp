@@ -19,11 +19,11 @@ class FiberTask : public Task {
   }
 
   /// Each returns when the fiber's turn has come again.
-  void wait(Ref<Core> source) {
+  [[gnu::always_inline]] void wait(Ref<Core> source) {
     if (evicted_) refuse_wait();
     if (!begin_wait(std::move(source))) pause();
   }
-  void yield() {
+  [[gnu::always_inline]] void yield() {
     if (evicted_) refuse_wait();
     begin_yield();
     pause();
@@ -36,15 +36,17 @@ class FiberTask : public Task {
 
   /// Runs on the fiber's own stack.
   virtual void run_function() noexcept = 0;
-  void enter();
+  /// Takes over the queue's reference.
+  void run_turn();
   void unwind();
   bool evicted() const { return evicted_; }
 
  private:
+  [[gnu::always_inline]] inline void enter();
   static void require_outside();
   [[noreturn]] static void refuse_wait();
 
-  void pause() {
+  [[gnu::always_inline]] void pause() {
     context_.leave();
     if (evicted_) refuse_wait();
   }
@@ -61,7 +63,8 @@ class FiberState final : public State<T>, public FiberTask {
       : FiberTask(*this, std::move(name)), body_(std::move(body)) {}
 
  private:
-  void resume() override { enter(); }
+  // In place of Core::run and `resume`, whose returns would be mispredicted; see context.hpp.
+  void run() override { run_turn(); }
 
   void run_function() noexcept override {
     Outcome<T> outcome = outcome_of([this] {
@@ -102,7 +105,7 @@ T await(Promise<T> promise) {
 }
 
 /// Sends the calling fiber to the back of the queue. Outside the loop, runs what is queued.
-inline void yield() {
+[[gnu::always_inline]] inline void yield() {
   if (detail::FiberTask* const fiber = detail::FiberTask::current_or_outside()) {
     fiber->yield();
   } else {

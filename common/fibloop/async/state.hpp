@@ -100,7 +100,7 @@ class Core : public Job {
   }
 
  private:
-  void run() final;
+  void run() override;
   void discard() final;
   void destroy();
   void wake_waiters();

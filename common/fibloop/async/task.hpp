@@ -47,7 +47,7 @@ class Task : public Resident {
 
   /// Calls `body` as this task.
   template <typename Body>
-  void take_turn(Body body) {
+  [[gnu::always_inline]] void take_turn(Body body) {
     const Activity activity(name_.empty() ? "an unnamed task" : std::string_view(name_), id_);
     const os::ScopeExit restore([outer = std::exchange(running, this)] { running = outer; });
     body();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include <boost/context/detail/fcontext.hpp>
 
@@ -23,10 +24,22 @@ class Context {
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  /// From outside: runs the body until it calls `leave` or returns.
-  void enter();
+  // These two are inlined on purpose. After a switch the processor mispredicts every return, so
+  // each function that lies between the switch and its caller's loop costs as much as the switch.
+
+  /// From outside: runs the body until it calls `leave` or returns. Always from the same thread.
+  [[gnu::always_inline]] void enter() {
+    if (!stack_) prepare();
+    swap_exceptions();
+    jump(outside_, inside_);
+    swap_exceptions();
+    if (!finished_) return;
+    sanitizers::forget_fiber(inside_);
+    stack_.reset();
+  }
+
   /// From inside: goes back to the caller of `enter`, and returns at the next `enter`.
-  void leave();
+  [[gnu::always_inline]] void leave() { jump(inside_, outside_); }
 
   bool started() const { return finished_ || stack_.has_value(); }
   bool finished() const { return finished_; }
@@ -36,16 +49,29 @@ class Context {
   struct ExceptionState {
     void* caught = nullptr;
     unsigned int uncaught = 0;
+    bool any() const { return caught != nullptr || uncaught != 0; }
   };
 
   static void run_body(boost::context::detail::transfer_t transfer) noexcept;
-  void swap_exception_state();
+  void prepare();
+
+  // Without this, two fibers that pause inside `catch` blocks would free each other's exceptions.
+  void swap_exceptions() {
+    if (thread_exceptions_->any() || exceptions_.any()) std::swap(*thread_exceptions_, exceptions_);
+  }
+
+  [[gnu::always_inline]] void jump(sanitizers::Side& from, sanitizers::Side& to) {
+    sanitizers::before_switch(from, to, finished_);
+    other_side_ = boost::context::detail::jump_fcontext(other_side_, this).fctx;
+    sanitizers::after_switch(to, from);
+  }
 
   Body body_;
   void* argument_;
   std::optional<Stack> stack_;
   boost::context::detail::fcontext_t other_side_ = nullptr;  // Where the side not running paused.
   ExceptionState exceptions_;                                // Likewise of the side not running.
+  ExceptionState* thread_exceptions_ = nullptr;
   sanitizers::Side inside_;
   sanitizers::Side outside_;
   bool finished_ = false;

@@ -1,63 +1,53 @@
-// AddressSanitizer and ThreadSanitizer must be told when a thread changes stacks. In an ordinary
-// build, everything here compiles to nothing.
+// AddressSanitizer and ThreadSanitizer must be told when a thread changes stacks. Their functions
+// are weak symbols here, null unless a sanitizer is linked in, so one build of this library serves
+// programs with and without them.
 #pragma once
 
 #include <cstddef>
 
-#if defined(__has_feature)
-#define FIBLOOP_HAS_FEATURE(feature) __has_feature(feature)
-#else
-#define FIBLOOP_HAS_FEATURE(feature) 0
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || FIBLOOP_HAS_FEATURE(address_sanitizer)
-#define FIBLOOP_ASAN
-#include <sanitizer/asan_interface.h>
-#elif defined(__SANITIZE_THREAD__) || FIBLOOP_HAS_FEATURE(thread_sanitizer)
-#define FIBLOOP_TSAN
-#include <sanitizer/tsan_interface.h>
-#endif
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-*)
+extern "C" {
+[[gnu::weak]] void __sanitizer_start_switch_fiber(void**, const void*, std::size_t);
+[[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
+[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, std::size_t);
+[[gnu::weak]] void* __tsan_get_current_fiber();
+[[gnu::weak]] void* __tsan_create_fiber(unsigned);
+[[gnu::weak]] void __tsan_switch_to_fiber(void*, unsigned);
+[[gnu::weak]] void __tsan_destroy_fiber(void*);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-*)
 
 namespace fibloop::sanitizers {
 
-/// What the sanitizers know about one side of a switch. Its layout is the same in every build.
+/// What the sanitizers know about one side of a switch.
 struct Side {
   const void* stack_bottom = nullptr;
   std::size_t stack_size = 0;
   void* handle = nullptr;  // ASan's fake stack, or TSan's fiber.
 };
 
-#if defined(FIBLOOP_ASAN)
-
+// TSan counts calls and returns for each fiber, so this must be part of the function that switches.
 [[gnu::always_inline]] inline void before_switch(Side& from, Side& to, bool for_good) {
-  __sanitizer_start_switch_fiber(for_good ? nullptr : &from.handle, to.stack_bottom, to.stack_size);
+  if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
+    __sanitizer_start_switch_fiber(for_good ? nullptr : &from.handle, to.stack_bottom, to.stack_size);
+  } else if (__tsan_switch_to_fiber != nullptr) [[unlikely]] {
+    from.handle = __tsan_get_current_fiber();
+    if (to.handle == nullptr) to.handle = __tsan_create_fiber(0);
+    __tsan_switch_to_fiber(to.handle, 0);
+  }
 }
+
 [[gnu::always_inline]] inline void after_switch(Side& from, Side& to) {
+  if (__sanitizer_finish_switch_fiber == nullptr) [[likely]] return;
   __sanitizer_finish_switch_fiber(to.handle, &from.stack_bottom, &from.stack_size);
 }
+
 inline void forget_frames(void* bottom, std::size_t size) {
-  __asan_unpoison_memory_region(bottom, size);
+  if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(bottom, size);
 }
-inline void forget_fiber(Side& /*fiber*/) {}
 
-#elif defined(FIBLOOP_TSAN)
-
-[[gnu::always_inline]] inline void before_switch(Side& from, Side& to, bool /*for_good*/) {
-  from.handle = __tsan_get_current_fiber();
-  if (to.handle == nullptr) to.handle = __tsan_create_fiber(0);
-  __tsan_switch_to_fiber(to.handle, 0);
+inline void forget_fiber(Side& fiber) {
+  if (__tsan_destroy_fiber != nullptr) __tsan_destroy_fiber(fiber.handle);
 }
-inline void after_switch(Side& /*from*/, Side& /*to*/) {}
-inline void forget_frames(void* /*bottom*/, std::size_t /*size*/) {}
-inline void forget_fiber(Side& fiber) { __tsan_destroy_fiber(fiber.handle); }
-
-#else
-
-inline void before_switch(Side& /*from*/, Side& /*to*/, bool /*for_good*/) {}
-inline void after_switch(Side& /*from*/, Side& /*to*/) {}
-inline void forget_frames(void* /*bottom*/, std::size_t /*size*/) {}
-inline void forget_fiber(Side& /*fiber*/) {}
-
-#endif
 
 }  // namespace fibloop::sanitizers
