@@ -41,6 +41,16 @@ an_installed_copy_is_found_after_it_has_moved() {
   build_and_run find_package -DCMAKE_PREFIX_PATH="$scratch/second"
 }
 
+every_installed_layer_links_and_a_missing_one_is_named() {
+  cmake --install "$build" --prefix "$scratch/installed"
+  local layers configure=(cmake -S "$fixtures/components" -B "$project")
+  layers=$(find "$scratch/installed" -name 'libfibloop_*.a' | sed 's/.*libfibloop_//; s/\.a$/;/' | tr -d '\n')
+  "${configure[@]}" -DCMAKE_PREFIX_PATH="$scratch/installed" -DLAYERS="${layers}fibloop"
+  cmake --build "$project"
+  if "${configure[@]}" -DLAYERS=gopher 2>"$scratch/errors"; then fail "it found fibloop::gopher"; fi
+  grep 'has no fibloop::gopher' "$scratch/errors"
+}
+
 the_package_holds_what_is_installed() {
   cpack --config "$build/CPackConfig.cmake" -B "$scratch"
   mkdir "$scratch/unpacked"
