@@ -3,16 +3,19 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <optional>
 #include <unordered_set>
+#include <vector>
 
 #include <fibloop/trace/trace.hpp>
 
 namespace fibloop::trace {
 
-/// A hook that passes events on to another, except for two kinds of repeat: a task that yielded
-/// runs and yields again having done nothing, or a poll follows a poll. Those are counted, and
-/// reported as one `spins` event before the next real one, or each `interval` while they last.
+/// A hook that passes events on to another, except for fruitless repeats: a task that yielded runs
+/// and yields again having done nothing; a poll follows a poll; or poll after poll wakes a task
+/// that only waits again. Those are counted, and reported as one `spins` event before the next real
+/// one, or each `interval` while they last.
 class Fold {
  public:
   using Clock = std::chrono::steady_clock;
@@ -23,6 +26,7 @@ class Fold {
   void operator()(const Event& event);
 
  private:
+  void pass_on(const Event& event);
   void count_spin();
   void report_spins();
 
@@ -30,7 +34,9 @@ class Fold {
   Clock::duration interval_;
   std::unordered_set<TaskId> yielded_;  // Tasks whose last turn ended in a bare yield.
   std::optional<Event> held_turn_;      // The next event tells whether this turn was fruitless.
-  bool just_polled_ = false;
+  std::deque<Event> recent_;            // The last few events that were passed on.
+  std::vector<Event> fruitless_round_;  // From just after a fruitless poll up to the next one.
+  std::size_t repeated_ = 0;            // How much of that round has come again, and is held.
   std::uint64_t spins_ = 0;
   Clock::time_point first_spin_;
 };

@@ -36,6 +36,8 @@ struct Event {
   std::string detail;
   std::uint64_t count = 1;
   std::string_view noun = "task";  ///< Or "timer", "watcher", "worker" and so on.
+
+  bool operator==(const Event&) const = default;
 };
 
 using Hook = std::function<void(const Event&)>;

@@ -102,6 +102,21 @@ TEST_F(Trace, RepeatedPollsFoldToo) {
                                  "the scheduler finds nothing to do, 3 times", "task 1 is ready"));
 }
 
+TEST_F(Trace, PollsFoldWhenTheTaskThatTheyWakeOnlyWaitsAgain) {
+  set_hook(Fold(narrator(), std::chrono::hours(1)));
+  for (int round = 0; round < 100; ++round) {
+    polls(1);
+    wakes(1);
+    runs(1);
+    if (round < 99) waits(1, Direction::read, 4);
+  }
+  note("accepts");
+  EXPECT_THAT(story, ElementsAre("the scheduler polls 1 socket", "task 1 is ready", "task 1 runs",
+                                 "task 1 waits to read socket 4", "the scheduler polls 1 socket",
+                                 "the scheduler finds nothing to do, 98 times", "task 1 is ready",
+                                 "task 1 runs", "task 1 accepts"));
+}
+
 TEST_F(Trace, ASpinThatNeverEndsIsReportedEachInterval) {
   set_hook(Fold(narrator(), std::chrono::seconds(0)));
   spin(1, 2);
