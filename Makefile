@@ -49,7 +49,7 @@ include $(wildcard $(SCRIPTS)/*.mk)
 
 lint: ## make lint: check the format, and run clang-tidy and the other languages' linters
 	@$(SCRIPTS)/setup.sh build test lint
-	@$(SCRIPTS)/lint.sh "$(BUILD)/lint" $(ARGS)
+	@$(SCRIPTS)/lint.sh "$(BUILD)/lint" "$(ARGS)"
 
 deps-all: ## make deps-all: install the optional packages too
 	@$(SCRIPTS)/setup.sh build test lint micro optional

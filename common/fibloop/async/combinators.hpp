@@ -144,16 +144,19 @@ Promise<T> shield(Promise<T> input) {
 }
 
 /// Settles as `input` does. After `limit` it cancels `input`, lets it finish its clean-up, and
-/// rejects with TimedOut. A result that arrives all the same is delivered, never lost.
+/// rejects with TimedOut(what). A result that arrives all the same is delivered, never lost.
 template <typename T>
-Promise<T> timeout(Promise<T> input, Delay limit) {
-  // Cancelling through a link of our own spares an input that others wait for too.
-  const Promise<T> link = input.on_settled([](Outcome<T> outcome) { return outcome.take(); });
-  Handle timer = Loop::current().after(limit, [link] { link.cancel(); });
-  return link.on_settled([timer = std::move(timer)](Outcome<T> outcome) {
-    if (!timer.active() && is_cancellation(outcome.error)) throw TimedOut();
-    return outcome.take();
-  });
+Promise<T> timeout(Promise<T> input, Delay limit, std::string what = "timed out") {
+  auto timer = std::make_unique<Handle>();
+  Handle& slot = *timer;
+  Promise<T> result =
+      input.on_settled([timer = std::move(timer), what = std::move(what)](Outcome<T> outcome) {
+        if (!timer->active() && is_cancellation(outcome.error)) throw TimedOut(what);
+        return outcome.take();
+      });
+  // Cancelling our own promise, not `input`, spares an input that others wait for too.
+  slot = Loop::current().after(limit, [result] { result.cancel(); });
+  return result;
 }
 
 }  // namespace fibloop

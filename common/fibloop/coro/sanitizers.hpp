@@ -29,7 +29,8 @@ struct Side {
 // TSan counts calls and returns for each fiber, so this must be part of the function that switches.
 [[gnu::always_inline]] inline void before_switch(Side& from, Side& to, bool for_good) {
   if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
-    __sanitizer_start_switch_fiber(for_good ? nullptr : &from.handle, to.stack_bottom, to.stack_size);
+    __sanitizer_start_switch_fiber(for_good ? nullptr : &from.handle, to.stack_bottom,
+                                   to.stack_size);
   } else if (__tsan_switch_to_fiber != nullptr) [[unlikely]] {
     from.handle = __tsan_get_current_fiber();
     if (to.handle == nullptr) to.handle = __tsan_create_fiber(0);
@@ -38,7 +39,8 @@ struct Side {
 }
 
 [[gnu::always_inline]] inline void after_switch(Side& from, Side& to) {
-  if (__sanitizer_finish_switch_fiber == nullptr) [[likely]] return;
+  if (__sanitizer_finish_switch_fiber == nullptr) [[likely]]
+    return;
   __sanitizer_finish_switch_fiber(to.handle, &from.stack_bottom, &from.stack_size);
 }
 

@@ -11,7 +11,7 @@ namespace fibloop {
 /// stacks for reuse, because mapping one takes far longer than running a short fiber.
 class Stack {
  public:
-  static constexpr std::size_t size = std::size_t{256} * 1024;
+  static constexpr std::size_t size = std::size_t{128} * 1024;
 
   /// Throws std::system_error if the kernel refuses the memory or the guard.
   Stack();

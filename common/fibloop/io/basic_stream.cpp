@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint32_t largest_read = 64 * 1024;
 constexpr std::size_t large_write = 16 * 1024;  // Copying this much costs more than a system call.
+constexpr std::size_t first_capacity = 512;     // Spares a batch of small writes several regrowths.
 
 constexpr std::chrono::milliseconds linger_interval{100};
 constexpr int most_linger_intervals = 20;
@@ -93,6 +94,10 @@ WriteResult BasicStream::write(std::string_view bytes) {
   if (!writable()) return WriteResult::closed;
 
   Outbox& box = outbox();
+  if (box.bytes.size() + bytes.size() > box.bytes.capacity() &&
+      box.bytes.capacity() < first_capacity) {
+    box.bytes.reserve(first_capacity);
+  }
   box.bytes += bytes;
   if (!box.is_linked() && !box.writer.active()) schedule();
   // Bytes that went out at once count too, or a producer with a quick peer would never give way.

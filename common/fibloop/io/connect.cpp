@@ -9,11 +9,8 @@ namespace fibloop {
 Promise<Connection> connect(os::Address address, Delay limit) {
   os::Socket socket = os::Socket::start_connect(address);
   const std::string operation = "connect to " + address.to_string();
-  try {
-    co_await timeout(writable(socket.number()), limit);
-  } catch (const TimedOut&) {
-    throw TimedOut(operation + ": timed out");
-  }
+  const Promise<> decided = timeout(writable(socket.number()), limit, operation + ": timed out");
+  co_await decided;
   if (const std::error_code error = socket.error()) throw std::system_error(error, operation);
   co_return std::make_unique<SocketTransport>(std::move(socket));
 }

@@ -2,12 +2,14 @@
 
 #include <sched.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <stdexcept>
 #include <system_error>
 
@@ -99,6 +101,20 @@ int usable_cores() {
   cpu_set_t cores{};
   ::sched_getaffinity(0, sizeof cores, &cores);
   return std::max(1, CPU_COUNT(&cores));
+}
+
+void lower_thread_priority() {
+  // The first version of the kernel's sched_attr; glibc declares it only from 2.41.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_nanoseconds, deadline, period;
+  } attributes{.size = sizeof attributes, .policy = SCHED_OTHER, .nice = 19};
+  // From Linux 6.12, a thread that wakes up preempts one that has asked for longer time slices.
+  attributes.slice_nanoseconds = 100'000'000;
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 }  // namespace fibloop::os

@@ -46,4 +46,7 @@ class Process {
 /// How many cores this thread may run on.
 int usable_cores();
 
+/// Makes this thread, and any process that it starts, give way to others that wake up.
+void lower_thread_priority();
+
 }  // namespace fibloop::os

@@ -74,7 +74,8 @@ void write_blocking(const std::filesystem::path& path, std::string_view bytes) {
   if (old) os::checked(::fstat(old.number(), &status), operation);
   if (old && !S_ISREG(status.st_mode)) return write_all(old);  // A device cannot be replaced.
 
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
+  std::filesystem::path target = path;  // `open` has refused a circle of links.
+  while (is_symlink(target)) target = target.parent_path() / read_symlink(target);
   const auto draft = target.parent_path() / fmt::format(".fibloop-{:x}", std::random_device()());
   const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
   const os::Descriptor file(

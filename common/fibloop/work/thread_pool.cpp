@@ -94,6 +94,7 @@ void ThreadPool::close() {
 }
 
 void ThreadPool::work(std::uint64_t worker) {
+  if (options_.low_priority) os::lower_thread_priority();
   std::unique_lock lock(mutex_);
   while (true) {
     work_arrived_.wait(lock, [this] { return closed_ || !queue_.empty(); });

@@ -18,6 +18,9 @@ int default_worker_count();
 struct PoolOptions {
   int workers = default_worker_count();  ///< The most that are started, each when it is needed.
   std::size_t max_queued = 65536;        ///< Jobs that may wait for a worker.
+  /// Workers then give way at once to any other thread, so there can be one for every core without
+  /// delaying the loop. The price: while other programs keep the cores busy, jobs hardly advance.
+  bool low_priority = false;
 };
 
 struct QueueFull : std::runtime_error {

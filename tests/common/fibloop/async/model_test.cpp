@@ -1,8 +1,9 @@
 // Runs random trees of timers, chains, tasks, combinators and groups, cancels them at a random
 // time, and compares how and when they end with what a few lines of arithmetic predict.
 
-#include <common/fibloop/loop/fixture.hpp>
 #include <random>
+
+#include <common/fibloop/loop/fixture.hpp>
 
 namespace runtime_test {
 namespace {

@@ -1,7 +1,6 @@
 // The resolver against dnsmasq, and against a mock where the timing matters.
 
 #include <common/fibloop/dns/mock_server.hpp>
-
 #include <fibloop/io.hpp>
 
 namespace {

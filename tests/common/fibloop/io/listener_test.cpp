@@ -2,9 +2,8 @@
 
 #include <sys/resource.h>
 
-#include <common/fibloop/loop/fixture.hpp>
-
 #include <bench/driver/connection.hpp>
+#include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/io.hpp>
 
 namespace runtime_test {

@@ -1,7 +1,6 @@
 // Evented streams and AsyncSocket, on every backend.
 
 #include <common/fibloop/loop/fixture.hpp>
-
 #include <fibloop/io.hpp>
 
 namespace runtime_test {

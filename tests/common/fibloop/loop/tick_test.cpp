@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include <common/fibloop/loop/fixture.hpp>
 #include <csignal>
 
+#include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/os/socket.hpp>
 
 namespace runtime_test {

@@ -2,10 +2,11 @@
 
 #include <sys/eventfd.h>
 
-#include <common/fibloop/loop/fixture.hpp>
 #include <csignal>
 #include <future>
 #include <thread>
+
+#include <common/fibloop/loop/fixture.hpp>
 
 namespace runtime_test {
 namespace {

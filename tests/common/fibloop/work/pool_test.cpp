@@ -1,9 +1,11 @@
 // The thread pool, the process pool, and the files that use a pool.
 
-#include <common/fibloop/loop/fixture.hpp>
+#include <sys/resource.h>
+
 #include <csignal>
 #include <latch>
 
+#include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/work/files.hpp>
 #include <fibloop/work/process_pool.hpp>
 #include <support/files.hpp>
@@ -42,6 +44,14 @@ TEST_F(Pools, WorkersStartOnDemandUpToTheLimit) {
   EXPECT_NE(others.front(), first);
   EXPECT_THAT(others, testing::Each(others.front()));
   release.count_down();
+}
+
+TEST_F(Pools, ALowPriorityIsTheWorkersAloneAndNotTheLoops) {
+  const auto niceness = [] { return ::getpriority(PRIO_PROCESS, 0); };
+  const int before = niceness();
+  ThreadPool pool({.low_priority = true});
+  EXPECT_EQ(await(pool.submit(niceness)), 19);
+  EXPECT_EQ(niceness(), before);
 }
 
 TEST_F(Pools, EachResultReachesItsOwnCallerOnTheLoopsThread) {
@@ -137,6 +147,12 @@ TEST_F(Files, TheLastWriteStaysAndKeepsLinksAndPermissions) {
   await(write_file(folder / "link", "last"));
   EXPECT_EQ(await(read_file(path)), "last");
   EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_all);
+}
+
+TEST_F(Files, AWriteThroughADanglingLinkCreatesItsTarget) {
+  std::filesystem::create_symlink(path, folder / "link");
+  await(write_file(folder / "link", "through"));
+  EXPECT_EQ(await(read_file(path)), "through");
 }
 
 TEST_F(Files, FailuresNameTheFileAndTheCause) {

@@ -1,7 +1,6 @@
 // Child processes.
 
 #include <common/fibloop/loop/fixture.hpp>
-
 #include <fibloop/work/child_process.hpp>
 
 namespace runtime_test {
