@@ -1,0 +1,231 @@
+#include <fibloop/tls/tls.hpp>
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include <fibloop/async/combinators.hpp>
+#include <fibloop/async/coroutine.hpp>
+#include <fibloop/async/events.hpp>
+
+namespace fibloop::tls {
+namespace {
+
+/// Throws the oldest error in OpenSSL's queue, which is the root cause.
+[[noreturn]] void throw_error(std::string_view operation) {
+  const unsigned long code = ::ERR_get_error();
+  ::ERR_clear_error();
+  const char* const reason = ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code))
+                                                    : ::ERR_reason_error_string(code);
+  throw Error(fmt::format("{}: {}", operation, reason != nullptr ? reason : "failed"));
+}
+
+void require(bool success, std::string_view operation) {
+  if (!success) throw_error(operation);
+}
+
+std::shared_ptr<SSL_CTX> make_context(const SSL_METHOD* role, int verification) {
+  ::ERR_clear_error();
+  std::shared_ptr<SSL_CTX> context(::SSL_CTX_new(role), ::SSL_CTX_free);
+  require(context != nullptr, "set up TLS");
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  ::SSL_CTX_set_verify(context.get(), verification, nullptr);
+  // Without renegotiation, a read never has to write nor a write to read.
+  ::SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS |
+                                      SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+  // Otherwise an encrypted key would stop the server at a prompt.
+  ::SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
+  return context;
+}
+
+/// OpenSSL's state for one connection. Its bytes go through the Transport below, not straight to
+/// the socket, so they raise no SIGPIPE and show in traces.
+class Channel {
+ public:
+  Channel(Connection below, SSL_CTX* context)
+      : below_(std::move(below)), ssl_(::SSL_new(context), ::SSL_free) {
+    if (!below_) throw std::invalid_argument("TLS needs an open connection");
+    static const BIO_METHOD* const method = make_method();
+    BIO* const link = ssl_ ? ::BIO_new(method) : nullptr;
+    require(link != nullptr, "set up TLS");
+    ::BIO_set_data(link, this);
+    ::SSL_set_bio(ssl(), link, link);
+  }
+
+  Transport& below() { return *below_; }
+  SSL* ssl() { return ssl_.get(); }
+
+  /// Makes one OpenSSL call. Returns its result, 0 at the peer's end, or nothing if it must wait.
+  template <typename Call>
+  std::optional<int> attempt(std::string_view operation, Call call) {
+    ::ERR_clear_error();
+    const int result = call(ssl());
+    if (failure_) std::rethrow_exception(failure_);
+    if (result > 0) return result;
+    const int error = ::SSL_get_error(ssl(), result);
+    if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) return std::nullopt;
+    if (error == SSL_ERROR_ZERO_RETURN) return 0;
+    if (const long verdict = ::SSL_get_verify_result(ssl()); verdict != X509_V_OK) {
+      throw Error(fmt::format("{}: {}", operation, ::X509_verify_cert_error_string(verdict)));
+    }
+    throw_error(operation);
+  }
+
+  /// Repeats the call until it need not wait.
+  Promise<> complete(std::string operation, int (*call)(SSL*), Delay limit) {
+    const TimePoint deadline = Loop::current().now() + limit.value;
+    while (true) {
+      const std::optional<int> result = attempt(operation, call);
+      if (result == 0) throw Error(operation + ": the peer closed the connection");
+      if (result) co_return;
+      const auto ready = SSL_want_write(ssl()) ? writable : readable;
+      co_await timeout(ready(below_->number()), deadline - Loop::current().now(),
+                       operation + ": timed out");
+    }
+  }
+
+ private:
+  /// Runs a read or a write for OpenSSL, which is C: an exception has to wait outside.
+  template <typename Transfer>
+  static int relay(BIO* link, int direction, Transfer transfer) noexcept {
+    auto& self = *static_cast<Channel*>(::BIO_get_data(link));
+    BIO_clear_retry_flags(link);
+    try {
+      if (const auto count = transfer(*self.below_)) return static_cast<int>(*count);
+      ::BIO_set_flags(link, BIO_FLAGS_SHOULD_RETRY | direction);
+    } catch (const std::exception&) {
+      self.failure_ = std::current_exception();
+    }
+    return -1;
+  }
+
+  static BIO_METHOD* make_method() {
+    BIO_METHOD* const method = ::BIO_meth_new(BIO_TYPE_SOURCE_SINK, "fibloop transport");
+    require(method != nullptr, "set up TLS");
+    ::BIO_meth_set_read(method, [](BIO* link, char* buffer, int size) {
+      return relay(link, BIO_FLAGS_READ, [&](Transport& below) {
+        const auto count = below.try_read({buffer, static_cast<std::size_t>(size)});
+        // Anyone on the path can forge a TCP end, so it must not pass for the end of the data.
+        if (count == 0U) {
+          throw std::system_error(std::make_error_code(std::errc::connection_reset),
+                                  "the peer closed without ending TLS");
+        }
+        return count;
+      });
+    });
+    ::BIO_meth_set_write(method, [](BIO* link, const char* bytes, int size) {
+      return relay(link, BIO_FLAGS_WRITE, [&](Transport& below) {
+        const std::size_t count = below.try_write({bytes, static_cast<std::size_t>(size)});
+        return count > 0 ? std::optional(count) : std::nullopt;
+      });
+    });
+    ::BIO_meth_set_ctrl(method, [](BIO*, int command, long, void*) -> long {
+      return command == BIO_CTRL_FLUSH ? 1 : 0;
+    });
+    return method;
+  }
+
+  Connection below_;
+  std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
+  std::exception_ptr failure_;
+};
+
+/// Sends TLS's own end mark. That may have to wait for room, even after the stream has closed.
+Promise<> end_output(std::shared_ptr<Channel> channel) {
+  const auto send_mark = [](SSL* ssl) { return ::SSL_shutdown(ssl) < 0 ? -1 : 1; };
+  const Promise<> sent = channel->complete("end TLS", send_mark, std::chrono::seconds(30));
+  return sent.then([channel] { channel->below().shutdown_write(); })
+      .catch_error([](const std::exception& /*peer_is_gone*/) {});
+}
+
+class TlsTransport final : public Transport {
+ public:
+  explicit TlsTransport(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
+
+  int number() const override { return channel_->below().number(); }
+  os::Socket* socket() override { return channel_->below().socket(); }
+  void shutdown_write() override { end_output(channel_); }
+
+  // OpenSSL takes one record at a time from below. If all of it fits the caller's buffer, then
+  // whatever is unread is still in the kernel, where the loop can see it.
+  std::uint32_t smallest_read() const override { return record_size; }
+
+  std::optional<std::size_t> try_read(std::span<char> buffer) override {
+    return channel_->attempt("read from TLS", [&](SSL* ssl) {
+      return ::SSL_read(ssl, buffer.data(), record_part(buffer.size()));
+    });
+  }
+
+  std::size_t try_write(std::string_view bytes) override {
+    std::size_t total = 0;
+    while (total < bytes.size()) {
+      const auto count = channel_->attempt("write to TLS", [&](SSL* ssl) {
+        return ::SSL_write(ssl, bytes.data() + total, record_part(bytes.size() - total));
+      });
+      if (!count) break;
+      if (*count == 0) throw Error("write to TLS: the peer closed the connection");
+      total += *count;
+    }
+    return total;
+  }
+
+ private:
+  static constexpr std::size_t record_size = SSL3_RT_MAX_PLAIN_LENGTH;
+  static int record_part(std::size_t size) { return static_cast<int>(std::min(size, record_size)); }
+
+  std::shared_ptr<Channel> channel_;
+};
+
+}  // namespace
+
+Identity::Identity(const std::string& certificate_file, const std::string& key_file)
+    : context(make_context(::TLS_server_method(), SSL_VERIFY_NONE)) {
+  require(::SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) == 1,
+          fmt::format("load a PEM certificate from {:?}", certificate_file));
+  require(::SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) == 1 &&
+              ::SSL_CTX_check_private_key(context.get()) == 1,
+          fmt::format("load that certificate's unencrypted PEM key from {:?}", key_file));
+}
+
+// The folder is read one certificate at a time, on demand. Parsing the bundle would stall the loop.
+Trust::Trust() : context(make_context(::TLS_client_method(), SSL_VERIFY_PEER)) {
+  require(::SSL_CTX_set_default_verify_dir(context.get()) == 1, "find the system's certificates");
+}
+
+Trust::Trust(const std::string& authority_file)
+    : context(make_context(::TLS_client_method(), SSL_VERIFY_PEER)) {
+  require(::SSL_CTX_load_verify_file(context.get(), authority_file.c_str()) == 1,
+          fmt::format("load PEM certificates from {:?}", authority_file));
+}
+
+Promise<Connection> accept(Connection connection, Identity identity, Delay limit) {
+  auto channel = std::make_shared<Channel>(std::move(connection), identity.context.get());
+  co_await channel->complete("TLS handshake with a client", ::SSL_accept, limit);
+  co_return std::make_unique<TlsTransport>(std::move(channel));
+}
+
+Promise<Connection> connect(Connection connection, std::string host, Trust trust, Delay limit) {
+  const std::string operation = fmt::format("TLS handshake with {:?}", host);
+  if (host.ends_with('.')) host.pop_back();  // Certificates leave out the root's dot.
+  // To OpenSSL an empty name means "check nothing", and a leading dot "any name below this".
+  if (host.empty() || host.starts_with('.') || host.find('\0') != std::string::npos) {
+    throw Error(operation + ": not a host name");
+  }
+  auto channel = std::make_shared<Channel>(std::move(connection), trust.context.get());
+  SSL* const ssl = channel->ssl();
+  if (::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(ssl), host.c_str()) != 1) {
+    ::SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    require(
+        ::SSL_set1_host(ssl, host.c_str()) == 1 && SSL_set_tlsext_host_name(ssl, host.c_str()) == 1,
+        operation);
+  }
+  co_await channel->complete(operation, ::SSL_connect, limit);
+  co_return std::make_unique<TlsTransport>(std::move(channel));
+}
+
+}  // namespace fibloop::tls
