@@ -1,0 +1,55 @@
+// An HTTP/1.1 client, for http and https, that keeps its connections for the next request.
+#pragma once
+
+#include <fibloop/dns/dns.hpp>
+#include <fibloop/http/message.hpp>
+
+namespace fibloop::http {
+
+struct ClientRequest {
+  std::string url;
+  std::string method = "GET";
+  Headers headers;
+  std::string body;
+  BodySource read;  ///< If set, the body comes from here instead.
+  /// For all of `fetch`. For `open`: up to the response's head, and then for each piece.
+  Delay limit = std::chrono::seconds(30);
+};
+
+struct ClientOptions {
+  std::size_t max_body = std::size_t{16} * 1024 * 1024;  ///< For `fetch`; `open` takes any size.
+  int max_redirects = 5;              ///< With 0, a redirect is returned like any other response.
+  int max_connections_per_host = 16;  ///< Further requests wait for one of them.
+  std::size_t max_requests = 1024;    ///< In flight or waiting. One more is refused at once.
+  std::string authority_file;         ///< PEM certificates to trust in place of the system's.
+  dns::Options dns;
+};
+
+/// There is no usable response: a bad URL, a refused connection or certificate, a passed limit.
+/// A status such as 404 is a response, not an error.
+struct ClientError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+class TransferPool;
+}
+
+/// Promises reject with ClientError, dns::LookupFailed, TimedOut, Cancelled, or the error of the
+/// request's own `read`. Copies share the connections, and requests may outlive their client.
+class Client {
+ public:
+  explicit Client(ClientOptions options = {});
+
+  /// The response with its whole `body`.
+  Promise<Response> fetch(ClientRequest request) const;
+  Promise<Response> get(std::string url) const { return fetch({.url = std::move(url)}); }
+
+  /// The response as soon as its head is in. Take the body from its `read`, or drop it to hang up.
+  Promise<Response> open(ClientRequest request) const;
+
+ private:
+  std::shared_ptr<detail::TransferPool> pool_;
+};
+
+}  // namespace fibloop::http

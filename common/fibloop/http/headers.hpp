@@ -1,0 +1,65 @@
+// The header fields of a request or a response.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fibloop::http {
+
+struct Field {
+  std::string_view name;
+  std::string_view value;
+};
+
+/// Names match whatever their case, and order is kept. Views last until the next change.
+class Headers {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(std::string_view lines) : rest_(lines) {}
+    Field operator*() const;
+    void operator++() { rest_.remove_prefix(rest_.find('\n') + 1); }
+    bool operator==(const Iterator& other) const { return rest_.size() == other.rest_.size(); }
+
+   private:
+    std::string_view rest_;
+  };
+
+  Headers() = default;
+  Headers(std::initializer_list<Field> fields);
+
+  /// Throws std::invalid_argument if the name is not a token, or the value has a line break or
+  /// another control character. So no text can become a header of its own.
+  void add(std::string_view name, std::string_view value);
+  /// The same, in place of any with that name.
+  void set(std::string_view name, std::string_view value);
+  void remove(std::string_view name);
+  void clear() { lines_.clear(); }
+
+  /// The first value with that name.
+  std::optional<std::string_view> get(std::string_view name) const;
+  /// Whether a comma-separated field has this item, as in "Connection: keep-alive, Upgrade".
+  bool lists(std::string_view name, std::string_view item) const;
+
+  Iterator begin() const { return Iterator(lines_); }
+  static Iterator end() { return Iterator({}); }
+
+ private:
+  std::string lines_;  // "name:value\n" for each, so that all share one allocation.
+};
+
+/// Compares ASCII text without regard to case.
+bool same_ignoring_case(std::string_view a, std::string_view b);
+
+namespace detail {
+
+/// Whether it may be a method or a field's name.
+bool is_token(std::string_view text);
+
+/// Whether the field says where a message or a connection ends, which is for this library to say.
+bool is_framing(std::string_view name);
+
+}  // namespace detail
+}  // namespace fibloop::http

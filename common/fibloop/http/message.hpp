@@ -1,0 +1,50 @@
+// A request as a handler gets it, and a response as a handler or the client gives it.
+#pragma once
+
+#include <stdexcept>
+
+#include <fibloop/async/promise.hpp>
+#include <fibloop/http/headers.hpp>
+#include <fibloop/io/transport.hpp>
+
+namespace fibloop::http {
+
+/// A body of any length. Each call gives the next piece, and an empty piece is the end. It is not
+/// called again until there is room for more, and that is all the backpressure it needs.
+using BodySource = Function<Promise<std::string>()>;
+
+struct Request {
+  std::string method;
+  std::string target;  ///< As it was sent: "/a%20b?x=1".
+  std::string path;    ///< Decoded, and without the query: "/a b". It may hold "..".
+  Headers headers;
+  std::string body;  ///< All of it, unless it is streamed.
+  BodySource read;   ///< Set for the requests that `ServerOptions::stream_body_if` picks.
+
+  /// The decoded value of the query's first parameter with that name.
+  std::optional<std::string> query(std::string_view name) const;
+};
+
+struct Response {
+  int status = 200;
+  Headers headers;
+  std::string body;
+  BodySource read;  ///< If set, the body comes from here instead.
+  /// With status 101: gets the connection, and any bytes that came after the request.
+  Function<void(Connection, std::string_view)> upgrade;
+};
+
+/// A handler throws this to answer with a status and a message that the client may see.
+struct Refusal : std::runtime_error {
+  Refusal(int code, const std::string& message) : std::runtime_error(message), status(code) {}
+  Response response() const { return {.status = status, .body = std::string(what()) + '\n'}; }
+
+  int status;
+};
+
+/// Makes any text safe as one segment of a path or one value in a query.
+std::string percent_encode(std::string_view text);
+/// Throws a Refusal with 400 for a stray "%", or for "%00".
+std::string percent_decode(std::string_view text);
+
+}  // namespace fibloop::http

@@ -1,0 +1,59 @@
+// An HTTP/1.1 server whose handler may wait.
+#pragma once
+
+#include <variant>
+
+#include <fibloop/http/message.hpp>
+#include <fibloop/io/listener.hpp>
+
+namespace fibloop::http {
+
+/// A response now, or the promise of one: from `then`, from a coroutine, or from `spawn`.
+using Reply = std::variant<Response, Promise<Response>>;
+
+/// The request lasts until its response is complete, so a coroutine may keep the reference. The
+/// promise is cancelled if the client goes away. An exception other than Refusal becomes a 500 that
+/// says nothing, and goes to `on_unobserved_error`.
+using Handler = Function<Reply(Request&)>;
+
+struct ServerOptions {
+  std::size_t max_head = std::size_t{16} * 1024;    ///< Request line and headers; then 431.
+  std::size_t max_body = std::size_t{1024} * 1024;  ///< Unless it is streamed; then 413.
+  /// For a whole head, and for each further KiB of a body; then 408.
+  Delay read_limit = std::chrono::seconds(10);
+  /// A client that neither asks for anything nor takes what was sent is closed after this.
+  Delay idle_limit = std::chrono::seconds(60);
+  /// Picks requests whose handler starts after the head, and takes any amount from `request.read`.
+  Function<bool(const Request&)> stream_body_if;
+};
+
+namespace detail {
+struct Site;
+}
+
+/// Destroying it closes its listeners and connections, and cancels the handlers that still wait.
+/// Do not do that from inside its handler.
+class Server {
+ public:
+  explicit Server(Handler handler, ServerOptions options = {});
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  /// Serves this listener's clients too, and returns its address. Each connection first goes
+  /// through `handshake`, such as `tls::accept`; one that fails there is dropped.
+  os::Address listen(Listener listener, Function<Promise<Connection>(Connection)> handshake = {});
+  os::Address listen(std::string_view address) { return listen(Listener(address)); }
+
+  /// Serves one connection that came from elsewhere.
+  void serve(Connection connection);
+
+  /// Stops listening, answers the requests that have begun to arrive, and resolves when the last
+  /// connection has closed. Give it a `timeout` for a grace period.
+  Promise<> shutdown();
+
+ private:
+  std::shared_ptr<detail::Site> site_;
+};
+
+}  // namespace fibloop::http

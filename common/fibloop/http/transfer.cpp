@@ -1,0 +1,228 @@
+#include <fibloop/http/transfer.hpp>
+
+#include <curl/curl.h>
+
+#include <fmt/format.h>
+
+namespace fibloop::http::detail {
+namespace {
+
+constexpr std::size_t most_unread = std::size_t{64} * 1024;
+constexpr std::size_t largest_head = std::size_t{64} * 1024;
+
+void append(auto& list, const std::string& line) {
+  curl_slist* const longer = ::curl_slist_append(list.get(), line.c_str());
+  if (longer == nullptr) throw std::bad_alloc();
+  if (!list) list.reset(longer);
+}
+
+}  // namespace
+
+template <typename Value>
+void Transfer::set(int option, Value value) {
+  const CURLcode code = ::curl_easy_setopt(handle(), static_cast<CURLoption>(option), value);
+  if (code != CURLE_OK) throw ClientError(::curl_easy_strerror(code));
+}
+
+template <auto method>
+void Transfer::set_callback(int function_option, int data_option) {
+  set(data_option, this);
+  set(
+      function_option, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
+        auto& transfer = *static_cast<Transfer*>(self);
+        try {
+          return (transfer.*method)({bytes, size});
+        } catch (const std::exception&) {  // It must not travel through C code.
+          transfer.error_ = std::current_exception();
+          return std::size_t{CURL_READFUNC_ABORT};
+        }
+      });
+}
+
+Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientRequest> request,
+                   const std::string& addresses, bool numeric_host)
+    : pool_(std::move(pool)),
+      request_(std::move(request)),
+      header_lines_(nullptr, ::curl_slist_free_all),
+      addresses_(nullptr, ::curl_slist_free_all),
+      easy_(::curl_easy_init(), ::curl_easy_cleanup) {
+  static_assert(std::tuple_size_v<decltype(explanation_)> >= CURL_ERROR_SIZE);
+  set(CURLOPT_ERRORBUFFER, explanation_.data());
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_PROXY, "");
+  // A paused HTTP/2 stream goes on filling libcurl's memory.
+  set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  set_callback<&Transfer::take_header>(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA);
+  set_callback<&Transfer::take_body>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
+  set_callback<&Transfer::give_body>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
+
+  if (!addresses.empty()) append(addresses_, '+' + addresses);
+  set(CURLOPT_RESOLVE, addresses_.get());
+  if (!numeric_host) {
+    set(CURLOPT_RESOLVER_START_DATA, this);
+    set(
+        CURLOPT_RESOLVER_START_FUNCTION, +[](void*, void*, void* self) {
+          auto& transfer = *static_cast<Transfer*>(self);
+          // After a stale connection libcurl starts over, but a streamed body cannot.
+          if (!transfer.upload_began_) transfer.error_ = std::make_exception_ptr(NeedsAddress());
+          return 1;
+        });
+  }
+  set_trust();
+  set_request();
+}
+
+Transfer::~Transfer() {
+  pool_->remove(*this);
+  pull_.cancel();
+  head_.promise().cancel();
+  if (reader_) reader_->promise().cancel();
+}
+
+void Transfer::set_trust() {
+  const char* const none = nullptr;
+  if (const std::string& file = pool_->options().authority_file; !file.empty()) {
+    set(CURLOPT_CAINFO, file.c_str());
+    set(CURLOPT_CAPATH, none);
+  } else if (::curl_version_info(CURLVERSION_NOW)->capath != nullptr) {
+    set(CURLOPT_CAINFO, none);  // The folder is read on demand; the bundle would stall the loop.
+  }
+}
+
+void Transfer::set_request() {
+  const ClientRequest& request = *request_;
+  if (!is_token(request.method)) {
+    throw ClientError(fmt::format("{:?} cannot be a method", request.method));
+  }
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method == "HEAD") {
+    set(CURLOPT_NOBODY, 1L);
+  } else if (request.read) {
+    set(CURLOPT_UPLOAD, 1L);
+  } else if (!request.body.empty() || request.method.starts_with('P')) {  // POST, PUT or PATCH.
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    set(CURLOPT_POSTFIELDS, request.body.data());
+  }
+
+  // To libcurl "Name:" means "leave out your default", and "Name;" an empty value.
+  for (const auto [name, value] : request.headers) {
+    if (is_framing(name)) continue;
+    const bool blank = value.find_first_not_of(" \t") == std::string_view::npos;
+    append(header_lines_, blank ? fmt::format("{};", name) : fmt::format("{}: {}", name, value));
+  }
+  for (const std::string name : {"Content-Type", "Expect"}) {
+    if (!request.headers.get(name)) append(header_lines_, name + ':');
+  }
+  set(CURLOPT_HTTPHEADER, header_lines_.get());
+}
+
+Promise<Response> Transfer::start() {
+  pool_->add(*this);
+  return head_.promise();
+}
+
+Promise<std::string> Transfer::read() {
+  if (reader_ && reader_->pending()) throw std::logic_error("two tasks read one body at once");
+  Promise<std::string> piece = reader_.emplace().promise();
+  serve_reader();
+  unpause();
+  return piece;
+}
+
+std::size_t Transfer::take_header(std::span<char> bytes) {
+  if (!head_.pending()) return bytes.size();  // A trailer.
+  head_size_ += bytes.size();
+  if (head_size_ > largest_head) {
+    throw ClientError(fmt::format("the response's headers exceed {} bytes", largest_head));
+  }
+  if (bytes.front() != '\r' && bytes.front() != '\n') return bytes.size();
+
+  long status = 0;
+  ::curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
+  if (status < 200) return bytes.size();
+  Response response{.status = static_cast<int>(status)};
+  curl_header* field = nullptr;
+  while ((field = ::curl_easy_nextheader(handle(), CURLH_HEADER, -1, field)) != nullptr) {
+    // libcurl 7.88 leaves the line's end in a value that is empty.
+    const std::string_view value = field->value;
+    try {
+      response.headers.add(field->name, value.substr(0, value.find_last_not_of("\r\n") + 1));
+    } catch (const std::invalid_argument& error) {
+      throw ClientError(fmt::format("bad response: {}", error.what()));
+    }
+  }
+  head_.resolve(std::move(response));
+  return bytes.size();
+}
+
+std::size_t Transfer::take_body(std::span<char> bytes) {
+  if (received_.size() >= most_unread) {
+    paused_ = true;
+    return CURL_WRITEFUNC_PAUSE;
+  }
+  received_.append(bytes.data(), bytes.size());
+  serve_reader();
+  return bytes.size();
+}
+
+std::size_t Transfer::give_body(std::span<char> room) {
+  if (!unsent_.empty() || upload_ended_) {
+    const std::size_t count = unsent_.copy(room.data(), room.size());
+    unsent_.remove_prefix(count);
+    return count;
+  }
+  paused_ = upload_began_ = true;
+  if (pull_.pending()) return CURL_READFUNC_PAUSE;
+  // Not from here: the source may be another transfer, and libcurl cannot be entered twice.
+  pull_ = resolved()
+              .then([request = request_] { return request->read(); })
+              .on_settled([weak = weak_from_this(), keep = request_](Outcome<std::string> piece) {
+                if (const auto self = weak.lock()) self->take_upload(std::move(piece));
+              });
+  return CURL_READFUNC_PAUSE;
+}
+
+void Transfer::take_upload(Outcome<std::string> piece) {
+  pull_ = {};
+  if (!piece.ok()) return fail(piece.error);
+  unsent_ = piece_ = piece.take();
+  upload_ended_ = piece_.empty();
+  unpause();
+}
+
+void Transfer::unpause() {
+  if (finished_ || !std::exchange(paused_, false)) return;
+  if (const CURLcode code = ::curl_easy_pause(handle(), CURLPAUSE_CONT)) finish(code);
+}
+
+void Transfer::finish(int result) {
+  if (error_) return fail(error_);
+  if (result != CURLE_OK || head_.pending()) {
+    const char* const general = ::curl_easy_strerror(static_cast<CURLcode>(result));
+    const char* const cause = explanation_[0] != '\0' ? explanation_.data() : general;
+    return fail(std::make_exception_ptr(
+        ClientError(result != CURLE_OK ? cause : "the response ended in its headers")));
+  }
+  finished_ = true;
+  serve_reader();
+}
+
+void Transfer::fail(std::exception_ptr error) {
+  if (std::exchange(finished_, true)) return;
+  pool_->remove(*this);
+  error_ = std::move(error);
+  head_.reject(error_);
+  serve_reader();
+}
+
+void Transfer::serve_reader() {
+  if (!reader_ || !reader_->pending()) return;
+  if (!received_.empty() || (finished_ && !error_)) {
+    reader_->resolve(std::exchange(received_, {}));
+  } else if (finished_) {
+    reader_->reject(error_);
+  }
+}
+
+}  // namespace fibloop::http::detail
