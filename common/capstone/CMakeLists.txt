@@ -1,3 +1,10 @@
 add_executable(capstone calculator.cpp main.cpp server.cpp session.cpp)
 set_target_properties(capstone PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(capstone PRIVATE fibloop fibloop_service)
+
+if(TARGET fibloop::websocket)
+  target_sources(capstone PRIVATE web.cpp)
+  target_link_libraries(capstone PRIVATE fibloop::websocket)
+else()
+  target_sources(capstone PRIVATE web_missing.cpp)
+endif()

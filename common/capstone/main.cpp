@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include <capstone/server.hpp>
+#include <capstone/web.hpp>
 #include <fibloop/async.hpp>
 #include <service/fibonacci.hpp>
 #include <service/log.hpp>
@@ -22,6 +23,7 @@ struct Settings {
   OffloadOptions offload;
   Duration grace = 5s;
   Duration idle_timeout{};
+  int http_port = -1;
 };
 
 void add_options(service::CommandLine& command_line, Settings& settings) {
@@ -39,6 +41,8 @@ void add_options(service::CommandLine& command_line, Settings& settings) {
                            "How long SIGTERM waits for requests in flight");
   command_line.add_seconds("--idle-timeout", settings.idle_timeout,
                            "Close a connection that is idle for this long; 0 never does");
+  command_line.add_number("--http", settings.http_port, 0, 65535,
+                          "Also serve GET /fib/N, and a WebSocket at /ws, on this port");
 }
 
 void serve(const service::Options& options, const Settings& settings) {
@@ -49,20 +53,31 @@ void serve(const service::Options& options, const Settings& settings) {
 
   os::Socket socket = service::listen_on(options, options.port);
   const os::Address address = socket.local_address();
+  std::optional<os::Socket> http_socket;
+  if (settings.http_port >= 0)
+    http_socket = service::listen_on(options, settings.http_port, "--http");
   service::prepare_process(options);
   // A worker process must be able to start even when clients have taken all other descriptors.
   const int spare = settings.offload.mode == "processes" ? 2 * settings.offload.workers : 0;
-  Server server(Listener(std::move(socket), {.spare_descriptors = spare}), calculator,
-                {options.protocol, settings.idle_timeout});
+  const ServerOptions serving{options.protocol, settings.idle_timeout};
+  Server server(Listener(std::move(socket), {.spare_descriptors = spare}), calculator, serving);
+  std::optional<os::Address> http_address;
+  Function<Promise<>()> drain_web = [] { return resolved(); };
+  if (http_socket) {
+    http_address = http_socket->local_address();
+    drain_web = serve_web(Listener(std::move(*http_socket), {.spare_descriptors = spare}),
+                          calculator, serving);
+  }
 
   service::exit_at_once_on(SIGINT);
   std::signal(SIGTERM, SIG_IGN);  // What a repeat does, once the listener below has had the first.
   const Promise<> terminated = signalled(SIGTERM);
   service::announce("listening", address);
+  if (http_address) service::announce("http", *http_address);
   await(terminated);
 
   try {
-    await(timeout(server.drain(), settings.grace));
+    await(timeout(all(server.drain(), drain_web()), settings.grace));
   } catch (const TimedOut&) {
     service::log("the grace period is over: exiting with requests in flight");
   }

@@ -1,7 +1,6 @@
 // The resolver against dnsmasq, and against a mock where the timing matters.
 
 #include <common/fibloop/dns/mock_server.hpp>
-#include <fibloop/io.hpp>
 
 namespace {
 using namespace fibloop;
@@ -27,7 +26,7 @@ class Dns : public testing::Test {
 TEST_F(Dns, DnsmasqGivesAddressesAliasesLongAnswersAndUnknownNames) {
   const std::string program = find_program("dnsmasq");
   if (program.empty()) GTEST_SKIP() << "needs dnsmasq-base";
-  const os::Address address = free_address();
+  const os::Address address = bench::free_address();
   bench::Launch launch{{program, "--no-daemon", "--conf-file=/dev/null", "--no-resolv",
                         "--no-hosts", "--bind-interfaces", "--listen-address=127.0.0.1",
                         "--local=/test/", fmt::format("--port={}", address.port()),

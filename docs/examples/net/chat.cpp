@@ -1,0 +1,68 @@
+// A chat room: every message goes to everyone. Open the address that it prints in two tabs.
+// Usage: example_chat [--port PORT]
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include <fibloop/http/server.hpp>
+#include <fibloop/os/scope_exit.hpp>
+#include <fibloop/websocket/websocket.hpp>
+
+using namespace fibloop;
+
+constexpr const char* page =
+#include "chat.html.inc"
+    ;
+constexpr const char* script =
+#include "chat.js.inc"
+    ;
+
+class Room {
+ public:
+  Promise<> host(websocket::Socket guest) {
+    const int number = ++guests_so_far_;
+    guests_.insert(guest);
+    const os::ScopeExit leave([&] { guests_.erase(guest); });
+    broadcast(fmt::format("guest {} joined", number));
+    while (true) {
+      const std::optional<websocket::Message> message = co_await guest.receive();
+      if (!message) break;
+      if (!message->binary) broadcast(fmt::format("guest {}: {}", number, message->data));
+    }
+    broadcast(fmt::format("guest {} left", number));
+  }
+
+ private:
+  // It waits for nobody, or one slow guest would stop the room. Whoever lags too far is dropped.
+  void broadcast(const std::string& line) {
+    for (const websocket::Socket& guest : guests_) guest.send(line);
+  }
+
+  std::set<websocket::Socket> guests_;
+  int guests_so_far_ = 0;
+};
+
+http::Response file(std::string_view type, std::string text) {
+  return {.headers = {{"Content-Type", type}}, .body = std::move(text)};
+}
+
+int main(int argc, char** argv) try {
+  const bool has_port = argc == 3 && argv[1] == std::string_view("--port");
+  if (argc != 1 && !has_port) throw std::invalid_argument("the only option is --port PORT");
+  Room room;
+  Loop loop;
+  websocket::Server sockets({.max_message = 4096});
+  http::Server server([&](http::Request& request) -> http::Response {
+    if (request.path == "/") return file("text/html; charset=utf-8", page);
+    if (request.path == "/chat.js") return file("text/javascript; charset=utf-8", script);
+    if (request.path != "/room") throw http::Refusal(404, "try /");
+    return sockets.accept(request, [&](websocket::Socket guest) { return room.host(guest); });
+  });
+  fmt::print("listening on {}\n", server.listen(has_port ? argv[2] : "12021").to_string());
+  std::fflush(stdout);
+  loop.run();
+} catch (const std::exception& error) {
+  fmt::print(stderr, "error: {}\n", error.what());
+  return 1;
+}

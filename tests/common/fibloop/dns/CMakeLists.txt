@@ -1,5 +1,0 @@
-if(TARGET fibloop::dns)
-  fibloop_test(dns SOURCES dns_test.cpp LINK fibloop::dns)
-else()
-  fibloop_skipped_test(dns libc-ares-dev)
-endif()

@@ -1,0 +1,236 @@
+// The HTTP client against nginx, and against our own server where a test must steer the peer.
+
+#include <fibloop/http/client.hpp>
+
+#include <common/fibloop/dns/mock_server.hpp>
+#include <common/fibloop/http/bodies.hpp>
+#include <fibloop/http/server.hpp>
+
+namespace {
+using namespace fibloop;
+using namespace std::chrono_literals;
+using namespace support;
+using testing::HasSubstr;
+
+class HttpClientAndNginx : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (find_program("nginx").empty() || find_program("openssl").empty()) {
+      GTEST_SKIP() << "needs nginx-light and openssl";
+    }
+    certificate.emplace("DNS:good.test");
+    write_file(certificate->folder / "sparse", "");
+    std::filesystem::resize_file(certificate->folder / "sparse", gibibyte);
+    nginx.emplace(certificate->folder / "", fmt::format(R"(server {{
+        listen 127.0.0.1:{}; listen 127.0.0.1:{} ssl; root .; sendfile on;
+        ssl_certificate certificate.pem; ssl_certificate_key key.pem;
+        location /count {{ return 200 "$request_method $host $connection_requests"; }}
+        location /moved {{ return 302 /count; }}
+      }})",
+                                                        plain, secure));
+    names.keep_answering({2, 1});  // The first address refuses.
+    client = http::Client({.authority_file = certificate->file, .dns = names.options()});
+  }
+
+  std::string url(std::string_view path) const {
+    return fmt::format("http://good.test:{}{}", plain, path);
+  }
+
+  Loop loop;
+  MockNameServer names;
+  const int plain = bench::free_address().port();
+  const int secure = bench::free_address().port();
+  std::optional<Certificate> certificate;
+  std::optional<bench::Nginx> nginx;
+  http::Client client;
+};
+
+TEST_F(HttpClientAndNginx, RequestsShareAConnectionAndFollowRedirects) {
+  EXPECT_EQ(result_of(client.get(url("/count"))).body, "GET good.test 1");
+  EXPECT_EQ(result_of(client.fetch({.url = url("/count"), .method = "DELETE"})).body,
+            "DELETE good.test 2");
+  const http::Response head = result_of(client.fetch({.url = url("/sparse"), .method = "HEAD"}));
+  EXPECT_EQ(head.headers.get("content-length"), "1073741824");
+  EXPECT_EQ(result_of(client.get(url("/moved"))).body, "GET good.test 5");
+  EXPECT_EQ(result_of(client.get(url("/absent"))).status, 404);
+  EXPECT_EQ(result_of(client.get(fmt::format("HTTP://Other.Test.:{}/count", plain))).status, 200);
+}
+
+TEST_F(HttpClientAndNginx, HttpsRefusesAWrongNameAndAnUntrustedCertificate) {
+  const std::string good = fmt::format("https://good.test:{}/count", secure);
+  EXPECT_EQ(result_of(client.get(good)).body, "GET good.test 1");
+  EXPECT_THAT(
+      failure_of<http::ClientError>(client.get(fmt::format("https://bad.test:{}/", secure))),
+      HasSubstr("subject name"));
+  EXPECT_THAT(failure_of<http::ClientError>(http::Client({.dns = names.options()}).get(good)),
+              HasSubstr("self-signed"));
+}
+
+TEST_F(HttpClientAndNginx, AGibibyteStreamsInConstantMemoryButIsTooMuchToFetch) {
+  expect_smooth([&] {
+    http::Response response = result_of(client.open({.url = url("/sparse")}));
+    run_a_while();  // A reader that is late must not make it pile up.
+    EXPECT_EQ(result_of(count_bytes(response.read)), gibibyte);
+  });
+  EXPECT_THAT(failure_of<http::ClientError>(client.get(url("/sparse"))), HasSubstr("exceeds"));
+}
+
+class HttpClient : public testing::Test {
+ protected:
+  http::Reply route(http::Request& request) {
+    ++handled;
+    if (request.path == "/count") {
+      return count_bytes(request.read).then([](std::size_t total) {
+        return http::Response{.body = std::to_string(total)};
+      });
+    }
+    if (request.path == "/wait") {
+      return gates.emplace_back().promise().then([] { return http::Response(); });
+    }
+    if (request.path == "/stall") {
+      return http::Response{.read = [] { return sleep(1h).then([] { return std::string(); }); }};
+    }
+    if (request.path == "/huge") return http::Response{.read = filler(16 * mebibyte, made)};
+    if (request.path == "/go") {
+      return http::Response{.status = std::stoi(request.query("status").value_or("302")),
+                            .headers = {{"Location", request.query("to").value_or("/go")}}};
+    }
+    return http::Response{.headers = request.headers, .body = request.method + ' ' + request.body};
+  }
+
+  /// What the client makes of these exact bytes from a server.
+  Promise<http::Response> answered_with(std::string bytes) {
+    Listener listener("0");
+    Promise<http::Response> response = client.get("http://" + listener.address().to_string());
+    RawClient peer(result_of(listener.accept()));
+    peer.read_through("\r\n\r\n");
+    peer.send(std::move(bytes));
+    return response;
+  }
+
+  Loop loop;
+  int handled = 0;
+  std::size_t made = 0;
+  std::vector<Deferred<>> gates;
+  http::Server server{
+      [this](http::Request& request) { return route(request); },
+      {.stream_body_if = [](const auto& request) { return request.path == "/count"; }}};
+  const std::string here = "http://" + server.listen("0").to_string();
+  http::Client client;
+};
+
+TEST_F(HttpClient, MethodsHeadersAndBodiesArriveAsGivenWhateverTheProxyVariablesSay) {
+  ::setenv("http_proxy", ("http://" + bench::free_address().to_string()).c_str(), 1);
+  const std::string body("a\0b", 3);
+  const http::Response echo =
+      result_of(client.fetch({.url = here,
+                              .method = "PATCH",
+                              .headers = {{"Empty", ""}, {"Full", "1"}, {"Content-Length", "99"}},
+                              .body = body}));
+  ::unsetenv("http_proxy");
+  EXPECT_EQ(echo.body, "PATCH " + body);
+  EXPECT_EQ(echo.headers.get("Empty"), "");
+  EXPECT_EQ(echo.headers.get("Full"), "1");
+  EXPECT_EQ(result_of(client.fetch({.url = here, .method = "POST"})).body, "POST ");
+}
+
+TEST_F(HttpClient, BadRequestsAreRefusedWithTheCause) {
+  for (const std::string& url : {std::string(), std::string("no.scheme/"), here + "/a b",
+                                 here + "/\r\nA: b", here + std::string("\0x", 2)}) {
+    EXPECT_THAT(failure_of<http::ClientError>(client.get(url)), HasSubstr("not a URL")) << url;
+  }
+  EXPECT_THAT(failure_of<http::ClientError>(client.fetch({.url = here, .method = "GET /"})),
+              HasSubstr("method"));
+  EXPECT_EQ(handled, 0);
+  EXPECT_THAT(
+      failure_of<http::ClientError>(client.get("http://" + bench::free_address().to_string())),
+      HasSubstr("connect"));
+}
+
+TEST_F(HttpClient, ARedirectToAnotherOriginDropsEveryCredential) {
+  const auto headers_after = [&](const std::string& to) {
+    return result_of(
+               client.fetch({.url = "http://me:secret@" + here.substr(7) + "/go?to=" + to,
+                             .headers = {{"Cookie", "a=1"}, {"X-Key", "k"}, {"Accept", "x/y"}}}))
+        .headers;
+  };
+  const http::Headers same = headers_after("/echo");
+  EXPECT_TRUE(same.get("Authorization") && same.get("Cookie") && same.get("X-Key"));
+  const std::string other = server.listen("0").to_string();
+  for (const std::string& to : {"http://" + other, "//" + other}) {
+    const http::Headers kept = headers_after(to);
+    EXPECT_FALSE(kept.get("Authorization") || kept.get("Cookie") || kept.get("X-Key")) << to;
+    EXPECT_EQ(kept.get("Accept"), "x/y");
+  }
+}
+
+TEST_F(HttpClient, RedirectsAreBoundedStayOnHttpAndKeepTheBodyOnlyIfTheySaySo) {
+  EXPECT_EQ(failure_of<http::ClientError>(client.get(here + "/go")), "more than 5 redirects");
+  EXPECT_EQ(handled, 6);
+  EXPECT_EQ(result_of(http::Client({.max_redirects = 0}).get(here + "/go")).status, 302);
+  EXPECT_THAT(failure_of<http::ClientError>(client.get(here + "/go?to=file:///dev/null")),
+              HasSubstr("scheme"));
+  const auto post = [&](int status) {
+    const std::string url = fmt::format("{}/go?to=/&status={}", here, status);
+    return result_of(client.fetch({.url = url, .method = "POST", .body = "x"})).body;
+  };
+  EXPECT_EQ(post(303), "GET ");
+  EXPECT_EQ(post(307), "POST x");
+}
+
+TEST_F(HttpClient, ADeadlineOrACancellationHangsUp) {
+  EXPECT_THROW(result_of(client.fetch({.url = here + "/stall", .limit = 50ms})), TimedOut);
+  const auto cancelled = client.get(here + "/wait");
+  run_until([&] { return !gates.empty(); });
+  cancelled.cancel();
+  EXPECT_THROW(result_of(cancelled), Cancelled);
+  run_until([&] { return !gates[0].pending(); });
+  result_of(server.shutdown());
+  loop.run();  // It would not return if anything were left waiting.
+}
+
+TEST_F(HttpClient, ATimerTicksThroughASlowLookUpWhichCanBeCancelled) {
+  MockNameServer silent;
+  const Heartbeat heartbeat;
+  const auto response = http::Client({.dns = silent.options()}).get("http://slow.test/");
+  run_until([&] { return heartbeat.beats() >= 10; });
+  response.cancel();
+  EXPECT_THROW(result_of(response), Cancelled);
+}
+
+TEST_F(HttpClient, RequestsPastTheConnectionLimitWaitAndPastTheRequestLimitAreRefused) {
+  const http::Client narrow({.max_connections_per_host = 2, .max_requests = 3});
+  const std::vector responses{narrow.get(here + "/wait"), narrow.get(here + "/wait"),
+                              narrow.get(here)};
+  EXPECT_THAT(failure_of<http::ClientError>(narrow.get(here)), HasSubstr("in flight"));
+  run_until([&] { return handled >= 2; });
+  run_a_while();
+  EXPECT_EQ(handled, 2);
+  for (Deferred<>& gate : gates) gate.resolve();
+  EXPECT_EQ(result_of(responses[2]).body, "GET ");
+}
+
+TEST_F(HttpClient, ADownloadCanFeedAnUploadAndAFailingSourceFailsTheRequest) {
+  http::Response download = result_of(client.open({.url = here + "/huge"}));
+  http::ClientRequest upload{
+      .url = here + "/count", .method = "POST", .read = std::move(download.read)};
+  EXPECT_EQ(result_of(client.fetch(std::move(upload))).body, std::to_string(16 * mebibyte));
+  const auto failing = [] { return rejected<std::string>(std::range_error("the disk")); };
+  EXPECT_EQ(
+      failure_of<std::range_error>(client.fetch({.url = here, .method = "PUT", .read = failing})),
+      "the disk");
+}
+
+TEST_F(HttpClient, AResponseThatIsCutShortOrMalformedIsAnError) {
+  const std::string ok = "HTTP/1.1 200 OK\r\n";
+  std::string many_fields;
+  for (int count = 0; count < 100; ++count) many_fields += "A: " + std::string(1000, 'x') + "\r\n";
+  for (const std::string& bytes : {ok + "Content-Length: 9\r\n\r\nabc", ok + "A: b\r\n",
+                                   ok + "Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n",
+                                   ok + many_fields + "\r\n", std::string("hello\n")}) {
+    EXPECT_THROW(result_of(answered_with(bytes)), http::ClientError) << bytes.substr(0, 60);
+  }
+  EXPECT_EQ(result_of(answered_with("HTTP/1.1 103 Hints\r\n\r\n" + ok + "\r\nall")).body, "all");
+}
+
+}  // namespace

@@ -1,0 +1,83 @@
+// Uses the HTTP examples with Chromium and Node's fetch. Its argument is the folder of the programs.
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { describe, it, after } from "node:test";
+import { promisify } from "node:util";
+
+import { launchBrowser } from "../../../../common/scripts/javascript/browser.mjs";
+
+const program = (name) => path.join(process.argv[2], `example_${name}`);
+const browser = await launchBrowser();
+
+/** Starts an example for the length of a test, and returns its URL. */
+async function serve(test, name) {
+  const server = spawn(program(name), ["--port", "0"], { stdio: ["ignore", "pipe", "inherit"] });
+  test.after(() => server.kill());
+  const [line] = await once(createInterface(server.stdout), "line");
+  return line.replace("listening on ", "http://");
+}
+
+describe("the HTTP examples", () => {
+  after(() => browser.close());
+
+  it("chat shows everyone what a guest types, as text", async (test) => {
+    const url = await serve(test, "chat");
+    const join = async (number) => {
+      const page = await browser.newPage();
+      await page.goto(url);
+      await page.getByText(`guest ${number} joined`).waitFor();
+      return page;
+    };
+    const first = await join(1);
+    const second = await join(2);
+    const text = "<b>h\u00e9llo</b> & \u{1f44b}";
+    await second.getByLabel("Message").fill(text);
+    await second.keyboard.press("Enter");
+    await second.getByText(text).waitFor();
+    await second.close();
+    await first.getByText("guest 2 left").waitFor();
+    assert.deepEqual(await first.locator("li").allTextContents(),
+      ["guest 1 joined", "guest 2 joined", `guest 2: ${text}`, "guest 2 left"]);
+    assert.equal(await first.locator("li *").count(), 0);
+  });
+
+  it("chat refuses a page of another origin", async (test) => {
+    const room = `${(await serve(test, "chat")).replace("http", "ws")}/room`;
+    const page = await browser.newPage();
+    await page.goto(await serve(test, "chat"));
+    const outcome = await page.evaluate((address) => new Promise((resolve) => {
+      const socket = new globalThis.WebSocket(address);
+      socket.onopen = socket.onerror = (event) => resolve(event.type);
+    }), room);
+    assert.equal(outcome, "error");
+  });
+
+  it("long_poll answers every waiting request when there is news", async (test) => {
+    const url = `${await serve(test, "long_poll")}/news`;
+    const poll = async (version) => (await fetch(`${url}?after=${version}`)).text();
+    const polls = Array.from({ length: 20 }, () => poll(0));
+    await assert.rejects(fetch(url, { signal: AbortSignal.timeout(200) }), { name: "TimeoutError" });
+    assert.equal((await fetch(url, { method: "POST", body: "hello" })).status, 204);
+    assert.deepEqual(await Promise.all(polls), Array(20).fill("1 hello\n"));
+    assert.equal(await poll("x"), "after must be a version\n");
+  });
+
+  it("fan_out has its requests in flight together, and reports each", async (test) => {
+    const waiting = [];
+    const server = createServer((request, response) => {
+      if (waiting.push(() => response.end(request.url)) === 3) waiting.forEach((end) => end());
+    }).listen(0, "127.0.0.1");
+    test.after(() => server.close());
+    await once(server, "listening");
+    const urls = ["/a", "/bb", "/ccc"].map((end) => `http://127.0.0.1:${server.address().port}${end}`);
+    const run = await promisify(execFile)(program("fan_out"), [...urls, "?"]).catch((error) => error);
+    assert.equal(run.code, 1);
+    const lines = run.stdout.split("\n");
+    assert.deepEqual(lines.slice(0, 3), urls.map((url, index) => `${url}: 200, ${index + 2} bytes`));
+    assert.match(lines[3], /^\?: failed: not a URL/);
+  });
+});
