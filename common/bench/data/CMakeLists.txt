@@ -7,5 +7,15 @@ add_executable(with_databases EXCLUDE_FROM_ALL with_databases.cpp)
 target_link_libraries(with_databases PRIVATE fibbench_database)
 
 foreach(target fibbench_database with_databases)
-  target_compile_options(${target} PRIVATE -O0) # They only start programs.
+  target_compile_options(${target} PRIVATE -O1) # Quick to build; they only start programs.
 endforeach()
+
+if(TARGET fibloop::redis AND TARGET fibloop::sql
+   AND FIBLOOP_LIBRARY_pq AND FIBLOOP_LIBRARY_mariadb)
+  add_executable(compare_data EXCLUDE_FROM_ALL blocking.cpp compare.cpp)
+  set_target_properties(compare_data PROPERTIES UNITY_BUILD ON)
+  target_include_directories(compare_data SYSTEM PRIVATE
+    "${FIBLOOP_HEADER_libpq_fe_h}" "${FIBLOOP_HEADER_mariadb_stmt_h}")
+  target_link_libraries(compare_data PRIVATE fibloop::sql fibloop::redis fibbench_database
+    fibbench_load "${FIBLOOP_LIBRARY_pq}" "${FIBLOOP_LIBRARY_mariadb}")
+endif()

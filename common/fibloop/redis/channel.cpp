@@ -10,8 +10,8 @@ namespace {
 
 template <typename... Words>
 Promise<Reply> ask(Wire& wire, const Words&... words) {
-  std::string bytes;
-  encode(std::array{Word(words)...}, bytes);
+  std::string buffer;
+  const std::string_view bytes = encode(std::array{Word(words)...}, buffer);
   return make_promise<Reply>([&](Deferred<Reply>& reply) { wire.send(bytes, std::move(reply)); });
 }
 

@@ -42,7 +42,7 @@ struct Client::Channels {
   detail::Server server;
   detail::Channel shared{server, detail::Use::shared};
   std::list<detail::Channel> blocking;
-  std::string spare_buffer;  // So that most commands need no allocation.
+  std::string buffer;  // Kept, so that most commands need no allocation.
 };
 
 Client::Client(std::string_view url, const Options& options)
@@ -51,10 +51,9 @@ Client::Client(std::string_view url, const Options& options)
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
   return make_promise<Reply>([&](Deferred<Reply>& reply) {
     auto& channel = detail::may_block(words) ? channels_->free_channel() : channels_->shared;
-    std::string bytes = std::move(channels_->spare_buffer);
-    detail::encode(words, bytes);
-    channel.send(bytes, reply);
-    if (bytes.capacity() <= largest_kept_buffer) channels_->spare_buffer = std::move(bytes);
+    std::string& buffer = channels_->buffer;
+    channel.send(detail::encode(words, buffer), reply);
+    if (buffer.size() > largest_kept_buffer) std::string().swap(buffer);
   });
 }
 

@@ -35,16 +35,16 @@ char* put_header(char* out, char kind, std::size_t size) {
 
 }  // namespace
 
-void encode(std::span<const Word> words, std::string& bytes) {
+std::string_view encode(std::span<const Word> words, std::string& buffer) {
   std::size_t room = longest_header;
   for (const Word& word : words) room += longest_header + word.text().size() + 2;
-  bytes.resize(room);
-  char* out = put_header(bytes.data(), '*', words.size());
+  if (buffer.size() < room) buffer.resize(room);
+  char* out = put_header(buffer.data(), '*', words.size());
   for (const Word& word : words) {
     const std::string_view text = word.text();
     out = put_line_end(std::copy(text.begin(), text.end(), put_header(out, '$', text.size())));
   }
-  bytes.resize(out - bytes.data());
+  return {buffer.data(), out};
 }
 
 bool may_block(std::span<const Word> words) {

@@ -31,8 +31,9 @@ class Word {
 
 namespace detail {
 
-/// Replaces what `bytes` holds. Each word goes with its length, so none needs quoting.
-void encode(std::span<const Word> words, std::string& bytes);
+/// The bytes, in `buffer`, which grows if it must. Each word goes with its length, so none needs
+/// quoting.
+std::string_view encode(std::span<const Word> words, std::string& buffer);
 
 /// Whether the server may hold the command back, and all that follow it on its connection.
 /// Throws std::invalid_argument for one that would disturb the connection's other users.

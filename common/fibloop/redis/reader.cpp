@@ -26,7 +26,9 @@ struct Reader::Callbacks {
     Reader& self = reader(task);
     Reply* const reply = self.place(*task, size);
     if (reply != nullptr) reply->data.emplace<std::string>(start, size);
-    if (task->type == REDIS_REPLY_ERROR && !self.error_) self.error_.emplace(start, size);
+    if (task->type == REDIS_REPLY_ERROR && !self.outcome_.error) {
+      self.outcome_.error = std::make_exception_ptr(Error(std::string(start, size)));
+    }
     return reply;
   }
 
@@ -60,7 +62,7 @@ Reader::~Reader() { redisReaderFree(parser_); }
 
 void Reader::feed(std::string_view bytes) { redisReaderFeed(parser_, bytes.data(), bytes.size()); }
 
-std::optional<Outcome<Reply>> Reader::next() {
+Outcome<Reply>* Reader::next() {
   void* finished = nullptr;
   const int status = redisReaderGetReply(parser_, &finished);
   // A long string waits in the parser's buffer until all of it has come.
@@ -69,18 +71,20 @@ std::optional<Outcome<Reply>> Reader::next() {
     throw std::length_error(fmt::format("a reply is larger than max_reply_bytes ({})", max_bytes_));
   }
   if (status != REDIS_OK) throw std::runtime_error(parser_->errstr);
-  if (finished == nullptr) return std::nullopt;
+  if (finished == nullptr) return nullptr;
 
   bytes_ = 0;
-  Reply reply = std::exchange(reply_, {});
-  if (!error_) return Outcome<Reply>{std::move(reply)};
-  return Outcome<Reply>{std::nullopt, std::make_exception_ptr(Error(*std::exchange(error_, {})))};
+  if (outcome_.error) outcome_.value.reset();
+  return &outcome_;
 }
 
 Reply* Reader::place(const redisReadTask& task, std::size_t extra_bytes) {
   bytes_ += extra_bytes;
   if (bytes_ > max_bytes_) return nullptr;
-  if (task.parent == nullptr) return &reply_;
+  if (task.parent == nullptr) {
+    outcome_.error = nullptr;
+    return &outcome_.value.emplace();
+  }
   return &std::get<std::vector<Reply>>(static_cast<Reply*>(task.parent->obj)->data)[task.idx];
 }
 

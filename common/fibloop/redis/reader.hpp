@@ -1,8 +1,6 @@
 // Turns the server's bytes into replies. hiredis does the parsing.
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <string_view>
 
 #include <fibloop/async/outcome.hpp>
@@ -21,9 +19,9 @@ class Reader {
   ~Reader();
 
   void feed(std::string_view bytes);
-  /// The next reply or Error, or nothing until more bytes come. Throws std::runtime_error if the
-  /// bytes break the protocol or the bound, and is of no use after that.
-  std::optional<Outcome<Reply>> next();
+  /// The next reply or Error, to move from, or null until more bytes come. Throws
+  /// std::runtime_error if the bytes break the protocol or the bound, and is of no use after that.
+  Outcome<Reply>* next();
 
  private:
   struct Callbacks;
@@ -33,8 +31,7 @@ class Reader {
   redisReader* parser_;
   std::size_t max_bytes_;
   std::size_t bytes_ = 0;  // The memory that the reply in hand takes so far.
-  Reply reply_;
-  std::optional<std::string> error_;
+  Outcome<Reply> outcome_;
 };
 
 }  // namespace fibloop::redis::detail

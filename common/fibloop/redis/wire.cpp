@@ -41,7 +41,7 @@ bool Wire::usable() const {
 void Wire::handle_data(std::string_view bytes) {
   silent_checks_ = 0;
   replies_.feed(bytes);
-  while (std::optional<Outcome<Reply>> reply = replies_.next()) {
+  while (Outcome<Reply>* const reply = replies_.next()) {
     if (waiting_.empty()) return lose("the server answered a command that was not sent");
     waiting_.front().settle(std::move(*reply));
     waiting_.pop_front();

@@ -35,10 +35,13 @@ void Lease::connect() {
   try {
     session_ = await(timeout(on_a_thread<std::unique_ptr<Session>>(database_->connector),
                              database_->options.connect_limit));
+    guarded([&] { session_->set_up(); });
   } catch (const TimedOut&) {
     throw ConnectFailed("the database did not answer within the connect_limit", "08001");
+  } catch (const Error& error) {
+    session_.reset();
+    throw ConnectFailed(error.what(), error.sqlstate, error.number);
   }
-  guarded([&] { session_->set_up(); });
 }
 
 Result Lease::run(const std::string& text, std::span<const Value> parameters) {

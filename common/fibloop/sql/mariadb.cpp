@@ -255,14 +255,15 @@ class MariadbSession final : public Session {
     const unsigned count = mysql_stmt_field_count(statement);
     if (count == 0) return;
     const MYSQL_FIELD* const fields = mariadb_stmt_fetch_fields(statement);
-    const auto names = std::make_shared<std::vector<std::string>>(count);
+    std::vector<std::string> labels(count);
     std::vector<ColumnBuffer> columns(count);
     std::vector<MYSQL_BIND> binds(count);
     for (unsigned column = 0; column < count; ++column) {
-      (*names)[column] = fields[column].name;
+      labels[column] = fields[column].name;
       binds[column] = columns[column].bind_to(fields[column]);
     }
     if (mysql_stmt_bind_result(statement, binds.data()) != 0) fail(statement);
+    const Row::Names names = std::make_shared<std::vector<std::string>>(std::move(labels));
 
     while (true) {
       const int status = call(mysql_stmt_fetch_start, mysql_stmt_fetch_cont, statement);

@@ -92,13 +92,16 @@ class PostgresSession final : public Session {
     PQsetNoticeProcessor(pg(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
   }
 
-  // The first setting is how number_placeholders reads strings. With the second, which came with
-  // PostgreSQL 14, closing the connection stops its statement; PQcancel would block.
   void set_up() override {
-    command(
-        PQserverVersion(pg()) < 14'0000
-            ? "SET standard_conforming_strings = on"
-            : "SET standard_conforming_strings = on; SET client_connection_check_interval = 100");
+    command("SET standard_conforming_strings = on");  // As number_placeholders reads them.
+    try {
+      // Now closing the connection stops its statement. PQcancel would block.
+      command("SET client_connection_check_interval = 100");
+    } catch (const ConnectionLost&) {
+      throw;
+    } catch (const Error&) {
+      trace::note("finds that this server finishes cancelled statements");  // Before version 14.
+    }
   }
 
   void run(const std::string& text, std::span<const Value> parameters,
@@ -194,6 +197,7 @@ class PostgresSession final : public Session {
         last = std::move(next);
       }
     }
+    while (PGnotify* const unread = PQnotifies(pg())) PQfreemem(unread);  // After a LISTEN.
     if (PQresultStatus(last.get()) == PGRES_FATAL_ERROR) refuse(last.get());
     return last;
   }

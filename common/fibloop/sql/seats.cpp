@@ -14,8 +14,8 @@ Promise<Seat> Seats::take() {
   }
   const auto place = waiting_.emplace(waiting_.end());
   place->on_cancel([this, place] { waiting_.erase(place); });
-  return within(place->promise(), options_.wait_limit,
-                "no connection came free within the wait_limit");
+  return timeout(place->promise(), options_.wait_limit,
+                 "no connection came free within the wait_limit");
 }
 
 Seat Seats::make_seat() {

@@ -14,18 +14,6 @@ namespace fibloop::sql::detail {
 /// The seat is free again when the last copy goes.
 using Seat = std::shared_ptr<void>;
 
-/// Like `timeout`, but the error says which limit was reached.
-template <typename T>
-Promise<T> within(const Promise<T>& work, Duration limit, const char* excuse) {
-  const auto timer = std::make_shared<Handle>();
-  Promise<T> limited = work.on_settled([timer, excuse](Outcome<T> outcome) {
-    if (!timer->active() && is_cancellation(outcome.error)) throw TimedOut(excuse);
-    return outcome.take();
-  });
-  *timer = Loop::current().after(limit, [limited] { limited.cancel(); });
-  return limited;
-}
-
 class Seats : public std::enable_shared_from_this<Seats> {
  public:
   Seats(int count, const Options& options) : free_(count), options_(options) {}
@@ -38,8 +26,8 @@ class Seats : public std::enable_shared_from_this<Seats> {
           auto body = [work = std::move(work), seat = std::move(seat)]() mutable {
             return work(std::move(seat));
           };
-          return within(spawn(std::move(body), "SQL statement"), limit,
-                        "the statement outlasted the statement_limit");
+          return timeout(spawn(std::move(body), "SQL statement"), limit,
+                         "the statement outlasted the statement_limit");
         });
   }
 

@@ -232,14 +232,16 @@ TEST(RedisUrl, ABadOneIsRefusedWithoutQuotingIt) {
 
 TEST(RedisReader, TakesAReplyInAnyPieces) {
   redis::detail::Reader reader(1000);
-  std::optional<Outcome<Reply>> reply;
+  Outcome<Reply>* reply = nullptr;
   for (const char byte : std::string_view("*2\r\n*1\r\n$2\r\n\r\n\r\n:-5\r\n")) {
     ASSERT_FALSE(reply);
     reader.feed({&byte, 1});
     reply = reader.next();
   }
-  EXPECT_EQ((*reply.value().value)[0][0].text(), "\r\n");
-  EXPECT_EQ((*reply.value().value)[1].integer(), -5);
+  ASSERT_TRUE(reply);
+  const Reply whole = reply->take();
+  EXPECT_EQ(whole[0][0].text(), "\r\n");
+  EXPECT_EQ(whole[1].integer(), -5);
 }
 
 TEST(RedisReader, RefusesWhatIsNoReplyOrWouldBeAHugeOne) {

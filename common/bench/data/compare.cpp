@@ -1,0 +1,191 @@
+// Usage: compare_data [postgres] [mariadb] [redis]
+// Measures fibloop::sql against the vendors' blocking APIs, and fibloop::redis against
+// redis-benchmark. The contenders take turns, and every reply of ours is verified.
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <bench/data/blocking.hpp>
+#include <bench/load/units.hpp>
+#include <fibloop/redis.hpp>
+#include <fibloop/sql.hpp>
+
+namespace {
+using namespace fibloop;
+using namespace std::chrono_literals;
+using bench::Seconds;
+using bench::Unit;
+using Timer = std::chrono::steady_clock;
+
+constexpr int repeats = 7;
+constexpr auto sample_time = 250ms;
+constexpr double target = 0.9;
+constexpr int item_count = 1000;
+constexpr std::string_view item_name = "a name of middling length";
+
+void verify(bool right) {
+  if (!right) throw std::runtime_error("a reply was wrong");
+}
+
+double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
+/// Calls a second, after one call to warm up.
+double rate_of(const std::function<void()>& call) {
+  call();
+  const auto start = Timer::now();
+  int calls = 0;
+  for (; Timer::now() - start < sample_time; ++calls) call();
+  return calls / Seconds(Timer::now() - start).count();
+}
+
+/// Prints one line of the table. `ours` runs in a fiber, on a loop of its own.
+void compare(const std::string& scenario, const std::function<double()>& theirs,
+             const std::function<double()>& ours) {
+  std::vector<double> references;
+  std::array<std::vector<double>, 2> ratios;  // With the loop's brief polling, and without.
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    references.push_back(theirs());
+    for (const bool spin : {true, false}) {
+      const Loop loop({.spin = spin});
+      ratios[spin ? 0 : 1].push_back(await(spawn(ours)) / references.back());
+    }
+  }
+  const auto range = [](const std::vector<double>& samples) {
+    return fmt::format("{:.2f}x ({:.2f} to {:.2f})", median(samples), std::ranges::min(samples),
+                       std::ranges::max(samples));
+  };
+  fmt::print("{:<32}{:>13}   {:<23}{:<23}{}\n", scenario,
+             bench::show(median(references), Unit::rate), range(ratios[0]), range(ratios[1]),
+             median(ratios[0]) >= target ? "met" : "MISSED");
+  std::fflush(stdout);
+}
+
+void create_items(const std::string& url) {
+  const Loop loop;
+  const sql::Transaction transaction = await(sql::Pool(url).begin());
+  await(sql::Pool(url).execute("CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR(60))"));
+  for (int id = 1; id <= item_count; ++id) {
+    await(transaction.execute("INSERT INTO items VALUES (?, ?)", id, item_name));
+  }
+  await(transaction.commit());
+}
+
+std::int64_t read_items(const sql::Pool& pool, const std::string& text, int last) {
+  std::int64_t sum = 0;
+  const sql::Result result = await(pool.query(text, last));
+  for (const sql::Row& row : result.rows) {
+    sum += row[0].as<int>() + std::ssize(std::get<std::string>(row[1].data()));
+  }
+  return sum;
+}
+
+/// Twenty queries of 200 ms on a pool of twenty, beside a 10 ms timer.
+std::string measure_overlap(const std::string& url, const std::string& nap) {
+  Loop loop;
+  const sql::Pool pool(url, {.connections = 20});
+  Duration longest_gap{};
+  const Handle timer = loop.every(10ms, [&, last = loop.now()]() mutable {
+    longest_gap = std::max(longest_gap, loop.now() - std::exchange(last, loop.now()));
+  });
+  const auto round = [&] {
+    const TimePoint start = loop.now();
+    std::vector<Promise<sql::Result>> naps(20);
+    std::ranges::generate(naps, [&] { return pool.query(nap); });
+    await(all(std::move(naps)));
+    return Seconds(loop.now() - start).count();
+  };
+  const double first = round();
+  std::vector<double> later(repeats);
+  std::ranges::generate(later, round);
+  return fmt::format("{} ({} while it connects); the timer's longest gap was {}",
+                     bench::show(median(later), Unit::seconds), bench::show(first, Unit::seconds),
+                     bench::show(Seconds(longest_gap)));
+}
+
+std::string compare_sql(const std::string& kind, const bench::Database& database) {
+  const bool postgres = kind == "postgres";
+  const std::string url = database.url() + "?sslmode=disable";
+  create_items(url);
+  for (const int rows : {1, item_count}) {
+    const std::int64_t sum = rows * (rows + 1) / 2 + rows * std::ssize(item_name);
+    const std::string query =
+        fmt::format("SELECT id, name FROM items WHERE id {} ", rows == 1 ? "=" : "<=");
+    const auto theirs = [&] {
+      const auto read =
+          (postgres ? bench::blocking_postgres : bench::blocking_mariadb)(database, query);
+      return rate_of([&] { verify(read(rows) == sum); });
+    };
+    const auto ours = [&, text = query + '?'] {
+      const sql::Pool pool(url, {.connections = 1});
+      return rate_of([&] { verify(read_items(pool, text, rows) == sum); });
+    };
+    compare(fmt::format("{}, {} row{}", kind, rows, rows == 1 ? "" : "s"), theirs, ours);
+  }
+  return fmt::format("{}: twenty 200 ms queries took {}\n", kind,
+                     measure_overlap(url, postgres ? "SELECT pg_sleep(0.2)" : "SELECT SLEEP(0.2)"));
+}
+
+double run_redis_benchmark(const bench::Database& database, const std::vector<std::string>& command,
+                           int depth) {
+  const int requests = std::min(depth * 5000, 400'000);
+  bench::Launch launch{{"redis-benchmark", "-p", std::to_string(database.port()), "-a",
+                        database.password(), "-c", "1", "-P", std::to_string(depth), "-n",
+                        std::to_string(requests), "--csv"}};
+  launch.command.insert(launch.command.end(), command.begin(), command.end());
+  const std::string line = bench::Process(launch).wait_for_line('"' + command[0], 60s);
+  return std::stod(line.substr(line.find("\",\"") + 3));
+}
+
+void compare_redis(const bench::Database& database) {
+  for (const int depth : {16, 256}) {
+    for (const auto& command : {std::vector<std::string>{"SET", "key", "value"}, {"GET", "key"}}) {
+      const auto ours = [&] {
+        const redis::Client client(database.url());
+        const std::vector<redis::Word> words(command.begin(), command.end());
+        const std::string_view right = command[0] == "SET" ? "OK" : "value";
+        std::vector<Promise<redis::Reply>> replies(depth);
+        return depth * rate_of([&] {
+                 for (auto& reply : replies) reply = client.command_with(words);
+                 for (auto& reply : replies) verify(await(std::move(reply)).text() == right);
+               });
+      };
+      compare(
+          fmt::format("redis, {} {} at a time", command[0], depth),
+          [&] { return run_redis_benchmark(database, command, depth); }, ours);
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> all_kinds{"postgres", "mariadb", "redis"};
+  const auto kinds = argc > 1 ? std::vector<std::string>(argv + 1, argv + argc) : all_kinds;
+  for (const std::string& kind : kinds) {
+    if (std::ranges::count(all_kinds, kind) == 0) {
+      throw std::invalid_argument("usage: compare_data [postgres] [mariadb] [redis]");
+    }
+  }
+
+  fmt::print("{:<32}{:>13}   {:<23}{:<23}{}x\n", "one connection", "the vendor's",
+             "fibloop (range)", "without spinning", target);
+  std::string overlaps;
+  for (const std::string& kind : kinds) {
+    const auto database = bench::Database::start(kind);
+    if (!database) {
+      fmt::print("{} is not installed: run `make deps-all`\n", kind);
+    } else if (kind == "redis") {
+      compare_redis(*database);
+    } else {
+      overlaps += compare_sql(kind, *database);
+    }
+  }
+  fmt::print("\n{}", overlaps);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}
