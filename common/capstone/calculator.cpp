@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <capstone/remote.hpp>
 #include <fibloop/work/process_pool.hpp>
 
 namespace capstone {
@@ -37,8 +38,11 @@ std::unique_ptr<Workers> make_workers(const OffloadOptions& options) {
   if (options.mode == "off") return nullptr;
   if (options.mode == "threads") return std::make_unique<ThreadWorkers>(options.workers);
   if (options.mode == "processes") return std::make_unique<ProcessWorkers>(options.workers);
-  throw std::invalid_argument(
-      fmt::format("--offload must be off, threads or processes, not {:?}", options.mode));
+  // Anything like a URL may hold a password, and must not be quoted below.
+  if (options.mode.find_first_of(":@") != std::string::npos)
+    return make_remote_workers(options.mode);
+  throw std::invalid_argument(fmt::format(
+      "--offload must be off, threads, processes or redis://HOST:PORT, not {:?}", options.mode));
 }
 
 }  // namespace

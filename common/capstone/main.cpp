@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include <capstone/remote.hpp>
 #include <capstone/server.hpp>
 #include <capstone/web.hpp>
 #include <fibloop/async.hpp>
@@ -21,6 +22,7 @@ struct Settings {
   std::string backend = "auto";
   std::string spin = "on";
   OffloadOptions offload;
+  std::string worker_url;
   Duration grace = 5s;
   Duration idle_timeout{};
   int http_port = -1;
@@ -31,8 +33,11 @@ void add_options(service::CommandLine& command_line, Settings& settings) {
                           "How to wait for sockets");
   command_line.add_choice("--spin", settings.spin, {"on", "off"},
                           "Poll briefly before sleeping, while clients answer quickly");
-  command_line.add_text("--offload", settings.offload.mode, "off|threads|processes",
+  command_line.add_text("--offload", settings.offload.mode,
+                        "off|threads|processes|redis://HOST:PORT",
                         "Where heavy requests are computed");
+  command_line.add_text("--worker", settings.worker_url, "redis://HOST:PORT",
+                        "Serve no clients, but compute the jobs that other capstones queue there");
   command_line.add_number("--offload-from", settings.offload.from, 0, service::largest_n + 1,
                           "Smallest n that counts as heavy");
   command_line.add_number("--workers", settings.offload.workers, 1, 1024,
@@ -48,6 +53,11 @@ void add_options(service::CommandLine& command_line, Settings& settings) {
 void serve(const service::Options& options, const Settings& settings) {
   Loop loop({.backend = settings.backend, .spin = settings.spin == "on"});
   loop.on_error([](std::exception_ptr error) { service::log("error: " + message_of(error)); });
+  if (!settings.worker_url.empty()) {
+    service::prepare_process(options);
+    return work_remotely(
+        {settings.worker_url, settings.offload.workers, options.protocol.max_n, settings.grace});
+  }
   if (settings.offload.mode == "off") loop.detect_stalls(100ms);
   Calculator calculator(settings.offload);
 

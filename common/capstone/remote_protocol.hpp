@@ -1,0 +1,62 @@
+// What servers and workers agree on. The "v1" in each key is the version of this format.
+#pragma once
+
+#include <fibloop/redis.hpp>
+#include <service/log.hpp>
+
+namespace capstone::remote {
+using namespace std::chrono_literals;
+
+/// A stream with the fields n, server and ticket.
+inline constexpr std::string_view jobs_key = "fibloop:v1:jobs";
+inline constexpr std::string_view group = "workers";
+/// Exists for as long as any worker does.
+inline constexpr std::string_view alive_key = "fibloop:v1:alive";
+/// A list of "TICKET N VALUE", where the value is fibonacci(n) or `refused`.
+inline std::string results_key(std::string_view server) {
+  return "fibloop:v1:results:" + std::string(server);
+}
+inline constexpr std::string_view refused = "refused";
+
+/// How often a worker shows that it lives, and a server looks.
+inline constexpr std::chrono::milliseconds heartbeat = 500ms;
+/// A worker that has not shown it for this long counts as dead.
+inline constexpr std::chrono::milliseconds lease = 3s;
+/// How long results wait for a server that has gone.
+inline constexpr std::chrono::milliseconds result_lifetime = 10s;
+/// How long Redis may take to answer.
+inline constexpr std::chrono::milliseconds patience = 2s;
+
+inline fibloop::redis::Client connect(const std::string& url, std::size_t readers) {
+  return fibloop::redis::Client(
+      url, {.connect_limit = patience, .silence_limit = patience, .max_blocking = readers});
+}
+
+/// For a blocking command that was told to wait one heartbeat.
+inline fibloop::redis::Reply await_blocking(fibloop::Promise<fibloop::redis::Reply> reply) {
+  return await(timeout(std::move(reply), heartbeat + patience, "Redis did not answer in time"));
+}
+
+/// For a command whose failure a later one will notice, or that only tidies up.
+inline void ignore_failure(const fibloop::Promise<fibloop::redis::Reply>& reply) {
+  reply.on_settled([](const auto& /*outcome*/) {});
+}
+
+/// Logs the start and the end of an outage, however many jobs or attempts it costs.
+class OutageLog {
+ public:
+  explicit OutageLog(const std::string& address) : subject_("job queue at " + address + ": ") {}
+
+  void failed(const std::string& cause) {
+    if (!std::exchange(failing_, true)) service::log(subject_ + cause);
+  }
+  void worked() {
+    if (std::exchange(failing_, false)) service::log(subject_ + "working again");
+  }
+
+ private:
+  std::string subject_;
+  bool failing_ = false;
+};
+
+}  // namespace capstone::remote

@@ -1,0 +1,145 @@
+// The server's side of the job queue. One fiber collects results for as long as any are due.
+
+#include <map>
+#include <random>
+
+#include <fmt/core.h>
+
+#include <capstone/remote.hpp>
+#include <capstone/remote_protocol.hpp>
+
+namespace capstone {
+using namespace fibloop;
+
+namespace {
+
+// One atomic look: a job leaves the stream in the same step in which its result joins the list.
+constexpr std::string_view check_script = R"(
+  if redis.call('EXISTS', KEYS[1]) == 1 then return 'well' end
+  if redis.call('EXISTS', KEYS[2]) == 0 then return 'no worker' end
+  if #redis.call('XRANGE', KEYS[3], ARGV[1], ARGV[1]) == 0 then return 'lost' end
+  return 'well')";
+
+std::string random_name() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+}
+
+/// The number that `text` starts with, or 0.
+std::uint64_t leading_number(std::string_view text) {
+  std::uint64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+class RemoteWorkers final : public Workers {
+ public:
+  explicit RemoteWorkers(const std::string& url) : redis_(remote::connect(url, 1)) {}
+  ~RemoteWorkers() override { collector_.cancel(); }
+
+  Promise<std::string> compute(int n) override {
+    if (jobs_.size() >= most_jobs) return rejected<std::string>(QueueFull(most_jobs));
+    const std::uint64_t ticket = ++last_ticket_;
+    Job& job = jobs_[ticket];
+    job.n = n;
+    job.entry =
+        redis_.command("XADD", remote::jobs_key, "*", "n", n, "server", name_, "ticket", ticket);
+    remote::ignore_failure(job.entry);  // The check finds it.
+    job.reply.on_cancel([this, ticket] { withdraw(ticket); });
+    if (!collector_.pending()) collector_ = spawn([this] { collect(); }, "result collector");
+    return job.reply.promise();
+  }
+
+  Promise<> shutdown() override { return resolved(); }
+
+ private:
+  static constexpr std::size_t most_jobs = 16384;
+
+  struct Job {
+    int n = 0;
+    Promise<redis::Reply> entry;  // Its id in the stream.
+    Deferred<std::string> reply;
+  };
+
+  void collect() try {
+    TimePoint next_check = Loop::current().now() + remote::heartbeat;
+    const double seconds = std::chrono::duration<double>(remote::heartbeat).count();
+    while (!jobs_.empty()) {
+      const redis::Reply popped = remote::await_blocking(
+          redis_.command("BLMPOP", seconds, 1, results_key_, "LEFT", "COUNT", 256));
+      if (!popped.is_nil()) {
+        for (const redis::Reply& result : popped[1].items()) deliver(result.text());
+      }
+      if (jobs_.empty() || Loop::current().now() < next_check) continue;
+      check();
+      next_check = Loop::current().now() + remote::heartbeat;
+    }
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const std::exception& error) {
+    log_.failed(error.what());  // For the operator only: it names addresses, and quotes Redis.
+    fail_all("the job queue is out of reach");
+  }
+
+  /// Whoever can write to Redis can put anything here, so clients only get a line of our own
+  /// making.
+  void deliver(std::string_view result) {
+    const auto found = jobs_.find(leading_number(result));
+    if (found == jobs_.end()) return;  // It was withdrawn.
+    Job& job = found->second;
+    const std::string head = fmt::format("{} {} ", found->first, job.n);
+    const std::string_view value = result.starts_with(head) ? result.substr(head.size()) : "";
+    if (const std::string digits = std::to_string(leading_number(value)); value == digits) {
+      job.reply.resolve(digits + '\n');
+      log_.worked();
+    } else if (value == remote::refused) {
+      job.reply.reject(std::runtime_error("n is above the worker's --max-n"));
+    } else {
+      job.reply.reject(std::runtime_error("a worker sent a malformed result"));
+    }
+    jobs_.erase(found);
+  }
+
+  /// A job may take any time, provided that a worker lives and Redis still has it.
+  void check() {
+    const std::uint64_t oldest = jobs_.begin()->first;
+    const redis::Reply entry = await(jobs_.begin()->second.entry);
+    const redis::Reply state = await(redis_.command(
+        "EVAL", check_script, 3, results_key_, remote::alive_key, remote::jobs_key, entry.text()));
+    if (state.text() == "no worker") fail_all("no worker is running");
+    if (state.text() == "lost" && jobs_.contains(oldest))
+      fail_all("the job queue has lost the job");
+  }
+
+  void fail_all(const std::string& cause) {
+    log_.failed(cause);
+    while (!jobs_.empty()) {
+      jobs_.begin()->second.reply.reject(std::runtime_error(cause));
+      withdraw(jobs_.begin()->first);
+    }
+  }
+
+  void withdraw(std::uint64_t ticket) {
+    const auto remove = [redis = redis_](const redis::Reply& entry) {
+      remote::ignore_failure(redis.command("XACK", remote::jobs_key, remote::group, entry.text()));
+      return redis.command("XDEL", remote::jobs_key, entry.text());
+    };
+    remote::ignore_failure(jobs_.extract(ticket).mapped().entry.then(remove));
+  }
+
+  redis::Client redis_;
+  remote::OutageLog log_{redis_.address()};
+  std::string name_ = random_name();
+  std::string results_key_ = remote::results_key(name_);
+  std::map<std::uint64_t, Job> jobs_;  // By ticket, so the oldest comes first.
+  std::uint64_t last_ticket_ = 0;
+  Promise<> collector_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workers> make_remote_workers(const std::string& url) {
+  return std::make_unique<RemoteWorkers>(url);
+}
+
+}  // namespace capstone

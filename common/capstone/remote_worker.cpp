@@ -1,0 +1,158 @@
+// The worker's side of the job queue. Each thread has a fiber that fetches its jobs. The loop stays
+// free while they compute, and tells Redis that the worker lives.
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <capstone/remote.hpp>
+#include <capstone/remote_protocol.hpp>
+#include <service/fibonacci.hpp>
+#include <service/startup.hpp>
+
+namespace capstone {
+using namespace fibloop;
+
+namespace {
+
+// A claim goes by a job's idle time, not by who holds it. So all workers can share one name, and
+// the dead leave nothing behind in the group.
+constexpr std::string_view consumer = "worker";
+
+// Only a job that is still in the stream gets a result: one at most, and none once withdrawn.
+constexpr std::string_view finish_script = R"(
+  redis.call('XACK', KEYS[1], ARGV[1], ARGV[2])
+  if redis.call('XDEL', KEYS[1], ARGV[2]) == 0 then return end
+  redis.call('RPUSH', KEYS[2], ARGV[3])
+  redis.call('PEXPIRE', KEYS[2], ARGV[4]))";
+
+/// Empty if the entry has no such field.
+std::string field_of(const redis::Reply& entry, std::string_view name) {
+  const std::vector<redis::Reply>& fields = entry[1].items();
+  for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
+    if (fields[at].text() == name) return fields[at + 1].text();
+  }
+  return "";
+}
+
+class RemoteWorker {
+ public:
+  explicit RemoteWorker(const WorkerOptions& options)
+      : redis_(remote::connect(options.url, options.threads)),
+        threads_({.workers = options.threads}),
+        max_n_(options.max_n) {}
+
+  void take_jobs(const Promise<>& stop) {
+    for (bool joined = false; stop.pending();) {
+      try {
+        if (!std::exchange(joined, true)) join_group();
+        std::vector<redis::Reply> entries = claim_orphan();
+        if (entries.empty()) entries = read_new();
+        show_life();
+        for (const redis::Reply& entry : entries) work_on(entry);
+        log_.worked();
+      } catch (const Cancelled&) {
+        throw;
+      } catch (const std::exception& error) {
+        log_.failed(fmt::format("{}; trying again until it works", error.what()));
+        joined = false;  // Redis may come back empty.
+        await(sleep(remote::heartbeat));
+      }
+    }
+  }
+
+ private:
+  void join_group() {
+    try {
+      await(redis_.command("XGROUP", "CREATE", remote::jobs_key, remote::group, 0, "MKSTREAM"));
+    } catch (const redis::Error& error) {
+      if (!std::string_view(error.what()).starts_with("BUSYGROUP")) throw;
+    }
+    if (std::exchange(announced_, true)) return;
+    await(mark_alive());
+    fmt::print("working for {}\n", redis_.address());
+    std::fflush(stdout);
+  }
+
+  /// A job whose worker has died, if there is one and it is time to look.
+  std::vector<redis::Reply> claim_orphan() {
+    if (Loop::current().now() < next_search_) return {};
+    next_search_ = Loop::current().now() + remote::heartbeat;
+    const redis::Reply idle = await(redis_.command("XPENDING", remote::jobs_key, remote::group,
+                                                   "IDLE", remote::lease.count(), "-", "+", 1));
+    if (idle.items().empty()) return {};
+    next_search_ = {};  // There may be more.
+    return await(redis_.command("XCLAIM", remote::jobs_key, remote::group, consumer,
+                                remote::lease.count(), idle[0][0].text()))
+        .items();
+  }
+
+  std::vector<redis::Reply> read_new() {
+    const redis::Reply streams = remote::await_blocking(
+        redis_.command("XREADGROUP", "GROUP", remote::group, consumer, "COUNT", 1, "BLOCK",
+                       remote::heartbeat.count(), "STREAMS", remote::jobs_key, ">"));
+    if (streams.is_nil()) return {};
+    return streams[0][1].items();
+  }
+
+  void work_on(const redis::Reply& entry) {
+    const std::string& id = entry[0].text();
+    const Handle renewal = Loop::current().every(remote::heartbeat, [&] {
+      show_life();
+      remote::ignore_failure(
+          redis_.command("XCLAIM", remote::jobs_key, remote::group, consumer, 0, id, "JUSTID"));
+    });
+    const std::string n = field_of(entry, "n");
+    const std::string result = fmt::format("{} {} {}", field_of(entry, "ticket"), n, compute(n));
+    await(redis_.command("EVAL", finish_script, 2, remote::jobs_key,
+                         remote::results_key(field_of(entry, "server")), remote::group, id, result,
+                         remote::result_lifetime.count()));
+  }
+
+  std::string compute(const std::string& n) {
+    const std::optional<service::Request> request = service::parse_request(n, max_n_);
+    if (!request || request->fault != service::Fault::none) return std::string(remote::refused);
+    return await(
+        threads_.submit([n = request->n] { return std::to_string(service::fibonacci(n)); }));
+  }
+
+  Promise<redis::Reply> mark_alive() {
+    return redis_.command("SET", remote::alive_key, 1, "PX", remote::lease.count());
+  }
+  void show_life() { remote::ignore_failure(mark_alive()); }
+
+  redis::Client redis_;
+  remote::OutageLog log_{redis_.address()};
+  ThreadPool threads_;
+  int max_n_;
+  TimePoint next_search_;
+  bool announced_ = false;
+};
+
+}  // namespace
+
+void work_remotely(const WorkerOptions& options) {
+  if (options.url.find(':') == std::string::npos) {
+    throw std::invalid_argument("--worker must be redis://HOST:PORT; for a count, use --workers");
+  }
+  RemoteWorker worker(options);
+  service::exit_at_once_on(SIGINT);
+  std::signal(SIGTERM, SIG_IGN);  // What a repeat does.
+  const Promise<> terminated = signalled(SIGTERM);
+
+  std::vector<Promise<>> fetchers(options.threads);
+  for (Promise<>& fetcher : fetchers) {
+    fetcher = spawn([&] { worker.take_jobs(terminated); }, "job fetcher");
+  }
+  await(terminated);
+  try {
+    await(timeout(all(std::move(fetchers)), options.grace));
+  } catch (const TimedOut&) {
+    service::log("the grace period is over: other workers will claim the jobs in hand");
+    std::_Exit(0);  // A thread cannot be stopped in mid-computation.
+  }
+}
+
+}  // namespace capstone

@@ -1,0 +1,5 @@
+if(TARGET fibloop::redis)
+  fibloop_test(remote SOURCES remote_test.cpp LINK fibloop::redis fibbench_database NEEDS capstone)
+else()
+  fibloop_skipped_test(remote libhiredis-dev)
+endif()

@@ -1,0 +1,230 @@
+// A capstone, its workers and a real Redis, with each of them failing in turn.
+
+#include <csignal>
+
+#include <gmock/gmock.h>
+
+#include <bench/data/database.hpp>
+#include <capstone/remote_protocol.hpp>
+#include <support/observe.hpp>
+
+namespace {
+using namespace fibloop;
+using namespace std::chrono_literals;
+using support::ask;
+using support::eventually;
+using support::patience;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+namespace remote = capstone::remote;
+
+constexpr const char* program = FIBLOOP_BIN_DIR "/capstone";
+constexpr std::string_view endless = "70\n";
+
+struct Worker : bench::Process {
+  Worker(const std::string& url, const std::string& max_n)
+      : Process({{program, "--worker", url, "--workers", "1", "--max-n", max_n}}) {
+    wait_for_line("working for ", patience);
+  }
+};
+
+class Remote : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!database.restart()) GTEST_SKIP() << "needs redis-tools";
+  }
+
+  bench::Server start_server() const {
+    return bench::Server({{program, "--port", "0", "--offload", database.url(), "--max-n", "93"}});
+  }
+  Worker start_worker(const std::string& max_n = "93") const { return {database.url(), max_n}; }
+
+  std::int64_t queued() { return await(redis.command("XLEN", remote::jobs_key)).integer(); }
+  std::int64_t taken() {
+    return await(redis.command("XPENDING", remote::jobs_key, remote::group))[0].integer();
+  }
+  std::vector<redis::Reply> result_lists() {
+    return await(redis.command("KEYS", remote::results_key("*"))).items();
+  }
+  /// The fields of the oldest job, once there is one.
+  redis::Reply oldest_job() {
+    EXPECT_TRUE(eventually([&] { return queued() > 0; }));
+    return await(redis.command("XRANGE", remote::jobs_key, "-", "+"))[0][1];
+  }
+  void pose_as_a_worker() { await(redis.command("SET", remote::alive_key, 1)); }
+
+  bench::Database database{"redis"};
+  Loop loop;
+  redis::Client redis{database.url()};
+};
+
+TEST_F(Remote, ServersShareWorkersAndEachClientGetsItsOwnReplies) {
+  const Worker first = start_worker();
+  const Worker second = start_worker();
+  const std::array servers{start_server(), start_server()};
+  const std::array answers{"6765", "10946", "17711", "28657", "46368", "75025"};
+
+  std::vector<bench::Connection> clients;
+  for (int index = 0; index < 60; ++index) {
+    clients.emplace_back(servers[index % 2].address())
+        .send(fmt::format("{}\n1\n{}\n", 20 + index % 6, 20 + index / 10));
+  }
+  for (int index = 0; index < 60; ++index) {
+    EXPECT_EQ(clients[index].read_line(patience), answers[index % 6]);
+    EXPECT_EQ(clients[index].read_line(patience), "1");
+    EXPECT_EQ(clients[index].read_line(patience), answers[index / 10]);
+  }
+  EXPECT_EQ(queued(), 0);
+  EXPECT_EQ(taken(), 0);
+  EXPECT_TRUE(result_lists().empty());
+}
+
+TEST_F(Remote, AKilledWorkersJobIsClaimedButASlowWorkersIsNot) {
+  const Worker slow = start_worker();
+  const bench::Server server = start_server();
+  bench::Connection patient(server.address());
+  patient.send(endless);
+  ASSERT_TRUE(eventually([&] { return taken() == 1; }));
+
+  const Worker victim = start_worker();
+  bench::Connection client(server.address());
+  client.send("42\n");
+  ASSERT_TRUE(eventually([&] { return taken() == 2; }));
+  victim.signal(SIGKILL);
+
+  // The endless job is the older one. Had it been claimed, the heir would never get to the other.
+  const Worker heir = start_worker();
+  EXPECT_EQ(client.read_line(100s), "267914296");
+  EXPECT_EQ(queued(), 1);
+  EXPECT_EQ(taken(), 1);
+}
+
+TEST_F(Remote, WithNoWorkerClientsGetAnErrorUntilOneStarts) {
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  EXPECT_EQ(ask(client, "30"), "error: no worker is running");
+  EXPECT_EQ(ask(client, "10"), "55");
+  EXPECT_TRUE(eventually([&] { return queued() == 0; }));
+
+  const Worker worker = start_worker();
+  EXPECT_EQ(ask(client, "30"), "832040");
+
+  client.send(endless);
+  ASSERT_TRUE(eventually([&] { return taken() == 1; }));
+  worker.signal(SIGKILL);
+  EXPECT_EQ(client.read_line(patience), "error: no worker is running");
+  EXPECT_TRUE(eventually([&] { return queued() == 0 && taken() == 0; }));
+}
+
+TEST_F(Remote, WithRedisDownClientsGetAnErrorAndServiceResumes) {
+  const Worker busy = start_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  client.send(endless);
+  ASSERT_TRUE(eventually([&] { return taken() == 1; }));
+  const Worker idle = start_worker();
+
+  database.kill();
+  EXPECT_EQ(client.read_line(patience), "error: the job queue is out of reach");
+  EXPECT_EQ(ask(client, "30"), "error: the job queue is out of reach");
+  EXPECT_EQ(ask(client, "10"), "55");
+  ASSERT_TRUE(support::logs(idle, "trying again"));
+
+  ASSERT_TRUE(database.restart());
+  EXPECT_TRUE(eventually([&] { return ask(client, "30") == "832040"; }));
+  EXPECT_EQ(support::occurrences(server.errors(), "\n"), 2) << server.errors();
+  EXPECT_THAT(server.errors() + idle.errors() + idle.output(), Not(HasSubstr(database.password())));
+}
+
+TEST_F(Remote, AFrozenRedisHangsNoClient) {
+  const Worker worker = start_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  EXPECT_EQ(ask(client, "20"), "6765");
+  database.process().signal(SIGSTOP);
+  EXPECT_EQ(ask(client, "21"), "error: the job queue is out of reach");
+  database.process().signal(SIGCONT);
+
+  std::string reply;
+  EXPECT_TRUE(eventually([&] { return !(reply = ask(client, "22")).starts_with("error"); }));
+  EXPECT_EQ(reply, "17711");
+}
+
+TEST_F(Remote, AJobThatVanishesGetsAnError) {
+  pose_as_a_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  client.send("30\n");
+  oldest_job();
+  await(redis.command("DEL", remote::jobs_key));
+  EXPECT_EQ(client.read_line(patience), "error: the job queue has lost the job");
+}
+
+TEST_F(Remote, AMalformedResultNeverReachesAClient) {
+  pose_as_a_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  for (const std::string rest :
+       {" 30 832040\n1", " 31 1346269", " 30 ", "", " 30 -1", " 30 99999999999999999999"}) {
+    client.send("30\n");
+    const redis::Reply job = oldest_job();
+    redis.command("DEL", remote::jobs_key);
+    await(redis.command("RPUSH", remote::results_key(job[3].text()), "junk", "999 30 1",
+                        job[5].text() + rest));
+    EXPECT_EQ(client.read_line(patience), "error: a worker sent a malformed result") << rest;
+  }
+}
+
+TEST_F(Remote, AWorkerRefusesMalformedJobsAndThoseAboveItsLimit) {
+  await(redis.command("XADD", remote::jobs_key, "*", "colour", "red"));
+  const Worker worker = start_worker("25");
+  const bench::Server server = start_server();
+  EXPECT_THAT(support::replies_to(server, "70\n25\n"),
+              testing::ElementsAre("error: n is above the worker's --max-n", "75025"));
+  EXPECT_EQ(queued(), 0);
+}
+
+TEST_F(Remote, AJobIsWithdrawnWithItsClientAndAResultWithoutAServerExpires) {
+  pose_as_a_worker();
+  const bench::Server server = start_server();
+  bench::Connection leaver(server.address());
+  leaver.send(endless);
+  oldest_job();
+  leaver.reset();
+  EXPECT_TRUE(eventually([&] { return queued() == 0; }));
+
+  bench::Connection client(server.address());
+  client.send("20\n");
+  oldest_job();
+  server.signal(SIGKILL);
+  const Worker worker = start_worker();
+  ASSERT_TRUE(eventually([&] { return queued() == 0; }));
+  const auto life = await(redis.command("PTTL", result_lists().at(0).text())).integer();
+  EXPECT_GT(life, 0);
+  EXPECT_LE(life, remote::result_lifetime.count());
+}
+
+TEST_F(Remote, AWorkerFinishesItsJobOnSigterm) {
+  const Worker worker = start_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  client.send("37\n");
+  ASSERT_TRUE(eventually([&] { return taken() == 1 || client.read_line(0s); }));
+  worker.signal(SIGTERM);
+  EXPECT_EQ(worker.wait(patience), 0);
+  EXPECT_EQ(queued(), 0);
+}
+
+TEST(RemoteOptions, ABadUrlIsRefusedWithoutItsPassword) {
+  for (const char* option : {"--offload", "--worker"}) {
+    for (const char* url : {"redis://:secret@host:port", "redis:/:secret@host", ":secret@host"}) {
+      const bench::Process process({{program, "--port", "0", option, url}});
+      EXPECT_EQ(process.wait(patience), 1);
+      EXPECT_THAT(process.errors(), StartsWith("capstone: bad URL"));
+      EXPECT_THAT(process.errors(), Not(HasSubstr("secret")));
+    }
+  }
+}
+
+}  // namespace
