@@ -95,7 +95,7 @@ TEST_F(Sql, ALoopCanBeDestroyedWithWorkAtEveryStage) {
     const sql::Transaction transaction = await(two.begin());
     await(transaction.execute("INSERT INTO users VALUES (1, 'lost')"));
     nap(transaction, 0.3);
-    transaction.commit();
+    nap(transaction, 0.3);
     await(sleep(20ms));
     for (int count = 0; count < 3; ++count) nap(two, 0.3);
     await(sleep(1ms));

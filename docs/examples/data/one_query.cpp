@@ -1,0 +1,54 @@
+// One UPDATE as a chain, in a coroutine and in a fiber. With --narrate, the loop tells what it does
+// for the first.
+
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <fibloop/sql.hpp>
+
+using namespace fibloop;
+
+const std::string rename_user = "UPDATE example_users SET name = ? WHERE id = ?";
+
+Promise<> as_a_chain(const sql::Pool& pool) {
+  return pool.execute(rename_user, "Ada", 1).then([](std::uint64_t rows) {
+    fmt::print("chain: {} row\n", rows);
+  });
+}
+
+Promise<> in_a_coroutine(sql::Pool pool) {
+  const std::uint64_t rows = co_await pool.execute(rename_user, "O'Hara", 1);
+  fmt::print("coroutine: {} row\n", rows);
+}
+
+void in_a_fiber(const sql::Pool& pool) {
+  const std::uint64_t rows = await(pool.execute(rename_user, "Nobody", 2));
+  fmt::print("fiber: {} rows\n", rows);
+}
+
+int main(int argc, char** argv) try {
+  const char* const url = std::getenv("SQL_URL");
+  if (url == nullptr) throw std::runtime_error("set SQL_URL, or run `make data-example-one_query`");
+
+  static bool narrating = false;
+  trace::set_hook([](const trace::Event& event) {
+    if (narrating) fmt::print("  {}\n", describe(event));
+  });
+
+  // One connection, because a temporary table belongs to the one that made it.
+  const sql::Pool pool(url, {.connections = 1});
+  await(pool.execute("CREATE TEMPORARY TABLE example_users (id INT PRIMARY KEY, name TEXT)"));
+  await(pool.execute("INSERT INTO example_users VALUES (1, 'A. King')"));
+  await(pool.execute(rename_user, "A. Lovelace", 1));  // From now on it is prepared.
+
+  narrating = argc > 1 && std::string_view(argv[1]) == "--narrate";
+  await(as_a_chain(pool));
+  narrating = false;
+
+  await(in_a_coroutine(pool));
+  await(spawn([&] { in_a_fiber(pool); }));
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}
