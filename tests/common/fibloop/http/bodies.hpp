@@ -9,7 +9,13 @@
 namespace support {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
-inline constexpr std::size_t gibibyte = 1024 * mebibyte;
+// A sanitizer is slow and holds on to freed memory, so there a transfer is shorter and not weighed.
+#ifdef FIBLOOP_SANITIZED
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+inline constexpr std::size_t huge_size = (sanitized ? 128 : 1024) * mebibyte;
 
 /// `size` bytes, a multiple of 64 KiB. `made` counts those that have been asked for.
 inline fibloop::http::BodySource filler(std::size_t size, std::size_t& made) {
@@ -28,7 +34,7 @@ inline fibloop::Promise<std::size_t> count_bytes(fibloop::http::BodySource& read
   }
 }
 
-/// Runs a transfer of a gibibyte, which must neither fill the memory nor stop the loop.
+/// Runs a huge transfer, which must neither fill the memory nor stop the loop.
 inline void expect_smooth(const std::function<void()>& transfer) {
   const auto peak_memory = [] {
     rusage usage{};
@@ -40,11 +46,8 @@ inline void expect_smooth(const std::function<void()>& transfer) {
   transfer();
   fmt::print("the peak memory grew by {} KiB\n", (peak_memory() - before) / 1024);
   EXPECT_GE(heartbeat.beats(), 5);
-#ifdef FIBLOOP_SANITIZED  // AddressSanitizer holds back 256 MiB of what was freed.
-  EXPECT_LT(peak_memory() - before, 600 * mebibyte);
-#else
+  if (sanitized) return;
   EXPECT_LT(peak_memory() - before, 16 * mebibyte);
-#endif
 }
 
 }  // namespace support

@@ -20,7 +20,7 @@ class HttpClientAndNginx : public testing::Test {
     }
     certificate.emplace("DNS:good.test");
     write_file(certificate->folder / "sparse", "");
-    std::filesystem::resize_file(certificate->folder / "sparse", gibibyte);
+    std::filesystem::resize_file(certificate->folder / "sparse", huge_size);
     nginx.emplace(certificate->folder / "", fmt::format(R"(server {{
         listen 127.0.0.1:{}; listen 127.0.0.1:{} ssl; root .; sendfile on;
         ssl_certificate certificate.pem; ssl_certificate_key key.pem;
@@ -50,7 +50,7 @@ TEST_F(HttpClientAndNginx, RequestsShareAConnectionAndFollowRedirects) {
   EXPECT_EQ(result_of(client.fetch({.url = url("/count"), .method = "DELETE"})).body,
             "DELETE good.test 2");
   const http::Response head = result_of(client.fetch({.url = url("/sparse"), .method = "HEAD"}));
-  EXPECT_EQ(head.headers.get("content-length"), "1073741824");
+  EXPECT_EQ(head.headers.get("content-length"), std::to_string(huge_size));
   EXPECT_EQ(result_of(client.get(url("/moved"))).body, "GET good.test 5");
   EXPECT_EQ(result_of(client.get(url("/absent"))).status, 404);
   EXPECT_EQ(result_of(client.get(fmt::format("HTTP://Other.Test.:{}/count", plain))).status, 200);
@@ -70,7 +70,7 @@ TEST_F(HttpClientAndNginx, AGibibyteStreamsInConstantMemoryButIsTooMuchToFetch) 
   expect_smooth([&] {
     http::Response response = result_of(client.open({.url = url("/sparse")}));
     run_a_while();  // A reader that is late must not make it pile up.
-    EXPECT_EQ(result_of(count_bytes(response.read)), gibibyte);
+    EXPECT_EQ(result_of(count_bytes(response.read)), huge_size);
   });
   EXPECT_THAT(failure_of<http::ClientError>(client.get(url("/sparse"))), HasSubstr("exceeds"));
 }

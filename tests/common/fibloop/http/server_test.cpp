@@ -53,7 +53,7 @@ class HttpServer : public testing::Test {
     }
     if (path == "/wait") return wait_for_gate(request);
     if (path == "/big") return http::Response{.body = std::string(mebibyte, 'x')};
-    if (path == "/huge") return http::Response{.read = filler(gibibyte, made)};
+    if (path == "/huge") return http::Response{.read = filler(huge_size, made)};
     if (path == "/broken") {
       return http::Response{.read = [calls = 0]() mutable {
         if (++calls > 1) throw std::runtime_error("the disk");
@@ -270,14 +270,14 @@ TEST_F(HttpServer, CurlMovesAGibibyteEachWayInConstantMemoryWhileATimerTicks) {
   const std::string url = "http://" + start().to_string();
   const TemporaryFolder folder;
   write_file(folder / "sparse", "");
-  std::filesystem::resize_file(folder / "sparse", gibibyte);
+  std::filesystem::resize_file(folder / "sparse", huge_size);
   expect_smooth([&] {
     EXPECT_EQ(output_of({"curl", "-q", "-sS", "--noproxy", "*", "-o", "/dev/null", "-w",
                          "%{size_download}", url + "/huge"}),
-              "1073741824");
+              std::to_string(huge_size));
     EXPECT_EQ(output_of({"curl", "-q", "-sS", "--noproxy", "*", "-T", folder / "sparse",
                          url + "/stream/count"}),
-              "1073741824");
+              std::to_string(huge_size));
   });
 }
 
