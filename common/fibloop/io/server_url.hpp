@@ -62,9 +62,8 @@ struct ServerUrl {
 
   template <typename Number>
   static bool read_number(std::string_view text, Number& number, int base) {
-    const char* const end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, number, base);
-    return result.ec == std::errc{} && result.ptr == end && number != 0;
+    const auto result = std::from_chars(text.begin(), text.end(), number, base);
+    return result.ec == std::errc{} && result.ptr == text.end() && number != 0;
   }
 
   static std::string decode(std::string_view text) {

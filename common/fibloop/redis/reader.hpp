@@ -6,8 +6,8 @@
 #include <fibloop/async/outcome.hpp>
 #include <fibloop/redis/reply.hpp>
 
-struct redisReader;
-struct redisReadTask;
+struct redisReader;    // NOLINT(readability-identifier-naming): hiredis names these.
+struct redisReadTask;  // NOLINT(readability-identifier-naming)
 
 namespace fibloop::redis::detail {
 

@@ -69,7 +69,7 @@ using Connector = std::function<std::unique_ptr<Session>()>;
 /// The client libraries' own time limits, which end the helper thread's wait, count in seconds.
 inline unsigned whole_seconds(Duration limit) {
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(limit).count();
-  return std::clamp<std::int64_t>(seconds + 1, 1, 24 * 60 * 60);
+  return std::clamp<std::int64_t>(seconds + 1, 1, 86'400);
 }
 
 /// Each throws std::invalid_argument for an option in the URL that it does not know.

@@ -78,7 +78,7 @@ TEST_F(Redis, EveryKindOfReplyArrives) {
 TEST_F(Redis, ValuesComeBackUnchanged) {
   using namespace std::string_literals;
   for (const std::string& value : {""s, "\"it's\" %s\r\nFLUSHALL\r\n"s, "a\0b\xff"s, "日本語 🎉"s,
-                                   std::string(10'000'000, '\0')}) {
+                                   std::string(5'000'000, '\0') + std::string(5'000'000, '\n')}) {
     client.command("SET", value.substr(0, 99), value);
     EXPECT_TRUE(await(client.command("GET", value.substr(0, 99))).text() == value);
   }
@@ -89,8 +89,8 @@ TEST_F(Redis, ValuesComeBackUnchanged) {
 
 TEST_F(Redis, CommandsArePipelinedAndAnsweredInOrder) {
   const long long reads = statistic("total_reads_processed");
-  std::vector<Promise<Reply>> replies;
-  for (int n = 0; n < 10'000; ++n) replies.push_back(client.command("INCR", "n"));
+  std::vector<Promise<Reply>> replies(10'000);
+  for (Promise<Reply>& reply : replies) reply = client.command("INCR", "n");
   for (int n = 0; n < 10'000; ++n) ASSERT_EQ(await(replies[n]).integer(), n + 1);
   EXPECT_LT(statistic("total_reads_processed") - reads, 500);
 }

@@ -45,8 +45,8 @@ TEST_F(Sql, WhenTheServerIsKilledEveryCallerGetsAnErrorAndServiceResumes) {
   const sql::Transaction transaction = await(pool.begin());
   await(transaction.execute("INSERT INTO users VALUES (1, 'uncommitted')"));
   const sql::Pool three(plain_url(), {.connections = 3});
-  std::vector<Promise<sql::Result>> callers;
-  for (int label = 0; label < 8; ++label) callers.push_back(nap(three, 60, label));
+  std::vector<Promise<sql::Result>> callers(8);
+  for (int label = 0; label < 8; ++label) callers[label] = nap(three, 60, label);
   ASSERT_TRUE(naps_become(3));
 
   server->kill();

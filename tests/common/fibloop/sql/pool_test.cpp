@@ -9,15 +9,15 @@ namespace sql_test {
 // How near this comes to 200 ms is measured by `make compare-data`.
 TEST_F(Sql, TwentyQueriesOverlapWhileATimerTicks) {
   const sql::Pool twenty(plain_url(), {.connections = 20});
-  std::vector<Promise<sql::Result>> naps;
-  for (int label = 0; label < 20; ++label) naps.push_back(nap(twenty, 60, label));
+  std::vector<Promise<sql::Result>> naps(20);
+  for (int label = 0; label < 20; ++label) naps[label] = nap(twenty, 60, label);
   EXPECT_TRUE(naps_become(20));
-  for (const auto& pending : std::exchange(naps, {})) pending.cancel();
+  for (const auto& pending : naps) pending.cancel();
   EXPECT_TRUE(naps_become(0));
 
   int ticks = 0;
   const Handle timer = loop.every(10ms, [&] { ++ticks; });
-  for (int label = 0; label < 20; ++label) naps.push_back(nap(twenty, 0.2, label));
+  for (int label = 0; label < 20; ++label) naps[label] = nap(twenty, 0.2, label);
   const std::vector<sql::Result> results = await(all(std::move(naps)));
   for (int label = 0; label < 20; ++label) EXPECT_EQ(results[label].rows.at(0)[0].as<int>(), label);
   EXPECT_GE(ticks, 2);
@@ -26,8 +26,8 @@ TEST_F(Sql, TwentyQueriesOverlapWhileATimerTicks) {
 TEST_F(Sql, ManyCallersShareFewConnectionsAndEachGetsItsOwnResult) {
   const sql::Pool three(plain_url(), {.connections = 3});
   const std::string text = either("SELECT ?::int, pg_backend_pid()", "SELECT ?, CONNECTION_ID()");
-  std::vector<Promise<sql::Result>> queries;
-  for (int n = 0; n < 500; ++n) queries.push_back(three.query(text, n));
+  std::vector<Promise<sql::Result>> queries(500);
+  for (int n = 0; n < 500; ++n) queries[n] = three.query(text, n);
   std::set<int> sessions;
   for (int n = 0; n < 500; ++n) {
     const sql::Row row = await(queries[n]).rows.at(0);
