@@ -86,4 +86,28 @@ TEST_P(StageFolder, IncludesNeitherAnotherStageNorTheRuntime) {
 
 TEST_P(StageFolder, HasAtMost250Lines) { EXPECT_LE(source_lines().size(), 250); }
 
+TEST(Source, NoLayerOfTheLibraryIncludesALaterOne) {
+  const std::vector<std::vector<std::string>> levels{
+      {"os", "coro", "trace"}, {"loop"}, {"async"}, {"io"}, {"work"}, {"dns"}, {"tls"}, {"http"},
+      {"websocket"},           {"sql"},  {"redis"}};
+  std::vector<std::string> allowed;
+  for (const auto& level : levels) {
+    allowed.insert(allowed.end(), level.begin(), level.end());
+    for (const std::string& layer : level) {
+      for (const auto& file : std::filesystem::recursive_directory_iterator(
+               in_repository("common/fibloop/" + layer))) {
+        std::istringstream source(file.is_regular_file() ? read_file(file) : "");
+        const std::string start = "#include <fibloop/";
+        for (std::string line; std::getline(source, line);) {
+          EXPECT_THAT(line, Not(ContainsRegex("^#include <(service|capstone|bench)/"))) << file;
+          if (!line.starts_with(start)) continue;
+          const auto used =
+              line.substr(start.size(), line.find_first_of("/.", start.size()) - start.size());
+          EXPECT_THAT(allowed, Contains(used)) << file << ": " << line;
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
