@@ -12,7 +12,7 @@ namespace {
 
 class ThreadWorkers final : public Workers {
  public:
-  explicit ThreadWorkers(int count) : pool_({.workers = count}) {}
+  explicit ThreadWorkers(const PoolOptions& options) : pool_(options) {}
   Promise<std::string> compute(int n) override {
     return pool_.submit([n] { return service::reply_to({n}); });
   }
@@ -24,7 +24,7 @@ class ThreadWorkers final : public Workers {
 
 class ProcessWorkers final : public Workers {
  public:
-  explicit ProcessWorkers(int count) : pool_({.workers = count}) {}
+  explicit ProcessWorkers(const PoolOptions& options) : pool_(options) {}
   Promise<std::string> compute(int n) override {
     return pool_.submit("fibonacci", std::to_string(n));
   }
@@ -35,12 +35,14 @@ class ProcessWorkers final : public Workers {
 };
 
 std::unique_ptr<Workers> make_workers(const OffloadOptions& options) {
+  const PoolOptions pool{.workers = options.workers, .low_priority = options.low_priority};
   if (options.mode == "off") return nullptr;
-  if (options.mode == "threads") return std::make_unique<ThreadWorkers>(options.workers);
-  if (options.mode == "processes") return std::make_unique<ProcessWorkers>(options.workers);
+  if (options.mode == "threads") return std::make_unique<ThreadWorkers>(pool);
+  if (options.mode == "processes") return std::make_unique<ProcessWorkers>(pool);
   // Anything like a URL may hold a password, and must not be quoted below.
-  if (options.mode.find_first_of(":@") != std::string::npos)
+  if (options.mode.find_first_of(":@") != std::string::npos) {
     return make_remote_workers(options.mode);
+  }
   throw std::invalid_argument(fmt::format(
       "--offload must be off, threads, processes or redis://HOST:PORT, not {:?}", options.mode));
 }

@@ -17,6 +17,7 @@ struct OffloadOptions {
   std::string mode = "threads";
   int from = first_slow_n;
   int workers = fibloop::default_worker_count();
+  bool low_priority = false;
 };
 
 /// Somewhere else to compute.

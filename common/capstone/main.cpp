@@ -42,6 +42,8 @@ void add_options(service::CommandLine& command_line, Settings& settings) {
                           "Smallest n that counts as heavy");
   command_line.add_number("--workers", settings.offload.workers, 1, 1024,
                           "Most threads or processes that compute");
+  command_line.add_flag("--low-priority", settings.offload.low_priority,
+                        "Those give way at once to other threads, so every core can have one");
   command_line.add_seconds("--grace", settings.grace,
                            "How long SIGTERM waits for requests in flight");
   command_line.add_seconds("--idle-timeout", settings.idle_timeout,
@@ -64,8 +66,9 @@ void serve(const service::Options& options, const Settings& settings) {
   os::Socket socket = service::listen_on(options, options.port);
   const os::Address address = socket.local_address();
   std::optional<os::Socket> http_socket;
-  if (settings.http_port >= 0)
+  if (settings.http_port >= 0) {
     http_socket = service::listen_on(options, settings.http_port, "--http");
+  }
   service::prepare_process(options);
   // A worker process must be able to start even when clients have taken all other descriptors.
   const int spare = settings.offload.mode == "processes" ? 2 * settings.offload.workers : 0;

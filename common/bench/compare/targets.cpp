@@ -35,6 +35,8 @@ std::vector<Target> all_targets() {
       {"light p99", "mixed", "p99", "capstone", "libuv-matched", at_most, 1},
       {"heavy rate", "mixed", "heavy_rate", "capstone", "libuv", at_least, 0.6},
       {"heavy rate, stretch goal", "mixed", "heavy_rate", "capstone", "libuv", at_least, 0.9},
+      {"light p99", "mixed", "p99", "capstone-low", "libuv", at_most, 0.1},
+      {"heavy rate, stretch goal", "mixed", "heavy_rate", "capstone-low", "libuv", at_least, 0.9},
       {"CPU each at 1,000/s", "rates", "cpu_at_1000", "capstone", "libuv", at_most, 1.5},
       {"CPU each at 10,000/s", "rates", "cpu_at_10000", "capstone", "libuv", at_most, 1.5},
       {"CPU each at 20,000/s", "rates", "cpu_at_20000", "capstone", "libuv", at_most, 1.5},

@@ -1,5 +1,7 @@
 // What the capstone does beyond the server contract, seen from outside its real program.
 
+#include <sys/resource.h>
+
 #include <csignal>
 
 #include <fmt/core.h>
@@ -176,6 +178,13 @@ TEST_P(Offloading, NarrationAndTheTraceShowTimersReactionsAndWorkers) {
     EXPECT_THAT(server.errors(), ContainsRegex(lane));
     EXPECT_THAT(trace, ContainsRegex(lane));
   }
+}
+
+TEST(Processes, ALowPriorityReachesTheWorkerAndNotTheServer) {
+  const Server server(capstone({"--offload", "processes", "--low-priority"}));
+  const Connection client = client_awaiting(server, "93\n");
+  EXPECT_EQ(::getpriority(PRIO_PROCESS, worker_of(server)), 19);
+  EXPECT_EQ(::getpriority(PRIO_PROCESS, server.id()), ::getpriority(PRIO_PROCESS, 0));
 }
 
 TEST(Capstone, KillingAWorkerGivesItsClientAnErrorLineAndTheNextRequestSucceeds) {
