@@ -16,8 +16,9 @@ class Word {
   Word(const std::convertible_to<std::string_view> auto& bytes) : bytes_(bytes) {}
   template <typename Number>
     requires std::is_arithmetic_v<Number> && (!std::same_as<Number, char>)
-  Word(Number number)
-      : digit_count_(std::to_chars(digits_.begin(), digits_.end(), number).ptr - digits_.begin()) {}
+  Word(Number number) {
+    digit_count_ = std::to_chars(digits_.begin(), digits_.end(), number).ptr - digits_.begin();
+  }
 
   std::string_view text() const {
     return digit_count_ > 0 ? std::string_view(digits_.data(), digit_count_) : bytes_;
