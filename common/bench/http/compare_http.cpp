@@ -34,7 +34,8 @@ struct Contender {
 };
 
 struct Capstone : Process {
-  Capstone() : Process({{FIBLOOP_BIN_DIR "/capstone", "--port", "0", "--http", "0"}}) {}
+  static constexpr const char* program = FIBLOOP_BIN_DIR "/capstone";
+  Capstone() : Process({{program, "--port", "0", "--http", "0"}}) {}
   const Address address = Address::parse(wait_for_line("http on ", 10s));
 };
 
