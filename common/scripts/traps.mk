@@ -6,7 +6,7 @@ TRAPS := $(addprefix trap-,dangling-reference stack-overflow sigpipe short-write
 trap_program = $(subst -,_,$@)
 
 $(TRAPS): ## make trap-NAME: run a trap and its fix (dangling-reference, stack-overflow, sigpipe, short-write)
-	$(call set_up,build test)
+	$(call set_up,build)
 	$(call build,$(trap_program))
 	@ulimit -c 0; for option in "" " --fixed"; do \
 	  printf '\n$$ %s\n' "$(BIN)/$(trap_program)$$option"; \

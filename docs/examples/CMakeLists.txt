@@ -21,8 +21,6 @@ foreach(name autosave blocked_loop child_process concurrent_fetches echo_server 
   fibloop_example(${name})
 endforeach()
 
-file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(group IN LISTS groups)
-  cmake_path(GET group PARENT_PATH folder)
-  add_subdirectory("${folder}")
-endforeach()
+add_subdirectory(net)
+add_subdirectory(data)
+add_subdirectory(../workshop/traps traps) # Examples of what not to do.

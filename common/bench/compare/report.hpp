@@ -6,21 +6,9 @@
 #include <vector>
 
 #include <bench/compare/scenarios.hpp>
+#include <bench/load/figure.hpp>
 
 namespace bench {
-
-/// One figure over all the repeats.
-struct Figure {
-  /// `values` must not be empty.
-  explicit Figure(std::vector<double> values);
-
-  /// Half the range as a share of the median, as in "±3%"; empty if that is under half a percent.
-  std::string spread() const;
-
-  double median;
-  double least;
-  double most;
-};
 
 /// One server in one scenario.
 struct Row {

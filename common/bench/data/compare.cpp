@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <bench/data/blocking.hpp>
+#include <bench/load/figure.hpp>
 #include <bench/load/units.hpp>
 #include <fibloop/redis.hpp>
 #include <fibloop/sql.hpp>
@@ -14,6 +15,7 @@
 namespace {
 using namespace fibloop;
 using namespace std::chrono_literals;
+using bench::Figure;
 using bench::Seconds;
 using bench::Unit;
 using Timer = std::chrono::steady_clock;
@@ -26,11 +28,6 @@ constexpr std::string_view item_name = "a name of middling length";
 
 void verify(bool right) {
   if (!right) throw std::runtime_error("a reply was wrong");
-}
-
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
 }
 
 /// Calls a second, after one call to warm up.
@@ -55,12 +52,12 @@ void compare(const std::string& scenario, const std::function<double()>& theirs,
     }
   }
   const auto range = [](const std::vector<double>& samples) {
-    return fmt::format("{:.2f}x ({:.2f} to {:.2f})", median(samples), std::ranges::min(samples),
-                       std::ranges::max(samples));
+    const Figure figure(samples);
+    return fmt::format("{:.2f}x ({:.2f} to {:.2f})", figure.median, figure.least, figure.most);
   };
   fmt::print("{:<32}{:>13}   {:<23}{:<23}{}\n", scenario,
-             bench::show(median(references), Unit::rate), range(ratios[0]), range(ratios[1]),
-             median(ratios[0]) >= target ? "met" : "MISSED");
+             bench::show(Figure(references).median, Unit::rate), range(ratios[0]), range(ratios[1]),
+             Figure(ratios[0]).median >= target ? "met" : "MISSED");
   std::fflush(stdout);
 }
 
@@ -102,8 +99,8 @@ std::string measure_overlap(const std::string& url, const std::string& nap) {
   std::vector<double> later(repeats);
   std::ranges::generate(later, round);
   return fmt::format("{} ({} while it connects); the timer's longest gap was {}",
-                     bench::show(median(later), Unit::seconds), bench::show(first, Unit::seconds),
-                     bench::show(Seconds(longest_gap)));
+                     bench::show(Figure(later).median, Unit::seconds),
+                     bench::show(first, Unit::seconds), bench::show(Seconds(longest_gap)));
 }
 
 std::string compare_sql(const std::string& kind, const bench::Database& database) {

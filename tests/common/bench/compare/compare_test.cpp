@@ -1,7 +1,6 @@
 // `fibbench compare`, run as a user runs it.
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -14,6 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include <bench/driver/process.hpp>
+#include <support/files.hpp>
 
 using namespace std::chrono_literals;
 using testing::HasSubstr;
@@ -23,9 +23,6 @@ namespace {
 
 class Compare : public testing::Test {
  protected:
-  Compare() { create_directory(folder); }
-  ~Compare() override { remove_all(folder); }
-
   /// Starts a short comparison that saves its JSON.
   bench::Process start(const std::string& options, bench::Launch launch = {}) const {
     launch.command = {program, "compare", "--quick", "--json", result};
@@ -47,7 +44,8 @@ class Compare : public testing::Test {
         .at("median");
   }
 
-  fs::path folder = fs::temp_directory_path() / fmt::format("compare test {}", ::getpid());
+  support::TemporaryFolder scratch;
+  fs::path folder = scratch / "";
   fs::path program = FIBLOOP_BIN_DIR "/fibbench";
   fs::path result = folder / "result.json";
 };

@@ -1,18 +1,17 @@
 // What `fibbench timeline` accepts and refuses. page_test.mjs tests the page itself.
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include <gmock/gmock.h>
 
 #include <bench/driver/process.hpp>
+#include <support/files.hpp>
 
 namespace {
 
 namespace fs = std::filesystem;
+using support::read_file;
 using testing::AllOf;
 using testing::HasSubstr;
 
@@ -22,17 +21,8 @@ std::string trace_of(const std::string& events) {
 
 constexpr auto one_event = R"({"ph":"B","tid":1,"ts":5,"cat":"running","name":"task 1 runs"})";
 
-std::string text_of(const fs::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file).rdbuf();
-  return text.str();
-}
-
 class Timeline : public testing::Test {
  protected:
-  void SetUp() override { fs::create_directories(folder); }
-  void TearDown() override { fs::remove_all(folder); }
-
   static std::string run(std::vector<std::string> arguments, int expected_code) {
     arguments.insert(arguments.begin(), {FIBLOOP_BIN_DIR "/fibbench", "timeline"});
     const bench::Process fibbench({.command = arguments});
@@ -47,14 +37,14 @@ class Timeline : public testing::Test {
     return said;
   }
 
-  fs::path folder = fs::temp_directory_path() / ("timeline test " + std::to_string(getpid()));
+  support::TemporaryFolder folder;
   fs::path trace = folder / "trace.json";
   fs::path page = folder / "page.html";
 };
 
 TEST_F(Timeline, WritesThePageAndPrintsItsPath) {
   EXPECT_THAT(convert(trace_of(one_event), 0), HasSubstr(page.string()));
-  EXPECT_THAT(text_of(page), HasSubstr("task 1 runs"));
+  EXPECT_THAT(read_file(page), HasSubstr("task 1 runs"));
 }
 
 TEST_F(Timeline, SaysThatAFullTraceLacksItsEnd) {
@@ -97,7 +87,7 @@ TEST_F(Timeline, NeverOverwritesTheTraceUnderAnyName) {
   fs::create_symlink(trace, page);
   EXPECT_THAT(run({trace, "--html", trace}, 1), HasSubstr("would overwrite"));
   EXPECT_THAT(run({trace, "--html", page}, 1), HasSubstr("would overwrite"));
-  EXPECT_EQ(text_of(trace), trace_of(one_event));
+  EXPECT_EQ(read_file(trace), trace_of(one_event));
 }
 
 TEST_F(Timeline, SaysWhyThePageCannotBeWritten) {
@@ -110,13 +100,13 @@ constexpr auto faulty_server = FIBLOOP_BIN_DIR "/timeline_faulty_server";
 
 TEST_F(Timeline, AServerThatCrashesStillGetsAPage) {
   run({"--html", page, "--record", "--", faulty_server, "--crash"}, 0);
-  EXPECT_THAT(text_of(page),
+  EXPECT_THAT(read_file(page),
               AllOf(HasSubstr("stopped by itself: Killed"), HasSubstr("task 1 reads 3 bytes")));
 }
 
 TEST_F(Timeline, AServerThatHangsStillGetsAPage) {
   run({"--html", page, "--record", "--", faulty_server}, 0);
-  EXPECT_THAT(text_of(page),
+  EXPECT_THAT(read_file(page),
               AllOf(HasSubstr("left a request unanswered"), HasSubstr("client A gives up"),
                     HasSubstr("task 1 reads 3 bytes")));
 }

@@ -1,0 +1,22 @@
+#include <bench/load/figure.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace bench {
+
+Figure::Figure(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  median = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  least = values.front();
+  most = values.back();
+}
+
+std::string Figure::spread() const {
+  const double percent = median > 0 ? 50 * (most - least) / median : 0;
+  if (percent > 99) return "±>99%";
+  return percent > 0.5 ? fmt::format("±{:.0f}%", percent) : "";
+}
+
+}  // namespace bench
