@@ -10,6 +10,7 @@ namespace bench {
 void add_load_commands(CLI::App& app);
 void add_compare_command(CLI::App& app);
 void add_check_command(CLI::App& app);
+void add_soak_command(CLI::App& app);
 void add_timeline_command(CLI::App& app);
 
 }  // namespace bench

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   bench::add_load_commands(app);
   bench::add_compare_command(app);
   bench::add_check_command(app);
+  bench::add_soak_command(app);
   bench::add_timeline_command(app);
   try {
     fibloop::os::raise_descriptor_limit();

@@ -23,6 +23,7 @@ class Connection {
 
   explicit Connection(const fibloop::os::Address& server,
                       Clock::duration patience = default_patience);
+  explicit Connection(fibloop::os::Socket connected) : socket_(std::move(connected)) {}
 
   /// Sends as much as the server takes in time, and returns how many bytes that was.
   std::size_t send(std::string_view bytes, Clock::duration patience = default_patience);

@@ -1,0 +1,175 @@
+#include <bench/soak/soak.hpp>
+
+#include <csignal>
+#include <mutex>
+#include <sstream>
+#include <stdexcept>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include <bench/driver/process.hpp>
+#include <bench/driver/usage.hpp>
+#include <bench/load/units.hpp>
+#include <bench/soak/visits.hpp>
+
+namespace bench::soak {
+namespace {
+using namespace std::chrono_literals;
+
+constexpr int clients_at_once = 8;
+/// For gaps in the heap. Over 100,000 connections it comes to under three bytes each.
+constexpr std::size_t memory_slack = std::size_t{256} * 1024;
+
+/// By default malloc keeps some hundreds of KiB of what is freed, more or less by chance. This
+/// makes it give memory back, so that the level shows what the server holds.
+constexpr const char* thrifty_malloc =
+    "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=16384:glibc.malloc.trim_threshold=0:"
+    "glibc.malloc.top_pad=0:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
+
+struct Counts {
+  std::uint64_t connections = 0;
+  std::uint64_t replies = 0;
+  std::uint64_t signals = 0;
+};
+
+struct Level {
+  std::size_t descriptors = 0;
+  std::size_t memory = 0;
+};
+
+/// None of these may cost a client anything. A stop cuts a sleeping system call short.
+void pester(const Server& server, Counts& counts, const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    for (const int signal : {SIGPIPE, SIGCHLD, SIGWINCH, SIGSTOP, SIGCONT}) {
+      server.signal(signal);
+      ++counts.signals;
+      std::this_thread::sleep_for(signal == SIGSTOP ? 1ms : 5ms);
+    }
+  }
+}
+
+void play_round(const Server& server, std::mt19937& random, Counts& counts) {
+  std::mutex mutex;
+  std::vector<Manner> waiting = deal_round(random);
+  std::string fault;
+
+  const auto play = [&] {
+    std::unique_lock lock(mutex);
+    while (!waiting.empty() && fault.empty()) {
+      const Manner manner = waiting.back();
+      waiting.pop_back();
+      Visit visit{server.address(), std::mt19937(random())};
+      lock.unlock();
+      try {
+        manner.play(visit);
+        lock.lock();
+      } catch (const std::exception& error) {
+        lock.lock();
+        if (fault.empty()) fault = fmt::format("{}: {}", manner.name, error.what());
+      }
+      counts.connections += visit.connections;
+      counts.replies += visit.replies;
+    }
+  };
+  {
+    const std::jthread signaller(
+        [&](const std::stop_token& stop) { pester(server, counts, stop); });
+    std::vector<std::jthread> clients(clients_at_once);
+    for (std::jthread& client : clients) client = std::jthread(play);
+  }
+  if (!fault.empty()) throw std::runtime_error(fault);
+}
+
+Level level_of(const Server& server) {
+  return {open_descriptors(server.id()), memory_used(server.id())};
+}
+
+/// The level once the server has seen the last clients off.
+Level level_at_rest(const Server& server) {
+  // It accepts in order, so a client that is served has none left before it.
+  Connection last(server.address());
+  last.half_close();
+  last.read_line();
+
+  Level level = level_of(server);
+  for (int same = 0; same < 10; ++same) {
+    std::this_thread::sleep_for(10ms);
+    const Level earlier = std::exchange(level, level_of(server));
+    if (level.descriptors < earlier.descriptors) same = 0;
+  }
+  return level;
+}
+
+std::string show_bytes(std::size_t bytes) { return show(double(bytes), Unit::bytes); }
+
+void show_level(std::string_view when, const Level& level) {
+  fmt::print("  {:<8}{:>4} descriptors{:>12}\n", when, level.descriptors, show_bytes(level.memory));
+}
+
+void judge(const Level& warm, const Level& end, const Options& options) {
+  if (end.descriptors > warm.descriptors) {
+    throw std::runtime_error(
+        fmt::format("descriptors grew from {} to {}", warm.descriptors, end.descriptors));
+  }
+  if (end.memory > warm.memory + memory_slack && !options.sanitized) {
+    throw std::runtime_error("memory grew by " + show_bytes(end.memory - warm.memory));
+  }
+}
+
+void expect_clean_exit(const Server& server) {
+  server.signal(SIGTERM);
+  if (server.wait(30s) != 0) throw std::runtime_error("SIGTERM did not end it with code 0");
+  std::istringstream log(server.errors());
+  for (std::string line; std::getline(log, line);) {
+    const bool provoked = line.starts_with("out of descriptors") || line.starts_with("stall: ") ||
+                          line.starts_with("a client sent digits and no newline");
+    if (!provoked) throw std::runtime_error("it logged a failure");
+  }
+}
+
+void soak(const Server& server, const Options& options) {
+  std::mt19937 random(options.seed);
+  const auto play = [&](int rounds) {
+    Counts counts;
+    for (; rounds > 0; --rounds) play_round(server, random, counts);
+    return counts;
+  };
+  show_level("cold", level_of(server));
+  // What is made once, on first use, is no leak: workers, spare stacks, pages of code.
+  play(std::max(1, options.rounds / 10));
+  const Level warm = level_at_rest(server);
+  show_level("warm", warm);
+
+  const auto start = Clock::now();
+  const Counts counts = play(options.rounds);
+  const Level end = level_at_rest(server);
+  show_level("end", end);
+  fmt::print("  {} connections, {} right replies and {} signals in {}\n",
+             show(double(counts.connections), Unit::count),
+             show(double(counts.replies), Unit::count), show(double(counts.signals), Unit::count),
+             show(Clock::now() - start));
+  expect_clean_exit(server);
+  judge(warm, end, options);
+}
+
+}  // namespace
+
+void run(const Options& options) {
+  std::vector<std::string> command = options.command;
+  command.insert(command.begin(), {"env", thrifty_malloc});
+  const Server server({.command = command, .descriptor_limit = descriptor_limit});
+  if (const std::string host = server.address().host(); host != "127.0.0.1" && host != "::1") {
+    throw std::runtime_error("a soak stays on loopback, and this server listens on " + host);
+  }
+  try {
+    soak(server, options);
+  } catch (const std::exception& fault) {
+    const std::optional<int> code = server.wait(100ms);
+    throw std::runtime_error(fmt::format(
+        "{} (seed {})\n{}{:.8000}", fault.what(), options.seed,
+        code > 0 ? fmt::format("The server ended with code {}.\n", *code) : "", server.errors()));
+  }
+}
+
+}  // namespace bench::soak

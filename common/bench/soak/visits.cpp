@@ -1,0 +1,223 @@
+#include <bench/soak/visits.hpp>
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include <bench/driver/connection.hpp>
+#include <bench/load/question.hpp>
+#include <fibloop/os/error.hpp>
+
+namespace bench::soak {
+namespace {
+using namespace std::chrono_literals;
+namespace os = fibloop::os;
+
+int pick(Visit& visit, int least, int most) {
+  return std::uniform_int_distribution(least, most)(visit.random);
+}
+
+/// A connection that remembers which replies are due, and in which order.
+class Caller {
+ public:
+  explicit Caller(Visit& visit) : Caller(visit, Connection(visit.server, patience)) {}
+  Caller(Visit& visit, Connection connection) : visit_(visit), connection_(std::move(connection)) {
+    ++visit.connections;
+  }
+
+  /// Prepares a mix of requests: most are light, and some are heavy enough to offload, or no
+  /// number.
+  void write(int count) {
+    for (; count > 0; --count) {
+      const int dice = pick(visit_, 0, 49);
+      if (dice == 0) {
+        write_nonsense(1, pick(visit_, 1, 30));
+      } else {
+        const Question question(dice == 1 ? pick(visit_, 20, 21) : pick(visit_, 1, 12));
+        unsent_ += question.request;
+        due_.push_back(question.n);
+      }
+    }
+  }
+
+  void write_nonsense(std::size_t count, std::size_t length) {
+    for (; count > 0; --count) {
+      unsent_.append(length, 'x') += '\n';
+      due_.push_back(nonsense);
+    }
+  }
+
+  /// Sends up to `most` bytes of what is prepared. False if the server did not take them in time.
+  bool offer(Clock::duration time, std::size_t most = std::string::npos) {
+    const std::size_t size = std::min(most, unsent_.size());
+    const std::size_t sent = connection_.send(std::string_view(unsent_).substr(0, size), time);
+    unsent_.erase(0, sent);
+    return sent == size;
+  }
+
+  void send(std::size_t most = std::string::npos) {
+    if (!offer(patience, most)) throw std::runtime_error("the server stopped reading");
+  }
+
+  /// Checks each reply that is due, and meanwhile sends what is left.
+  void collect() {
+    for (; !due_.empty(); due_.pop_front(), ++visit_.replies) {
+      const auto deadline = Clock::now() + patience;
+      std::optional<std::string> line;
+      while (!(line = connection_.read_line(1ms)) && !connection_.ended() &&
+             Clock::now() < deadline) {
+        if (!unsent_.empty()) offer({});
+      }
+      if (!line) {
+        throw std::runtime_error(
+            fmt::format("{} with {} due", connection_.ended() ? "closed" : "silent",
+                        due_.size() == 1 ? "a reply" : fmt::format("{} replies", due_.size())));
+      }
+      compare(*line + '\n', due_.front());
+    }
+  }
+
+  void ask(int count) {
+    write(count);
+    send();
+    collect();
+  }
+
+  /// After a half-close, the server must close too, with nothing more to say.
+  void expect_end() {
+    if (connection_.read_line(patience) || !connection_.unread().empty()) {
+      throw std::runtime_error("a reply came that nobody asked for");
+    }
+    if (!connection_.ended()) throw std::runtime_error("the server did not close");
+  }
+
+  bool has_unsent() const { return !unsent_.empty(); }
+  Connection& connection() { return connection_; }
+
+ private:
+  static constexpr auto patience = 30s;
+  static constexpr int nonsense = -1;
+
+  static void compare(const std::string& reply, int n) {
+    if (n != nonsense) {
+      if (const Question question(n); reply != question.reply) question.reject(reply);
+    } else if (!reply.starts_with("error: ")) {
+      throw std::runtime_error(fmt::format("wrong reply to a bad line: received {:.60?}", reply));
+    }
+  }
+
+  Visit& visit_;
+  Connection connection_;
+  std::string unsent_;
+  std::deque<int> due_;
+};
+
+void take_turns(Visit& visit) {
+  Caller caller(visit);
+  for (int turns = pick(visit, 1, 3); turns > 0; --turns) caller.ask(pick(visit, 1, 20));
+}
+
+void dribble(Visit& visit) {
+  Caller caller(visit);
+  caller.write(pick(visit, 1, 8));
+  while (caller.has_unsent()) caller.send(pick(visit, 1, 3));
+  caller.collect();
+}
+
+void half_close(Visit& visit) {
+  Caller caller(visit);
+  caller.write(pick(visit, 0, 40));
+  caller.send();
+  caller.connection().half_close();
+  caller.collect();
+  caller.expect_end();
+}
+
+/// It leaves before its first request, in the middle of one, or with replies on their way.
+void walk_away(Visit& visit) {
+  Caller caller(visit);
+  caller.ask(pick(visit, 0, 2));
+  caller.write(30);
+  caller.send(pick(visit, 0, 80));
+  if (pick(visit, 0, 3) > 0) caller.connection().reset();
+}
+
+void flood(Visit& visit) {
+  Caller caller(visit);
+  caller.write(2000);
+  caller.write_nonsense(1, 1'000'000);
+  caller.write(2000);
+  caller.collect();
+}
+
+/// The server's kernel sizes its buffers by the segment, so small ones save megabytes of filling.
+Connection narrow_connection(const os::Address& server) {
+  const int number = ::socket(server.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+  os::Socket socket(os::Descriptor(os::checked(number, "create a socket")));
+  const auto set = [=](int level, int option, int value) {
+    os::checked(::setsockopt(number, level, option, &value, sizeof value), "set a socket option");
+  };
+  set(IPPROTO_TCP, TCP_MAXSEG, 1000);
+  set(SOL_SOCKET, SO_SNDBUF, 16384);
+  os::checked(::connect(number, server.data(), server.size()), "connect to " + server.to_string());
+  return Connection(std::move(socket));
+}
+
+/// Asks without reading until every buffer between the two programs is full.
+Caller clog(Visit& visit) {
+  Caller caller(visit, narrow_connection(visit.server));
+  caller.ask(1);  // Now it is served, and not held up in the backlog.
+  // A short bad line has a long reply, which fills the way back. Long lines then fill the way
+  // there.
+  for (int count = 0; count < 100; ++count) {
+    caller.write(1);
+    caller.write_nonsense(100, 1);
+  }
+  for (int count = 0; caller.offer(100ms); ++count) {
+    if (count == 1'000'000) throw std::runtime_error("the server never stops reading");
+    caller.write_nonsense(1, 200);
+  }
+  return caller;
+}
+
+void read_late(Visit& visit) { clog(visit).collect(); }
+
+void never_read(Visit& visit) { clog(visit).connection().reset(); }
+
+void throng(Visit& visit) {
+  std::deque<Caller> callers;
+  for (int count = 0; count < 100; ++count) {
+    callers.emplace_back(visit).write(pick(visit, 1, 20));
+    callers.back().send();
+  }
+  // In the order of arrival, since a server that is full accepts one only when another has left.
+  for (; !callers.empty(); callers.pop_front()) callers.front().collect();
+}
+
+constexpr std::array<Manner, 8> manners{{
+    {"a client that awaits its replies", 1000, take_turns},
+    {"a client that sends a few bytes at a time", 196, dribble},
+    {"a client that half-closes", 600, half_close},
+    {"a client that leaves early", 600, walk_away},
+    {"a client that floods", 2, flood},
+    {"a client that reads late", 1, read_late},
+    {"a client that never reads", 1, never_read},
+    {"one of more clients than there are descriptors", 1, throng},
+}};
+
+}  // namespace
+
+std::vector<Manner> deal_round(std::mt19937& random) {
+  std::vector<Manner> round;
+  for (const Manner& manner : manners) round.insert(round.end(), manner.per_round, manner);
+  std::shuffle(round.begin(), round.end(), random);
+  return round;
+}
+
+}  // namespace bench::soak
