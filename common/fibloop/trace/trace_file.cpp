@@ -25,14 +25,14 @@ std::string json_string(std::string_view text) {
 }
 
 /// The state that an event puts its lane in; empty if the lane then has no span.
-std::string_view state_after(Kind kind) {
-  switch (kind) {
+std::string_view state_after(const Event& event) {
+  switch (event.kind) {
     case Kind::spawned:
     case Kind::yields:
     case Kind::wakes:
       return "ready";
     case Kind::runs:
-      return "running";
+      return event.detail.empty() ? "running" : "working";
     case Kind::waits:
       return "waiting";
     case Kind::blocks:
@@ -83,7 +83,7 @@ std::string TraceFile::entries_for(const Event& event) {
   };
   const auto open_span = [&](const Event& cause) {
     close_span(cause.task);
-    const std::string_view state = spans_[cause.task] = state_after(cause.kind);
+    const std::string_view state = spans_[cause.task] = state_after(cause);
     entries += entry('B', cause.task, state, describe(cause));
   };
 
@@ -102,6 +102,8 @@ std::string TraceFile::entries_for(const Event& event) {
   if (event.kind == Kind::ends) {
     close_span(event.task);
     entries += entry('i', event.task, "ends", describe(event));
+  } else if (event.kind == Kind::spawned && event.noun != "task") {
+    entries += entry('i', event.task, "added", describe(event));
   } else if (event.kind == Kind::spins) {
     entries +=
         entry('i', event.task, "spins", describe(event), fmt::format("\"count\":{}", event.count));

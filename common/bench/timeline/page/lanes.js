@@ -5,7 +5,7 @@ import { clamp, countUpTo, formatCount, formatDuration, styles } from "./model.j
 /** @typedef {"step" | "time"} Axis */
 
 const rulerHeight = 26;
-const namesWidth = 130;
+const font = "13px system-ui, sans-serif";
 const rightMargin = 14;
 const mostStepsAtFirst = 130;
 const paintOrder = [...styles.keys()];
@@ -22,6 +22,9 @@ export class Lanes {
     this.canvas = canvas;
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.rowHeight = trace.lanes.length > 12 ? 24 : 34;
+    this.pen.font = font;
+    const longest = trace.lanes.reduce((most, { name }) => (name.length > most.length ? name : most), "");
+    this.namesWidth = clamp(this.pen.measureText(longest).width + 24, 130, 260);
     const content = /** @type {HTMLElement} */ (canvas.parentElement);
     content.style.height = `${rulerHeight + trace.lanes.length * this.rowHeight}px`;
 
@@ -44,17 +47,17 @@ export class Lanes {
   }
 
   get pixelsPerUnit() {
-    return (this.width - namesWidth - rightMargin) / this.extent;
+    return (this.width - this.namesWidth - rightMargin) / this.extent;
   }
 
   /** @param {number} place */
   xOf(place) {
-    return namesWidth + (place - this.start) * this.pixelsPerUnit;
+    return this.namesWidth + (place - this.start) * this.pixelsPerUnit;
   }
 
   /** @param {number} x */
   placeOf(x) {
-    return this.start + (x - namesWidth) / this.pixelsPerUnit;
+    return this.start + (x - this.namesWidth) / this.pixelsPerUnit;
   }
 
   /** @type {(start: number, extent: number) => void} */
@@ -109,7 +112,7 @@ export class Lanes {
    */
   stepAt(x, y) {
     const slack = this.axis === "time" ? 3 : 0; // A brief span is drawn wider than it is.
-    const step = countUpTo(this.places, this.placeOf(Math.max(x, namesWidth) + slack)) - 1;
+    const step = countUpTo(this.places, this.placeOf(Math.max(x, this.namesWidth) + slack)) - 1;
     const row = Math.floor((y - rulerHeight + this.scroller.scrollTop) / this.rowHeight);
     const onLane = y >= rulerHeight && row < this.trace.lanes.length;
     const latest = onLane ? this.trace.latestStep(row, step) : undefined;
@@ -126,7 +129,7 @@ export class Lanes {
     canvas.style.width = `${this.width}px`;
     canvas.style.height = `${height}px`;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "13px system-ui, sans-serif";
+    pen.font = font;
     pen.textBaseline = "middle";
 
     for (let row = Math.floor(scroller.scrollTop / rowHeight); row < trace.lanes.length; ++row) {
@@ -145,8 +148,8 @@ export class Lanes {
     this.box(background, 0, top, this.width, this.rowHeight);
     this.drawSpans(lane.spans, top + 4, this.rowHeight - 8);
     this.drawSteps(row, top + this.rowHeight / 2);
-    this.box(background, 0, top, namesWidth - 4, this.rowHeight);
-    this.label("#1c2330", lane.name, 10, top + this.rowHeight / 2, namesWidth - 16);
+    this.box(background, 0, top, this.namesWidth - 4, this.rowHeight);
+    this.label("#1c2330", lane.name, 10, top + this.rowHeight / 2, this.namesWidth - 16);
   }
 
   /** @type {(spans: number[], top: number, height: number) => void} */
@@ -158,7 +161,7 @@ export class Lanes {
       const left = Math.max(0, this.xOf(places[span]));
       const right = Math.min(this.width, this.xOf(places[trace.data.ends[span]]));
       if (left > this.width) break;
-      if (right < namesWidth) continue;
+      if (right < this.namesWidth) continue;
       const layer = layers.get(trace.category(span)) ?? [];
       if (layer.length === 0) layers.set(trace.category(span), layer);
       // Many spans may share a pixel, and one of each category is enough.
@@ -183,7 +186,7 @@ export class Lanes {
       const left = this.xOf(places[step]);
       if (left > this.width) break;
       let right = Math.min(this.width, this.xOf(places[steps[index + 1] ?? trace.length]));
-      if (right < namesWidth) continue;
+      if (right < this.namesWidth) continue;
 
       const isInstant = trace.data.ends[step] === 0;
       if (isInstant && left - lastMark >= 5) {
@@ -195,7 +198,7 @@ export class Lanes {
         pen.fill();
         pen.stroke();
       }
-      const x = Math.max(left + (isInstant ? indent + 2 : 0), namesWidth) + 5;
+      const x = Math.max(left + (isInstant ? indent + 2 : 0), this.namesWidth) + 5;
       if (right - x < 28) continue;
       const span = trace.spanAt(row, step);
       if (span !== undefined) right = Math.min(right, this.xOf(places[trace.data.ends[span]]));
@@ -221,7 +224,7 @@ export class Lanes {
       this.label("#535e70", text, x + 4, rulerHeight / 2, this.width - x - 4);
     }
     const heading = byStep ? "step" : `${formatDuration(this.extent)} in view`;
-    this.label("#535e70", heading, 10, rulerHeight / 2, namesWidth - 16);
+    this.label("#535e70", heading, 10, rulerHeight / 2, this.namesWidth - 16);
   }
 
   /**
@@ -230,10 +233,10 @@ export class Lanes {
    */
   drawCursor(step, height) {
     const x = this.xOf(this.places[this.axis === "step" ? step + 1 : step]);
-    this.box("#ffffff55", Math.max(x, namesWidth), rulerHeight, this.width, height);
-    if (x < namesWidth) return;
+    this.box("#ffffff55", Math.max(x, this.namesWidth), rulerHeight, this.width, height);
+    if (x < this.namesWidth) return;
     this.box("#1c2330", x - 0.5, 0, 1, height);
-    const left = Math.max(namesWidth, this.xOf(this.places[step]));
+    const left = Math.max(this.namesWidth, this.xOf(this.places[step]));
     const top = rulerHeight + this.trace.rows[step] * this.rowHeight - this.scroller.scrollTop;
     this.pen.lineWidth = 2;
     this.pen.strokeStyle = "#1c2330";

@@ -29,6 +29,7 @@ export function showHeading(trace) {
   document.title = element("title").textContent = `Timeline of ${title}`;
   element("notices").append(...notices.map((notice) => create("p", notice)));
   const used = new Set([...new Set(categories)].map((number) => strings[number]));
+  element("beside").hidden = !used.has("working");
   for (const [category, style] of styles) {
     if (!style.label || !used.has(category)) continue;
     const item = Object.assign(create("li", style.label, style), { title: style.meaning });
@@ -61,6 +62,7 @@ function showPlaces(trace, step) {
 
   fill("ready", ["ready"], "empty");
   fill("thread", ["running", "blocked", "polling", "spins"], "the scheduler, between turns");
+  fill("workers", ["working"], "nothing");
   fill("waiting", ["waiting"], "empty");
 }
 

@@ -6,4 +6,4 @@ target_link_libraries(timeline_faulty_server PRIVATE fibloop_service)
 fibloop_test(timeline SOURCES timeline_test.cpp NEEDS fibbench timeline_faulty_server)
 
 include("${PROJECT_SOURCE_DIR}/common/scripts/javascript/BrowserTest.cmake")
-fibloop_browser_test(timeline.page page_test.mjs fibbench ${stages})
+fibloop_browser_test(timeline.page page_test.mjs fibbench capstone ${stages})

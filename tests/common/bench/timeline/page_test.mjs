@@ -56,7 +56,8 @@ function walk() {
       [...document.querySelectorAll(`#${id} li:not(.aside)`)].map((card) => card.textContent);
     return Array.from({ length: Number(document.getElementById("slider").max) + 1 }, () => {
       const sentence = document.getElementById("sentence").textContent;
-      const shown = { sentence, ready: texts("ready"), thread: texts("thread"), waiting: texts("waiting") };
+      const boxes = ["ready", "thread", "workers", "waiting"].map((id) => [id, texts(id)]);
+      const shown = { sentence, ...Object.fromEntries(boxes) };
       document.getElementById("next").click();
       return shown;
     });
@@ -118,8 +119,27 @@ describe("the timeline", () => {
     });
   }
 
+  behaviour("shows the capstone's worker beside the thread, and no timer or watcher in the queue", async () => {
+    const { steps } = await walkStage("capstone");
+    assert.ok(await page.isVisible("#beside"));
+    assert.ok(steps.some(({ workers }) => /^worker \d+ runs job/.test(workers[0])));
+    for (const { ready, thread } of steps) {
+      assert.ok(thread.length <= 1 && !/^worker/.test(thread[0]), `${thread}`);
+      assert.ok(ready.every((name) => name.startsWith("task")), `${ready}`);
+    }
+  });
+
+  behaviour("writes a long lane name in full", async () => {
+    const pictureOf = async (name) => {
+      await openEvents([["M", 1, "", name], ["B", 1, "waiting", "waits"]]);
+      return picture();
+    };
+    assert.ok((await pictureOf("promise reaction 1000")) !== (await pictureOf("promise reaction 1001")));
+  });
+
   behaviour("steps, jumps and plays by keyboard", async () => {
     await openEvents(twoTasks);
+    assert.ok(await page.isHidden("#beside"));
     for (const [key, expected] of [["ArrowLeft", 1], ["ArrowRight", 2], ["Shift+ArrowRight", 12],
       ["ArrowLeft", 11], ["End", 20], ["ArrowRight", 20], ["Home", 1], ["s", 4], ["Home", 1]]) {
       await page.keyboard.press(key);
