@@ -1,0 +1,19 @@
+.PHONY: fuzz
+
+FUZZ_SECONDS ?= 60
+fuzz_build = $(BUILD)/fuzz
+fuzzers = $(or $(ONLY),$(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp)))
+
+# libFuzzer adds what it learns to the first folder, and only reads the second.
+fuzz: ## make fuzz: run libFuzzer on each parser (FUZZ_SECONDS=60 each; ONLY=request picks)
+	@$(SCRIPTS)/setup.sh build test fuzz
+	@cmake -S . -B "$(fuzz_build)" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
+	  -DFIBLOOP_SANITIZE=address,undefined,fuzzer-no-link >/dev/null
+	@cmake --build "$(fuzz_build)" --parallel $(JOBS) --target $(fuzzers:%=%_fuzzer)
+	@for name in $(fuzzers); do \
+	  echo "Fuzzing $$name for $(FUZZ_SECONDS) s" && mkdir -p "$(fuzz_build)/corpus/$$name" && \
+	  "$(fuzz_build)/bin/$${name}_fuzzer" -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
+	    -print_final_stats=1 -artifact_prefix="$(fuzz_build)/$$name-" $(ARGS) \
+	    "$(fuzz_build)/corpus/$$name" "tests/fuzz/corpus/$$name" || exit; \
+	done
