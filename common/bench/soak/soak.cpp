@@ -6,7 +6,8 @@
 #include <stdexcept>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bench/driver/process.hpp>
 #include <bench/driver/usage.hpp>
@@ -107,25 +108,28 @@ void show_level(std::string_view when, const Level& level) {
   fmt::print("  {:<8}{:>4} descriptors{:>12}\n", when, level.descriptors, show_bytes(level.memory));
 }
 
-void judge(const Level& warm, const Level& end, const Options& options) {
-  if (end.descriptors > warm.descriptors) {
-    throw std::runtime_error(
-        fmt::format("descriptors grew from {} to {}", warm.descriptors, end.descriptors));
-  }
-  if (end.memory > warm.memory + memory_slack && !options.sanitized) {
-    throw std::runtime_error("memory grew by " + show_bytes(end.memory - warm.memory));
-  }
-}
-
-void expect_clean_exit(const Server& server) {
-  server.signal(SIGTERM);
-  if (server.wait(30s) != 0) throw std::runtime_error("SIGTERM did not end it with code 0");
+bool has_logged_a_failure(const Server& server) {
   std::istringstream log(server.errors());
   for (std::string line; std::getline(log, line);) {
     const bool provoked = line.starts_with("out of descriptors") || line.starts_with("stall: ") ||
                           line.starts_with("a client sent digits and no newline");
-    if (!provoked) throw std::runtime_error("it logged a failure");
+    if (!provoked) return true;
   }
+  return false;
+}
+
+void stop_and_judge(const Server& server, const Level& warm, const Level& end, bool sanitized) {
+  std::vector<std::string> faults;
+  if (end.descriptors > warm.descriptors) {
+    faults.push_back(fmt::format("descriptors grew by {}", end.descriptors - warm.descriptors));
+  }
+  if (end.memory > warm.memory + memory_slack && !sanitized) {
+    faults.push_back("memory grew by " + show_bytes(end.memory - warm.memory));
+  }
+  server.signal(SIGTERM);
+  if (server.wait(30s) != 0) faults.emplace_back("SIGTERM did not end it with code 0");
+  if (has_logged_a_failure(server)) faults.emplace_back("it logged a failure");
+  if (!faults.empty()) throw std::runtime_error(fmt::format("{}", fmt::join(faults, "; ")));
 }
 
 void soak(const Server& server, const Options& options) {
@@ -149,8 +153,7 @@ void soak(const Server& server, const Options& options) {
              show(double(counts.connections), Unit::count),
              show(double(counts.replies), Unit::count), show(double(counts.signals), Unit::count),
              show(Clock::now() - start));
-  expect_clean_exit(server);
-  judge(warm, end, options);
+  stop_and_judge(server, warm, end, options.sanitized);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Options {
   bool sanitized = false;  ///< A sanitizer's own memory grows, so the level is not judged.
 };
 
-/// Prints the counts and the levels. Throws std::runtime_error, naming the first fault.
+/// Prints the counts and the levels. Throws std::runtime_error, naming the fault.
 void run(const Options& options);
 
 }  // namespace bench::soak

@@ -17,15 +17,21 @@ void send(Socket& client, std::string_view bytes) {
 
 void serve(Socket client, std::string_view fault) {
   static std::list<std::string> leaked;
-  if (fault == "leaks-memory") leaked.emplace_back(100'000, 'x');
-  if (fault == "leaks-descriptors") std::ignore = ::dup(STDIN_FILENO);
-  if (fault == "logs") service::log("a task failed");
+  if (fault == "decays") {
+    leaked.emplace_back(100'000, 'x');
+    std::ignore = ::dup(STDIN_FILENO);
+    service::log("a task failed");
+  }
   if (fault == "crashes") std::raise(SIGKILL);
 
   for (RequestParser parser; !parser.finished();) {
     std::vector<Request> requests = parser.feed(client.read());
     if (fault == "reorders") std::ranges::reverse(requests);
-    if (fault == "loses") return client.shutdown_write();
+    if (fault == "loses" && !requests.empty()) {
+      client.shutdown_write();
+      while (!client.read().empty()) continue;  // Closing with unread input would be a reset.
+      return;
+    }
     std::string replies;
     for (const Request& request : requests) replies += reply_to(request);
     send(client, replies);

@@ -34,20 +34,31 @@ TEST_P(ShortSoak, FindsNoWrongReplyAndNoLeak) {
   EXPECT_THAT(report.text, HasSubstr("2,500 connections"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, ShortSoak, support::servers(), testing::PrintToStringParamName());
+// Stages 1 and 2 take longest, and are left to `make soak`.
+INSTANTIATE_TEST_SUITE_P(, ShortSoak,
+                         support::servers_without(support::one_client | support::spins),
+                         testing::PrintToStringParamName());
 
-void expect_caught(const std::string& fault, const std::string& words) {
+std::string complaint_about(const std::string& fault) {
   const Report report = soak({FIBLOOP_BIN_DIR "/soak_faulty_server", "--port=0", "--fault", fault});
   EXPECT_EQ(report.code, 1);
-  EXPECT_THAT(report.text, HasSubstr(words));
+  return report.text;
 }
 
-TEST(Soak, CatchesRepliesOutOfOrder) { expect_caught("reorders", "wrong reply to "); }
-TEST(Soak, CatchesLostReplies) { expect_caught("loses", "closed with "); }
-TEST(Soak, CatchesAReplyTooMany) { expect_caught("repeats", "nobody asked for"); }
-TEST(Soak, CatchesACrash) { expect_caught("crashes", "ended with code 137"); }
-TEST(Soak, CatchesALoggedFailure) { expect_caught("logs", "a task failed"); }
-TEST(Soak, CatchesLeakedDescriptors) { expect_caught("leaks-descriptors", "descriptors grew"); }
-TEST(Soak, CatchesLeakedMemory) { expect_caught("leaks-memory", "memory grew"); }
+TEST(Soak, CatchesRepliesThatAreOutOfOrderLostOrUnasked) {
+  EXPECT_THAT(complaint_about("reorders"), HasSubstr("wrong reply to "));
+  EXPECT_THAT(complaint_about("loses"), HasSubstr("closed with "));
+  EXPECT_THAT(complaint_about("repeats"), HasSubstr("nobody asked for"));
+}
+
+TEST(Soak, CatchesACrash) {
+  EXPECT_THAT(complaint_about("crashes"), HasSubstr("ended with code 137"));
+}
+
+TEST(Soak, CatchesLeaksAndLoggedFailuresThoughEveryReplyIsRight) {
+  EXPECT_THAT(complaint_about("decays"),
+              testing::AllOf(HasSubstr("descriptors grew by 25"), HasSubstr("memory grew"),
+                             HasSubstr("it logged a failure"), HasSubstr("a task failed")));
+}
 
 }  // namespace
