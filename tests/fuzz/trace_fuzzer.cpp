@@ -1,6 +1,7 @@
 // Takes the input as a trace file, which must become a sound page or be refused by name, and then
 // as the text of an event, which must not spoil the trace that records it.
 
+#include <iconv.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -47,10 +48,20 @@ void read_as_file(const std::string& bytes) {
   require(markup_in_page_of(trace) == own_markup, "a trace adds no markup to the page");
 }
 
+bool is_utf8(std::string text) {
+  static auto* const converter = ::iconv_open("UTF-16", "UTF-8");
+  std::string wide(2 * text.size() + 2, '\0');
+  char* from = text.data();
+  char* to = wide.data();
+  std::size_t left = text.size();
+  std::size_t room = wide.size();
+  return ::iconv(converter, &from, &left, &to, &room) == 0;
+}
+
 void record_as_text(const std::string& text) {
   trace::TraceFile(scratch()).record({trace::Kind::note, 1, text});
   const std::string read = read_trace(scratch()).entries.back().text;
-  require(read == "task 1 " + text || read.find("\uFFFD") != std::string::npos,
+  require(is_utf8(text) ? read == "task 1 " + text : read.find("\uFFFD") != std::string::npos,
           "a text comes back as it was, or shows where it was not UTF-8");
 }
 

@@ -16,6 +16,8 @@ namespace fibloop {
 struct ServerUrl {
   /// Decodes %XX. Throws std::invalid_argument, which never quotes the URL: it may hold a password.
   explicit ServerUrl(std::string_view url) {
+    // C libraries would take the part before it for the whole.
+    if (url.find('\0') != std::string_view::npos) refuse("it holds a NUL byte");
     url.remove_prefix(std::min(url.find_first_not_of(blanks), url.size()));
     url = url.substr(0, url.find_last_not_of(blanks) + 1);
     for (const unsigned char letter : cut(url, ':')) {

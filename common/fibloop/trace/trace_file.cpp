@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <tuple>
 
 #include <fibloop/os/error.hpp>
@@ -12,14 +15,35 @@ namespace {
 
 constexpr std::string_view closing_brackets = "\n]}\n";
 
+/// The size of the UTF-8 character that the text starts with, or 0 if it starts with none.
+std::size_t character_size(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text.front());
+  const auto size = static_cast<std::size_t>(std::countl_one(first));
+  if (size == 0) return 1;
+  if (size == 1 || size > 4 || size > text.size()) return 0;
+  char32_t code = first & (0x7fU >> size);
+  for (const unsigned char next : text.substr(1, size - 1)) {
+    if (std::countl_one(next) != 1) return 0;
+    code = code << 6 | (next & 0x3fU);
+  }
+  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code >= least[size - 2] && code <= 0x10ffff && !surrogate ? size : 0;
+}
+
 std::string json_string(std::string_view text) {
   std::string json = "\"";
-  for (const unsigned char byte : text) {
-    if (byte < ' ' || byte == '"' || byte == '\\') {
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text.front());
+    const std::size_t size = character_size(text);
+    if (size == 0) {
+      json += "\\ufffd";  // One stray byte would make a reader refuse the whole file.
+    } else if (byte < ' ' || byte == '"' || byte == '\\') {
       json += fmt::format("\\u{:04x}", byte);
     } else {
-      json += static_cast<char>(byte);
+      json += text.substr(0, size);
     }
+    text.remove_prefix(std::max<std::size_t>(size, 1));
   }
   return json + '"';
 }
