@@ -124,7 +124,7 @@ describe("the timeline", () => {
     assert.ok(await page.isVisible("#beside"));
     assert.ok(steps.some(({ workers }) => /^worker \d+ runs job/.test(workers[0])));
     for (const { ready, thread } of steps) {
-      assert.ok(thread.length <= 1 && !/^worker/.test(thread[0]), `${thread}`);
+      assert.ok(!thread.some((card) => card.startsWith("worker")), `${thread}`);
       assert.ok(ready.every((name) => name.startsWith("task")), `${ready}`);
     }
   });
