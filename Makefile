@@ -14,7 +14,9 @@ set_up = @$(SCRIPTS)/setup.sh $(1) && cmake -S . -B "$(BUILD)" --log-level=WARNI
 build = @cmake --build "$(BUILD)" --parallel $(JOBS) --target $(1)
 
 .NOTPARALLEL:
-.PHONY: all compare test lint deps-all clean help $(SERVERS)
+.PHONY: all compare deps-all clean help $(SERVERS)
+
+### The servers (where N is 1 to 5, capstone can stand for stageN)
 
 all: ## make: set up, and build the servers and fibbench
 	$(call set_up,build)
@@ -24,38 +26,23 @@ compare: all ## make compare: run all servers side by side (ARGS=--quick for a s
 	$(call build,peer_epoll)
 	@"$(BIN)/fibbench" compare --json "$(BUILD)/compare.json" --html "$(BUILD)/compare.html" $(ARGS)
 
-test: ## make test: run every test whose dependencies are present
-	$(call set_up,build test)
-	$(call build,tests)
-	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) $(ARGS)
-
-$(SERVERS): ## make stageN: build one stage (here and below, likewise capstone)
+$(SERVERS): ## make stageN: build one stage
 	$(call set_up,build)
 	$(call build,$(call program,$@))
 
 $(SERVERS:%=run-%): run-%: % ## make run-stageN: run it (ARGS="--narrate" passes options)
 	@"$(BIN)/$(call program,$*)" $(ARGS)
 
-$(SERVERS:%=test-%): test-%: ## make test-stageN: run its tests
-	$(call set_up,build test)
-	$(call build,servers_test walls_test)
-	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) --tests-regex '^(servers|walls)\..*$*' $(ARGS)
-
-$(SERVERS:%=bench-%): bench-%: % ## make bench-stageN: run the scenarios on it alone
-	$(call build,fibbench)
-	@"$(BIN)/fibbench" compare --only $* $(ARGS)
-
-include $(wildcard $(SCRIPTS)/*.mk)
-
-lint: ## make lint: check the format, and run clang-tidy and the other languages' linters
-	@$(SCRIPTS)/setup.sh build test lint
-	@$(SCRIPTS)/lint.sh "$(BUILD)/lint" "$(ARGS)"
-
 deps-all: ## make deps-all: install the optional packages too
-	@$(SCRIPTS)/setup.sh build test lint micro optional
+	@$(SCRIPTS)/setup.sh build test lint micro data optional
+	@$(SCRIPTS)/javascript/install.sh
 
 clean: ## make clean: remove what was built; your exercises in my/ stay
 	rm -rf "$(BUILD)"
 
-help: ## make help: list the targets
-	@sed -n 's/^[^\t#].* ## //p' $(MAKEFILE_LIST) | awk -F': ' '{ printf "%-22s %s\n", $$1, $$2 }'
+# A line that starts with three hashes is a heading, and two after a target start its description.
+help:
+	@awk -F': ' '/^### / { printf "%s%s\n", gap, substr($$0, 5); gap = "\n" } \
+	  sub(/^[^\t#].* ## /, "") { printf "  %-24s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+include $(addprefix $(SCRIPTS)/,workshop.mk library.mk bench.mk checks.mk)

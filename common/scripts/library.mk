@@ -1,7 +1,29 @@
-# The library as others take it; see docs/library.md.
+### The library and its examples (docs/library.md)
+
+.PHONY: examples remote-demo libraries install package
+
+examples: ## make examples: build every example, as build/bin/example_NAME
+	$(call set_up,build)
+	$(call build,examples)
+
+example-%: ## make example-NAME: build one and run it (ARGS passes arguments)
+	$(call set_up,build)
+	$(call build,example_$(subst -,_,$*))
+	@"$(BIN)/example_$(subst -,_,$*)" $(ARGS)
+
+DATABASE ?= postgres
+
+data-example-%: ## make data-example-NAME: run an example with throwaway servers (DATABASE=mariadb)
+	$(call set_up,build data)
+	$(call build,with_databases example_$(subst -,_,$*))
+	@"$(BIN)/with_databases" $(DATABASE) redis -- "$(BIN)/example_$(subst -,_,$*)" $(ARGS)
+
+remote-demo: ## make remote-demo: run the capstone with a throwaway Redis and two workers
+	$(call set_up,build data)
+	$(call build,with_databases capstone)
+	@"$(BIN)/with_databases" redis -- $(SCRIPTS)/remote_demo.sh "$(BIN)/capstone" $(ARGS)
 
 PREFIX ?= $(HOME)/.local
-.PHONY: libraries install package
 
 libraries: ## make libraries: build the library, with every layer whose packages are present
 	$(call set_up,build)

@@ -22,7 +22,13 @@ for folder in peers http; do each "common/bench/$folder/*.go" -- go vet; done # 
 unformatted=$(each '*.go' -- gofmt -d | tail -n +2)
 [[ -z $unformatted ]] || { echo "$unformatted" && exit 1; }
 
-if [[ -f common/scripts/lint_javascript.sh ]]; then common/scripts/lint_javascript.sh; fi
+tools=common/scripts/javascript
+"$tools/install.sh"
+PATH=$PWD/$tools/node_modules/.bin:$PATH
+each '*.js' '*.mjs' -- eslint --config "$tools/eslint.config.mjs" --max-warnings 0
+each '*.js' '*.mjs' ':!tests' ":!$tools/eslint.config.mjs" -- tsc --noEmit --allowJs --checkJs \
+  --strict --skipLibCheck --target es2022 --module preserve --moduleDetection force \
+  --typeRoots "$tools/node_modules/@types" --types node
 
 # Most of clang-tidy's time goes to library headers, so it reads each target as one unit.
 echo "lint: clang-tidy"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: setup.sh GROUP...
 # Installs the packages that the named groups lack. It never removes or replaces one.
-# packages/*.txt list them, a line each: GROUP PACKAGE PROBE. A probe is a header (<fmt/core.h>),
+# packages.txt lists them, a line each: GROUP PACKAGE PROBE. A probe is a header (<fmt/core.h>),
 # a library (libz.so), a path pattern (/usr/lib/...) or a command.
 set -euo pipefail
 
@@ -50,7 +50,7 @@ while read -r group package probe; do
   if [[ " $* " == *" $group "* && " ${missing[*]} " != *" $package "* ]] && ! present "$probe"; then
     missing+=("$package")
   fi
-done < <(grep -hv -e '^#' -e '^$' "$(dirname "$0")"/packages/*.txt)
+done < <(grep -v -e '^#' -e '^$' "$(dirname "$0")/packages.txt")
 ((${#missing[@]} > 0)) || exit 0
 
 name_packages() { packages=("${missing[@]/BOOST/$(boost_version)}"); }

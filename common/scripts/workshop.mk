@@ -1,4 +1,9 @@
-# The workshop's exercises; see docs/workshop/exercises/README.md.
+### The workshop (docs/workshop/README.md)
+
+.PHONY: doctor
+
+doctor: ## make doctor: try this machine, and say how to fix what the workshop lacks
+	@$(SCRIPTS)/doctor.sh $(ARGS)
 
 # Where the learner's copies are. The script and CMake both read it.
 COPIES ?= my
@@ -8,6 +13,9 @@ workshop = @$(SCRIPTS)/workshop.sh
 exercise-%: ## make exercise-N: lay your working copy of stage N in my/stageN
 	$(workshop) lay "$*"
 
+check-%: my-stage% ## make check-N: build your copy and probe it
+	$(workshop) check "$*" "$(BUILD)" $(JOBS)
+
 my-stage%: ## make my-stageN: build your copy
 	$(workshop) require "$*"
 	$(call set_up,build)
@@ -15,9 +23,6 @@ my-stage%: ## make my-stageN: build your copy
 
 run-my-stage%: my-stage% ## make run-my-stageN: run it (ARGS="--narrate" passes options)
 	@"$(BIN)/my_stage$*" $(ARGS)
-
-check-%: my-stage% ## make check-N: build your copy and probe it
-	$(workshop) check "$*" "$(BUILD)" $(JOBS)
 
 hint-%: ## make hint-N: show the next of three hints
 	$(workshop) hint "$*"
@@ -27,3 +32,28 @@ solution-%: ## make solution-N: show how the real stage differs from your copy
 
 diff-%: ## make diff-N: show what stage N changed from the one before (or FROM=M)
 	$(workshop) changes "$*" $(FROM)
+
+TIMELINES := $(addprefix timeline-,1 2 3 4 5 capstone)
+.PHONY: $(TIMELINES)
+timeline_is_mine = $(and $(filter-out 0,$(MY)),$(filter-out capstone,$*))
+timeline_name = $(if $(filter capstone,$*),capstone,stage$*)
+timeline_server = $(if $(timeline_is_mine),my_stage$*,$(call program,$(timeline_name)))
+timeline_page = $(BUILD)/timeline-$(if $(timeline_is_mine),my-)$*.html
+
+$(TIMELINES): timeline-%: ## make timeline-N: record stage N (or capstone) as a page; MY=1 for your copy
+	@$(MAKE) $(if $(timeline_is_mine),my-)$(timeline_name)
+	$(call build,fibbench)
+	@"$(BIN)/fibbench" timeline --html "$(timeline_page)" --record -- "$(BIN)/$(timeline_server)" $(ARGS)
+
+TRAPS := $(addprefix trap-,dangling-reference stack-overflow sigpipe short-write)
+.PHONY: $(TRAPS)
+trap_program = $(subst -,_,$@)
+
+$(TRAPS): ## make trap-NAME: run one of docs/workshop/traps.md, and its fix
+	$(call set_up,build)
+	$(call build,$(trap_program))
+	@ulimit -c 0; for option in "" " --fixed"; do \
+	  printf '\n$$ %s\n' "$(BIN)/$(trap_program)$$option"; \
+	  "$(BIN)/$(trap_program)" $$option; code=$$?; \
+	  [ $$code -le 128 ] || echo "[killed by SIG$$(kill -l $$code)]"; \
+	done

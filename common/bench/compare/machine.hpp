@@ -18,7 +18,7 @@ struct Machine {
   std::string kernel;
   std::vector<int> cores;    ///< Those that we may use.
   int most_connections = 0;  ///< 10,000, or what the descriptor limit leaves room for.
-  int heavy_n = 0;           ///< The n that takes nearest to the article's 35 ms here.
+  int heavy_n = 0;           ///< The n that takes nearest to 35 ms here.
   Seconds heavy_time{};
 };
 

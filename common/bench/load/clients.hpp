@@ -14,7 +14,7 @@ struct ClientOptions {
   double patience = 30;  ///< Seconds to wait for a reply.
 };
 
-/// The article's client: asks for fibonacci(n) again and again, and prints each time taken.
+/// Asks for fibonacci(n) again and again, and prints each time taken.
 /// Stops after `count` replies if that comes before the duration is over. Throws if it is starved.
 void run_latency(const ClientOptions& options, int n, int count, bool sends_newline);
 

@@ -34,8 +34,7 @@ void add_latency(CLI::App& app) {
                                  given->client, given->n);
   add_number(command, "--count", given->count, 1, given->count, "Stop early after this many")
       ->default_str("");
-  command
-      .add_option("--framing", given->framing, "With read, send no newline, as the article does")
+  command.add_option("--framing", given->framing, "With read, send no newline")
       ->check(CLI::IsMember({"line", "read"}));
   command.callback(
       [given] { run_latency(given->client, given->n, given->count, given->framing == "line"); });
@@ -51,7 +50,7 @@ void add_load(CLI::App& app) {
   CLI::App& command = add_client(app, "load", "Measure throughput and latency with many clients",
                                  given->client, demand.n);
   add_number(command, "-c,--connections", demand.connections, 1, 1'000'000, "How many clients");
-  auto* const depth = add_number(command, "--pipeline,--depth", demand.depth, 1, 100'000,
+  auto* const depth = add_number(command, "--pipeline", demand.depth, 1, 100'000,
                                  "Requests that each client keeps in flight");
   add_number(command, "--rate", demand.rate, 0.01, 1e6,
              "Send this many a second in all, without waiting for replies")

@@ -1,4 +1,4 @@
-// setup.sh, with package lists of the test's own and a PATH on which apt-get only takes notes.
+// setup.sh, with a package list of the test's own and a PATH on which apt-get only takes notes.
 
 #include <gmock/gmock.h>
 
@@ -24,7 +24,7 @@ class SetupScript : public Test {
     }
     support::write_file(folder / "prefix/include/here.h", "");
     support::write_file(folder / "prefix/lib/libhere.a", "");
-    support::write_file(folder / "packages/list.txt",
+    support::write_file(folder / "packages.txt",
                         "# A comment.\n\n"
                         "whole has-header <here.h>\n"
                         "whole has-library libhere.so\n"

@@ -1,11 +1,31 @@
-.PHONY: fuzz
+### Tests and linters (docs/testing.md)
+
+.PHONY: test lint soak fuzz
+
+test: ## make test: run every test whose dependencies are present
+	$(call set_up,build test)
+	$(call build,tests)
+	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) $(ARGS)
+
+$(SERVERS:%=test-%): test-%: ## make test-stageN: run one stage's tests
+	$(call set_up,build test)
+	$(call build,servers_test walls_test)
+	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) --tests-regex '^(servers|walls)\..*$*' $(ARGS)
+
+lint: ## make lint: check the format, and run clang-tidy and the other languages' linters
+	@$(SCRIPTS)/setup.sh build test lint
+	@$(SCRIPTS)/lint.sh "$(BUILD)/lint" "$(ARGS)"
+
+soak: all ## make soak: keep every server under faults (ONLY=capstone picks)
+	$(call build,with_databases)
+	@$(SCRIPTS)/soak.sh "$(BUILD)" "$(ONLY)" $(ARGS)
 
 FUZZ_SECONDS ?= 60
 fuzz_build = $(BUILD)/fuzz
 fuzzers = $(or $(ONLY),$(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp)))
 
 # libFuzzer adds what it learns to the first folder, and only reads the second.
-fuzz: ## make fuzz: run libFuzzer on each parser (FUZZ_SECONDS=60 each; ONLY=request picks)
+fuzz: ## make fuzz: run libFuzzer on each parser, for a minute
 	@$(SCRIPTS)/setup.sh build test fuzz
 	@cmake -S . -B "$(fuzz_build)" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \

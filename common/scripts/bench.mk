@@ -1,0 +1,30 @@
+### Benchmarks (docs/benchmarks.md)
+
+.PHONY: compare-peers compare-http compare-data microbench
+
+$(SERVERS:%=bench-%): bench-%: % ## make bench-stageN: run the scenarios on one stage
+	$(call build,fibbench)
+	@"$(BIN)/fibbench" compare --only $* $(ARGS)
+
+compare-peers: all ## make compare-peers: run the capstone beside libuv, Asio, Go, Node and others
+	@$(SCRIPTS)/setup.sh peers || echo "Going on without libuv." >&2
+	$(call set_up,build)
+	$(call build,peers)
+	@"$(BIN)/fibbench" compare --peers --json "$(BUILD)/peers.json" --html "$(BUILD)/peers.html" $(ARGS)
+
+compare-http: ## make compare-http: run the HTTP server beside nginx, Go and Node under wrk
+	$(call set_up,build compare-http)
+	$(call build,compare_http)
+	@"$(BIN)/compare_http" $(ARGS)
+
+compare-data: ## make compare-data: run the SQL and Redis clients beside the vendors' own
+	$(call set_up,build data)
+	$(call build,compare_data)
+	@"$(BIN)/compare_data" $(ARGS)
+
+microbench: ## make microbench: time timers, fibers and promises beside other libraries
+	$(call set_up,build micro)
+	$(call build,fibloop_microbench)
+	@echo "Measuring, for about two minutes..."
+	@"$(BIN)/fibloop_microbench" --benchmark_repetitions=5 --benchmark_min_time=0.05 \
+	  --benchmark_enable_random_interleaving $(ARGS)
