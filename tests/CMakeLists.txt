@@ -11,6 +11,15 @@ include(GoogleTest)
 # Builds all that the tests need.
 add_custom_target(tests)
 
+# What every test program shares. A sanitizer holds on to freed memory, so there it has no cap.
+if(FIBLOOP_SANITIZE)
+  add_library(test_support INTERFACE)
+  target_compile_definitions(test_support INTERFACE FIBLOOP_SANITIZED)
+else()
+  add_library(test_support OBJECT support/memory_cap.cpp)
+  target_link_libraries(test_support PRIVATE GTest::gtest)
+endif()
+
 # fibloop_test(NAME SOURCES file... [LINK target...] [NEEDS program-target...] [SERIAL])
 # A GoogleTest program, whose tests CTest knows as NAME.Suite.Test. SERIAL tests run alone.
 function(fibloop_test name)
@@ -23,7 +32,8 @@ function(fibloop_test name)
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_compile_definitions(${name}_test PRIVATE
     FIBLOOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FIBLOOP_BIN_DIR="${CMAKE_BINARY_DIR}/bin")
-  target_link_libraries(${name}_test PRIVATE GTest::gmock_main fibbench_driver ${arg_LINK})
+  target_link_libraries(${name}_test PRIVATE GTest::gmock_main test_support fibbench_driver
+                                             ${arg_LINK})
   add_dependencies(tests ${name}_test)
   if(arg_NEEDS)
     add_dependencies(${name}_test ${arg_NEEDS})

@@ -151,6 +151,21 @@ TEST_F(Remote, AFrozenRedisHangsNoClient) {
   EXPECT_EQ(reply, "17711");
 }
 
+TEST_F(Remote, AJobPastTheServersLimitGetsAnErrorAndLightRequestsGoOn) {
+  pose_as_a_worker();
+  const bench::Server server(
+      {{program, "--port", "0", "--offload", database.url(), "--workers", "1024"}});
+  std::string batch;
+  for (int job = 0; job < 1024; ++job) batch += "20\n";
+  std::vector<bench::Connection> greedy;
+  while (greedy.size() < 16) greedy.emplace_back(server.address()).send(batch);
+  ASSERT_TRUE(eventually([&] { return queued() == 16'384; }));
+
+  bench::Connection client(server.address());
+  EXPECT_EQ(ask(client, "20"), "error: 16384 jobs are waiting already");
+  EXPECT_EQ(ask(client, "10"), "55");
+}
+
 TEST_F(Remote, AJobThatVanishesGetsAnError) {
   pose_as_a_worker();
   const bench::Server server = start_server();

@@ -2,6 +2,7 @@
 
 #include <fibloop/coro/fiber.hpp>
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -191,6 +192,26 @@ TEST(FiberDeathTest, DestroyingARunningOneAbortsWithTheReason) {
   fiber.emplace([&] { fiber.reset(); });
   EXPECT_DEATH(fiber->start(), "cannot destroy a fiber that is running");
 }
+
+#ifndef FIBLOOP_SANITIZED  // A sanitizer needs new mappings of its own.
+/// Takes stacks while the kernel gives no more memory, and prints the error.
+void run_out_of_stacks() {
+  std::vector<Stack> stacks;
+  stacks.reserve(1000);
+  const rlimit none{};
+  ::setrlimit(RLIMIT_AS, &none);
+  try {
+    while (stacks.size() < stacks.capacity()) stacks.emplace_back();
+  } catch (const std::system_error& error) {
+    std::fputs(error.what(), stderr);
+  }
+  ::_exit(0);
+}
+
+TEST(FiberDeathTest, AStackThatTheKernelRefusesIsAnErrorThatSaysSo) {
+  EXPECT_EXIT(run_out_of_stacks(), testing::ExitedWithCode(0), "map a fiber's stack");
+}
+#endif
 
 /// Overflows a fiber's stack, and exits with 0 only if the fault lies in the page just below it.
 void overflow_a_fiber() {

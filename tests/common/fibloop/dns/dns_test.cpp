@@ -106,6 +106,16 @@ TEST_F(Dns, ConnectTriesEachAddressInTurnAndNamesThemIfAllFail) {
               testing::AllOf(HasSubstr("127.0.0.2"), HasSubstr("127.0.0.4"), HasSubstr("refused")));
 }
 
+TEST_F(Dns, AnAddressThatOutlastsItsAttemptIsPassedOver) {
+  const Listener listener("127.0.0.3:0");
+  mock.keep_answering({3, 2});
+  dns::Options hasty = mock.options();
+  hasty.attempt_limit = 0s;
+  EXPECT_THAT(
+      failure_of<std::system_error>(dns::connect("a.test", listener.address().port(), hasty)),
+      testing::AllOf(HasSubstr("127.0.0.2"), HasSubstr("127.0.0.3"), HasSubstr("timed out")));
+}
+
 TEST(DnsLifetime, ALookUpMayBePendingWhenItsLoopIsDestroyed) {
   const MockNameServer mock;
   Promise<std::vector<os::Address>> lookup;

@@ -154,6 +154,24 @@ TEST_P(Streams, OneWithNoOwnerGivesUpOnAPeerThatNeverReads) {
   EXPECT_EQ(log, "close");
 }
 
+TEST_P(Streams, AnEndedOneGivesUpOnAPeerThatNeverStopsSending) {
+  const Handle chatter = loop->every(50ms, [this] { peer->stream().write("more"); });
+  stream->end();
+  await(sleep(1900ms));
+  EXPECT_FALSE(stream->closed());
+  await(sleep(200ms));
+  EXPECT_TRUE(stream->closed());
+}
+
+TEST_P(Streams, NoDataEventExceedsTheLargestReadWhateverWasAskedFor) {
+  reconnect({.read_size = 1'000'000});
+  std::vector<std::size_t> sizes;
+  stream->on_data([&](std::string_view bytes) { sizes.push_back(bytes.size()); });
+  peer_says_only(std::string(100'000, 'x'));
+  loop->run();
+  EXPECT_THAT(sizes, testing::AllOf(testing::Contains(65'536), testing::Each(testing::Le(65'536))));
+}
+
 TEST_P(Streams, APipePausesItsSourceUntilDrain) {
   auto [near, far] = socket_pair();
   const auto destination = Stream::open(std::move(near));

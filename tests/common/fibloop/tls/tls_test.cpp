@@ -30,7 +30,8 @@ class Tls : public testing::Test {
                tls::accept(std::move(far), identity()));
   }
 
-  Loop loop;
+  VirtualClock clock;
+  std::optional<Loop> loop{std::in_place};
   std::optional<Certificate> certificate;
 };
 
@@ -82,6 +83,18 @@ TEST_F(Tls, TheEndMarkWaitsForRoom) {
   far->shutdown_write();
   far.reset();
   EXPECT_EQ(RawClient(std::move(near)).read_to_end().size(), sent);
+}
+
+TEST_F(Tls, TheEndMarkIsGivenUpIfThePeerNeverMakesRoom) {
+  auto [near, far] = result_of(shake_hands("good.test", trust()));
+  loop.emplace(LoopOptions{.clock = &clock});
+  while (far->socket()->try_write("filler") > 0) continue;
+  far->shutdown_write();
+  far.reset();
+  const std::size_t before = bench::open_descriptors(::getpid());
+  loop->run();
+  EXPECT_EQ(clock.elapsed(), 30s);
+  EXPECT_EQ(bench::open_descriptors(::getpid()), before - 1);
 }
 
 TEST_F(Tls, AnEndWithoutTheMarkIsAnErrorAndWritingToItRaisesNoSignal) {

@@ -123,6 +123,15 @@ TEST_F(Pools, AProcessJobGetsAnyBytesAndOneThatThrowsFailsAlone) {
   EXPECT_EQ(await(pool.submit("id", "")), worker);
 }
 
+TEST_F(Pools, AProcessJobsInputOrResultPastTheLimitFailsThatJobAlone) {
+  ProcessPool pool({.workers = 1});
+  const std::string worker = await(pool.submit("id", ""));
+  const std::size_t too_many = ProcessPool::max_message_size + 1;
+  EXPECT_THROW(await(pool.submit("echo", std::string(too_many, 'x'))), std::length_error);
+  EXPECT_THAT(error_of(pool.submit("fill", std::to_string(too_many))), HasSubstr("at most"));
+  EXPECT_EQ(await(pool.submit("id", "")), worker);
+}
+
 TEST_F(Pools, AWorkersDeathFailsItsJobAndANewOneTakesOverAndIsReaped) {
   std::optional<ProcessPool> pool(std::in_place, PoolOptions{.workers = 1});
   const auto fatal = pool->submit("die", "");
@@ -168,6 +177,7 @@ int main(int argc, char** argv) {
   using Bytes = const std::string&;
   fibloop::ProcessPool::serve_if_worker({
       {"echo", [](Bytes input) { return input; }},
+      {"fill", [](Bytes size) { return std::string(std::stoul(size), 'x'); }},
       {"id", [](Bytes) { return std::to_string(::getpid()); }},
       {"throw", [](Bytes input) -> std::string { throw std::runtime_error(input); }},
       {"die", [](Bytes) { return std::to_string(std::raise(SIGKILL)); }},
