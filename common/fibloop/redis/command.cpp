@@ -8,8 +8,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array blocking{"BLMOVE"sv, "BLMPOP"sv,   "BLPOP"sv,    "BRPOP"sv, "BRPOPLPUSH"sv,
-                              "BZMPOP"sv, "BZPOPMAX"sv, "BZPOPMIN"sv, "XREAD"sv, "XREADGROUP"sv};
+constexpr std::array blocking{"BLMOVE"sv,     "BLMPOP"sv, "BLPOP"sv,    "BRPOP"sv,
+                              "BRPOPLPUSH"sv, "BZMPOP"sv, "BZPOPMAX"sv, "BZPOPMIN"sv};
 
 // These change what later commands mean, or break the rule of one reply for each command.
 constexpr std::array unshareable{
@@ -57,6 +57,10 @@ bool may_block(std::span<const Word> words) {
     throw std::invalid_argument(
         std::string(words[0].text()) +
         " cannot run on a shared connection: log in with the URL, and use EVAL for atomic steps");
+  }
+  if (is_named("XREAD") || is_named("XREADGROUP")) {
+    return std::ranges::any_of(words,
+                               [](const Word& word) { return spells(word.text(), "BLOCK"); });
   }
   return std::ranges::any_of(blocking, is_named);
 }

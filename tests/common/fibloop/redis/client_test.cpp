@@ -123,6 +123,16 @@ TEST_F(Redis, BlockingCommandsHoldUpNobodyAndReuseTheirConnections) {
   EXPECT_EQ(statistic("total_connections_received"), 3);
 }
 
+TEST_F(Redis, AStreamIsReadInOrderWithOtherCommandsUnlessTheReadBlocks) {
+  client.command("XADD", "stream", "1-1", "field", "first");
+  EXPECT_FALSE(await(client.command("XREAD", "STREAMS", "stream", 0)).is_nil());
+  EXPECT_EQ(statistic("total_connections_received"), 1);
+
+  const auto next = client.command("XREAD", "block", 0, "STREAMS", "stream", "1-1");
+  await(client.command("XADD", "stream", "2-2", "field", "second"));
+  EXPECT_FALSE(await(next).is_nil());
+}
+
 TEST_F(Redis, ACancelledBlockingCommandTakesNothing) {
   client.command("BLPOP", "list", 0).cancel();
   const auto waiting = client.command("BLPOP", "list", 0);
