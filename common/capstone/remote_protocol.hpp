@@ -1,6 +1,8 @@
 // What servers and workers agree on. The "v1" in each key is the version of this format.
 #pragma once
 
+#include <cstdlib>
+
 #include <fibloop/redis.hpp>
 #include <service/log.hpp>
 
@@ -27,9 +29,13 @@ inline constexpr std::chrono::milliseconds result_lifetime = 10s;
 /// How long Redis may take to answer.
 inline constexpr std::chrono::milliseconds patience = 2s;
 
+/// The password may come from the environment, as for redis-cli: anyone can read a command line.
 inline fibloop::redis::Client connect(const std::string& url, std::size_t readers) {
-  return fibloop::redis::Client(
-      url, {.connect_limit = patience, .silence_limit = patience, .max_blocking = readers});
+  const char* const password = std::getenv("REDISCLI_AUTH");
+  return fibloop::redis::Client(url, {.password = password != nullptr ? password : "",
+                                      .connect_limit = patience,
+                                      .silence_limit = patience,
+                                      .max_blocking = readers});
 }
 
 /// For a blocking command that was told to wait one heartbeat.

@@ -11,8 +11,9 @@ namespace {
 constexpr std::uint16_t default_port = 6379;
 constexpr std::size_t largest_kept_buffer = 64 << 10;
 
-ServerUrl read_url(std::string_view text) {
+ServerUrl read_url(std::string_view text, const std::string& password) {
   ServerUrl url(text);
+  if (url.password.empty()) url.password = password;
   if (url.scheme == "rediss") throw std::invalid_argument("bad URL: Redis over TLS is not offered");
   if (url.scheme != "redis" || !url.options.empty() ||
       url.path.find_first_not_of("0123456789") != std::string::npos) {
@@ -46,7 +47,7 @@ struct Client::Channels {
 };
 
 Client::Client(std::string_view url, const Options& options)
-    : channels_(std::make_shared<Channels>(read_url(url), options)) {}
+    : channels_(std::make_shared<Channels>(read_url(url, options.password), options)) {}
 
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
   return make_promise<Reply>([&](Deferred<Reply>& reply) {

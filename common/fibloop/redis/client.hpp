@@ -8,6 +8,7 @@
 namespace fibloop::redis {
 
 struct Options {
+  std::string password;  ///< For a URL that has none.
   Duration connect_limit = std::chrono::seconds(5);
   /// How long the server may be silent while it owes a reply, except to a blocking command.
   Duration silence_limit = std::chrono::seconds(30);

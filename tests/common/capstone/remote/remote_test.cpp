@@ -80,6 +80,13 @@ TEST_F(Remote, ServersShareWorkersAndEachClientGetsItsOwnReplies) {
   EXPECT_TRUE(result_lists().empty());
 }
 
+TEST_F(Remote, ThePasswordMayComeFromTheEnvironment) {
+  const Worker worker = start_worker();
+  const bench::Server server({{"env", "REDISCLI_AUTH=" + database.password(), program, "--port",
+                               "0", "--offload", "redis://" + redis.address()}});
+  EXPECT_THAT(support::replies_to(server, "20\n"), testing::ElementsAre("6765"));
+}
+
 TEST_F(Remote, AKilledWorkersJobIsClaimedButASlowWorkersIsNot) {
   const Worker slow = start_worker();
   const bench::Server server = start_server();
