@@ -5,7 +5,9 @@
 namespace fibloop::sql {
 namespace {
 
-detail::Connector connector_for(const ServerUrl& url, [[maybe_unused]] const Options& options) {
+detail::Connector connector_for(ServerUrl url, [[maybe_unused]] const Options& options) {
+  // Whoever says which certificates to trust does not mean to fall back to none.
+  if (url.options.contains("sslrootcert")) url.options.try_emplace("sslmode", "verify-full");
   if (url.scheme == "postgres" || url.scheme == "postgresql") {
 #ifdef FIBLOOP_HAS_POSTGRES
     return detail::postgres_connector(url, options.connect_limit);

@@ -262,7 +262,13 @@ Connector postgres_connector(const ServerUrl& url, Duration limit) {
       {"connect_timeout", std::to_string(whole_seconds(limit))}};
   for (const auto& [key, value] : url.options) {
     PQconninfoOption* const known = PQconninfoParse((key + "=''").c_str(), nullptr);
-    if (known == nullptr) throw std::invalid_argument("bad URL: libpq has no option " + key);
+    if (known == nullptr) {
+      // After a password with a bare & in it, the key is the rest of that password.
+      const bool secret = url.options.contains("password") || url.options.contains("sslpassword");
+      throw std::invalid_argument(
+          "bad URL: libpq has no option " +
+          (secret ? "like one of these; write & in a password as %26" : key));
+    }
     PQconninfoFree(known);
     settings[key] = value;
   }

@@ -172,6 +172,12 @@ TEST_F(Sql, AResultPastItsBoundIsRefusedWithoutBeingRead) {
   EXPECT_EQ(await(small.query(count_up, 5000)).rows.back()[0].as<int>(), 5000);
 }
 
+TEST_F(Sql, NamingTheCertificatesToTrustTurnsTheChecksOn) {
+  const std::string trust = "?sslrootcert=" + server->certificate();
+  EXPECT_EQ(one(sql::Pool(server->url("localhost") + trust).query("SELECT 1")), 1);
+  EXPECT_THROW(await(sql::Pool(server->url() + trust).query("SELECT 1")), sql::ConnectFailed);
+}
+
 TEST_F(Sql, TlsChecksTheServersCertificateAndName) {
   const std::string verify = "?sslmode=verify-full&sslrootcert=" + server->certificate();
   const sql::Pool secure(server->url("localhost") + verify, {.connections = 1});

@@ -44,7 +44,7 @@ TEST(SqlUrl, ABadOneIsRefusedWithoutQuotingIt) {
        {"", "ada:secret@host", "oracle://ada:secret@host", "mysql://ada:secret",
         "mysql://host:70000", "mysql://ada:secret%@host", "mysql://ada:secret%00@host",
         "mysql://ada:1/secret@host", "mysql://:secret@host?sslmode=yes",
-        "postgres://:secret@host?colour=red"}) {
+        "postgres://:secret@host?colour=red", "postgres://host?password=top&secret"}) {
     EXPECT_THAT([&] { sql::Pool{url}; },
                 ThrowsMessage<std::invalid_argument>(Not(HasSubstr("secret"))))
         << url;

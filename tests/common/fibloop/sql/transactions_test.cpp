@@ -49,6 +49,17 @@ TEST_F(Sql, AfterAFailedStatementNothingIsCommitted) {
   EXPECT_EQ(one(single.query("SELECT COUNT(*) FROM users")), 0);
 }
 
+TEST_F(Sql, AfterAStatementFindsItsTransactionsQueueFullNothingIsCommitted) {
+  const sql::Transaction transaction = await(sql::Pool(plain_url(), {.max_waiting = 1}).begin());
+  const std::string insert = "INSERT INTO users (id) VALUES (?)";
+  const auto running = transaction.execute(insert, 1);
+  const auto queued = transaction.execute(insert, 2);
+  EXPECT_THROW(await(transaction.execute(insert, 3)), QueueFull);
+  await(all(running, queued));
+  EXPECT_THROW(await(transaction.commit()), sql::Error);
+  EXPECT_EQ(users(), 0);
+}
+
 TEST_F(Sql, AfterACancelledStatementNothingIsCommitted) {
   for (const bool started : {false, true}) {
     const sql::Transaction transaction = await(single.begin());
