@@ -18,6 +18,11 @@ using PgResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 // when a column's type changes. So prepare again after our own pool's changes, and now and then.
 constexpr std::chrono::seconds prepared_lifetime{5};
 
+// The protocol counts parameters in 16 bits. And libpq takes a description of more than 30,000
+// bytes, at four for each parameter, for a broken connection.
+constexpr std::size_t most_parameters = 65'535;
+constexpr std::ptrdiff_t most_described = 7'000;
+
 // From the catalogue pg_type, where they never change.
 enum PgType : Oid { boolean = 16, bytea, int8 = 20, int2, int4 = 23, float4 = 700, float8 };
 
@@ -106,6 +111,9 @@ class PostgresSession final : public Session {
 
   void run(const std::string& text, std::span<const Value> parameters,
            ResultBuilder& builder) override {
+    if (parameters.size() > most_parameters) {
+      throw std::invalid_argument("a statement may have at most 65,535 parameters");
+    }
     try {
       execute(prepare(text), parameters, builder);
     } catch (const StalePlan&) {
@@ -143,11 +151,32 @@ class PostgresSession final : public Session {
     Prepared statement{"fibloop_" + std::to_string(++names_used_)};
     const char* const name = statement.name.c_str();
     finish(PQsendPrepare(pg(), name, number_placeholders(text).c_str(), 0, nullptr));
-    const PgResult description = finish(PQsendDescribePrepared(pg(), name));
-    for (int index = 0; index < PQnparams(description.get()); ++index) {
-      statement.formats.push_back(PQparamtype(description.get(), index) == bytea ? 1 : 0);
-    }
+    statement.formats =
+        std::ranges::count(text, '?') <= most_described ? describe(name) : look_up(statement.name);
     return prepared_[text] = std::move(statement);
+  }
+
+  /// The formats of a prepared statement's parameters.
+  std::vector<int> describe(const char* name) {
+    const PgResult description = finish(PQsendDescribePrepared(pg(), name));
+    std::vector<int> formats(PQnparams(description.get()));
+    for (int index = 0; index < std::ssize(formats); ++index) {
+      formats[index] = PQparamtype(description.get(), index) == bytea ? 1 : 0;
+    }
+    return formats;
+  }
+
+  /// The same, from the server's catalogue: slower, but for any number of them.
+  std::vector<int> look_up(const std::string& name) {
+    const std::string query =
+        "SELECT unnest(parameter_types)::oid FROM pg_prepared_statements WHERE name = '" + name +
+        "'";
+    const PgResult types = finish(PQsendQuery(pg(), query.c_str()));
+    std::vector<int> formats(PQntuples(types.get()));
+    for (int index = 0; index < std::ssize(formats); ++index) {
+      formats[index] = parse_number<Oid>(PQgetvalue(types.get(), index, 0)) == bytea ? 1 : 0;
+    }
+    return formats;
   }
 
   void execute(const Prepared& statement, std::span<const Value> parameters,

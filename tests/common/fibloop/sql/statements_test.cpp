@@ -164,6 +164,27 @@ TEST_F(Sql, AProcedureReturnsItsRowsAndANewRowItsId) {
   EXPECT_EQ(one(single.query("INSERT INTO notes (n) VALUES (0) RETURNING id")), 2);
 }
 
+TEST_F(Sql, AStatementTakes65535ParametersAndNoMore) {
+  await(pool.execute("DROP TABLE IF EXISTS bulk"));
+  await(pool.execute("CREATE TABLE bulk (id INT, name TEXT, data " + either("BYTEA)", "BLOB)")));
+  const std::string bytes("\0\\\xff", 3);
+  const auto insert = [&](int rows) {
+    std::string text = "INSERT INTO bulk VALUES ";
+    std::vector<sql::Value> values;
+    for (int id = 0; id < rows; ++id) {
+      text += id == 0 ? "(?, ?, ?)" : ", (?, ?, ?)";
+      values.insert(values.end(), {id, "name", bytes});
+    }
+    return single.query_with(text, values);
+  };
+  const int session = session_of(single);
+  EXPECT_EQ(await(insert(21'845)).affected_rows, 21'845U);
+  EXPECT_EQ(one<std::string>(pool.query("SELECT data FROM bulk WHERE id = 21844")), bytes);
+  EXPECT_THAT([&] { await(insert(21'846)); },
+              ThrowsMessage<std::exception>(HasSubstr(either("65,535", "too many placeholders"))));
+  EXPECT_EQ(session_of(single), session);
+}
+
 TEST_F(Sql, AResultPastItsBoundIsRefusedWithoutBeingRead) {
   const sql::Pool small(plain_url(), {.connections = 1, .max_result_bytes = 1 << 20});
   const std::string count_up =
