@@ -1,11 +1,10 @@
 #include <capstone/session.hpp>
 
-#include <poll.h>
-
 #include <algorithm>
 
 #include <capstone/server.hpp>
 #include <fibloop/async/coroutine.hpp>
+#include <fibloop/os/has_input.hpp>
 #include <service/log.hpp>
 
 namespace capstone {
@@ -73,7 +72,7 @@ void Session::carry_on() {
   const Duration idle_timeout = server_.options().idle_timeout;
   timer_ = idle_timeout > 0s ? Loop::current().after(idle_timeout, [this] { close(); }) : Handle();
 
-  if (parser_.finished() || (server_.draining() && !input_waiting())) {
+  if (parser_.finished() || (server_.draining() && !os::has_input(transport()->number()))) {
     end();
   } else if (full()) {
     pause();  // A client that does not read gets no more replies to pile up.
@@ -87,11 +86,6 @@ void Session::close_if_reset() {
   if (const std::error_code error = transport()->socket()->error()) {
     fail(std::make_exception_ptr(std::system_error(error, "wait for a worker")));
   }
-}
-
-bool Session::input_waiting() const {
-  pollfd input{.fd = transport()->number(), .events = POLLIN};
-  return ::poll(&input, 1, 0) > 0;
 }
 
 void Session::handle_error(std::exception_ptr error) {

@@ -30,7 +30,6 @@ class Session final : public fibloop::BasicStream, public fibloop::Link<Session>
   void answer_now(const service::Request& request);
   fibloop::Promise<> answer_with_workers(std::vector<service::Request> requests);
   void close_if_reset();
-  bool input_waiting() const;
 
   Server& server_;
   service::RequestParser parser_;

@@ -1,6 +1,6 @@
 #include <fibloop/redis/wire.hpp>
 
-#include <poll.h>
+#include <fibloop/os/has_input.hpp>
 
 namespace fibloop::redis::detail {
 namespace {
@@ -33,9 +33,7 @@ void Wire::send(std::string_view bytes, Deferred<Reply> reply) {
 }
 
 bool Wire::usable() const {
-  if (closed() || !waiting_.empty()) return !closed();
-  pollfd input{.fd = transport()->number(), .events = POLLIN};
-  return ::poll(&input, 1, 0) == 0;
+  return !closed() && (!waiting_.empty() || !os::has_input(transport()->number()));
 }
 
 void Wire::handle_data(std::string_view bytes) {

@@ -1,10 +1,10 @@
 #include <fibloop/sql/session.hpp>
 
 #include <fcntl.h>
-#include <poll.h>
 
 #include <fibloop/async/fiber.hpp>
 #include <fibloop/os/error.hpp>
+#include <fibloop/os/has_input.hpp>
 
 namespace fibloop::sql::detail {
 
@@ -23,10 +23,7 @@ void ResultBuilder::add_row(const Row::Names& names, std::vector<Value> values) 
 Session::Session(int socket)
     : socket_(os::checked(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "duplicate a database socket")) {}
 
-bool Session::has_input() const {
-  pollfd input{.fd = socket(), .events = POLLIN};
-  return ::poll(&input, 1, 0) != 0;
-}
+bool Session::has_input() const { return os::has_input(socket()); }
 
 void Session::wait(bool to_write) {
   Loop& loop = Loop::current();
