@@ -10,6 +10,12 @@ namespace {
 constexpr std::size_t most_unread = std::size_t{64} * 1024;
 constexpr std::size_t largest_head = std::size_t{64} * 1024;
 
+/// Whether doing it twice is the same as doing it once (RFC 9110, 9.2.2).
+bool is_idempotent(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" ||
+         method == "DELETE";
+}
+
 void append(auto& list, const std::string& line) {
   curl_slist* const longer = ::curl_slist_append(list.get(), line.c_str());
   if (longer == nullptr) throw std::bad_alloc();
@@ -56,18 +62,28 @@ Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientReq
   set_callback<&Transfer::take_body>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
   set_callback<&Transfer::give_body>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
 
-  if (!addresses.empty()) append(addresses_, '+' + addresses);
-  set(CURLOPT_RESOLVE, addresses_.get());
+  // libcurl starts a request over if a kept connection ends before any response. Both of these
+  // come before it would send.
+  set(CURLOPT_PREREQDATA, this);
+  set(
+      CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) {
+        auto& transfer = *static_cast<Transfer*>(self);
+        if (!transfer.check_may_send()) return CURL_PREREQFUNC_ABORT;
+        transfer.sent_ = true;
+        return CURL_PREREQFUNC_OK;
+      });
   if (!numeric_host) {
     set(CURLOPT_RESOLVER_START_DATA, this);
     set(
         CURLOPT_RESOLVER_START_FUNCTION, +[](void*, void*, void* self) {
           auto& transfer = *static_cast<Transfer*>(self);
-          // After a stale connection libcurl starts over, but a streamed body cannot.
-          if (!transfer.upload_began_) transfer.error_ = std::make_exception_ptr(NeedsAddress());
+          if (transfer.check_may_send()) transfer.error_ = std::make_exception_ptr(NeedsAddress());
           return 1;
         });
   }
+
+  if (!addresses.empty()) append(addresses_, '+' + addresses);
+  set(CURLOPT_RESOLVE, addresses_.get());
   set_trust();
   set_request();
 }
@@ -130,6 +146,13 @@ Promise<std::string> Transfer::read() {
   return piece;
 }
 
+bool Transfer::check_may_send() {
+  if (!sent_ || (is_idempotent(request_->method) && !request_->read)) return true;
+  error_ = std::make_exception_ptr(
+      ClientError("the connection ended with no response: the request may have taken effect"));
+  return false;
+}
+
 std::size_t Transfer::take_header(std::span<char> bytes) {
   if (!head_.pending()) return bytes.size();  // A trailer.
   head_size_ += bytes.size();
@@ -172,7 +195,7 @@ std::size_t Transfer::give_body(std::span<char> room) {
     unsent_.remove_prefix(count);
     return count;
   }
-  paused_ = upload_began_ = true;
+  paused_ = true;
   if (pull_.pending()) return CURL_READFUNC_PAUSE;
   // Not from here: the source may be another transfer, and libcurl cannot be entered twice.
   pull_ = resolved()

@@ -45,6 +45,8 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::size_t take_body(std::span<char> bytes);
   std::size_t give_body(std::span<char> room);
 
+  /// False, with the error noted, if the request has gone out once and is not safe to repeat.
+  bool check_may_send();
   void take_upload(Outcome<std::string> piece);
   void fail(std::exception_ptr error);
   void serve_reader();
@@ -65,7 +67,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::string piece_;
   std::string_view unsent_;
   std::exception_ptr error_;
-  bool upload_began_ = false;
+  bool sent_ = false;
   bool upload_ended_ = false;
   bool paused_ = false;
   bool finished_ = false;

@@ -221,6 +221,28 @@ TEST_F(HttpClient, ADownloadCanFeedAnUploadAndAFailingSourceFailsTheRequest) {
       "the disk");
 }
 
+TEST_F(HttpClient, WhenAKeptConnectionEndsUnansweredAGetIsSentAgainButNeverAPost) {
+  Listener listener("0");
+  const std::string url = "http://" + listener.address().to_string();
+  const auto answer_on_a_new_connection = [&](const Promise<http::Response>& response) {
+    RawClient peer(result_of(listener.accept()));
+    peer.read_through("\r\n\r\n");
+    peer.send("HTTP/1.1 204 No Content\r\n\r\n");
+    EXPECT_EQ(result_of(response).status, 204);
+    return peer;
+  };
+  const auto hang_up_on = [&](RawClient& peer, const std::string& method) {
+    auto response = client.fetch({.url = url, .method = method, .limit = patience});
+    peer.read_through("\r\n\r\n");
+    peer.stream().close();
+    return response;
+  };
+  RawClient first = answer_on_a_new_connection(client.get(url));
+  RawClient second = answer_on_a_new_connection(hang_up_on(first, "GET"));
+  EXPECT_THAT(failure_of<http::ClientError>(hang_up_on(second, "POST")),
+              HasSubstr("may have taken effect"));
+}
+
 TEST_F(HttpClient, AResponseThatIsCutShortOrMalformedIsAnError) {
   const std::string ok = "HTTP/1.1 200 OK\r\n";
   std::string many_fields;
