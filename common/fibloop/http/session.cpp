@@ -12,6 +12,7 @@ namespace {
 
 // Bounds both a client's turn and the input that piles up behind a handler.
 constexpr std::uint32_t input_size = 16 * 1024;
+constexpr std::size_t long_head = 512;
 
 bool has_unread_input(const Transport& transport) {
   int count = 0;
@@ -50,6 +51,20 @@ void Session::advance(std::string_view fresh_input) {
   std::string(input).swap(unread_);  // Unlike an assignment, this gives the memory back.
   if (exchange_ && exchange_->stage == Exchange::Stage::head) exchange_.reset();
   wait();
+}
+
+// A partial head is parsed again from its start. For a long one that comes a byte at a time that
+// would be quadratic, so it is put aside until it may have ended.
+void Session::handle_data(std::string_view bytes) {
+  if (waiting_for_ != Wait::head || unread_.size() < long_head) return advance(bytes);
+  constexpr std::string_view blank_line = "\r\n\r\n";
+  const std::size_t from = unread_.size() - blank_line.size();
+  unread_ += bytes;
+  if (unread_.size() >= site_.options.max_head ||
+      unread_.find(blank_line, from) != std::string::npos ||
+      unread_.find("\n\n", from) != std::string::npos) {
+    advance();
+  }
 }
 
 void Session::handle_drain() {

@@ -23,7 +23,7 @@ class Session final : public BasicStream, public Link<Session> {
  private:
   enum class Wait : std::uint8_t { nothing, request, head, body, handler };
 
-  void handle_data(std::string_view bytes) override { advance(bytes); }
+  void handle_data(std::string_view bytes) override;
   void handle_end() override { advance(); }
   void handle_drain() override;
   void handle_close() override;

@@ -165,6 +165,24 @@ TEST_F(HttpServer, EachDefaultLimitHasItsStatusEvenWithInputUnread) {
   EXPECT_EQ(ask(address, chunked + "100000\r\n" + most + "\r\n0\r\n\r\n").substr(9, 3), "200");
 }
 
+TEST_F(HttpServer, ALongHeadThatComesAByteAtATimeIsJudgedAtItsLastByte) {
+  start({.max_head = 1000, .read_limit = 1h});
+  const auto status_after = [&](const std::string& bytes) {
+    auto [near, far] = socket_pair();
+    server->serve(std::move(far));
+    RawClient client(std::move(near));
+    for (const char byte : bytes) {
+      client.send({byte});
+      await(sleep(0s));
+    }
+    return client.read_through("\r\n").substr(9, 3);
+  };
+  const std::string opening = "GET / HTTP/1.0\r\nLong: " + std::string(974, 'x');
+  EXPECT_EQ(status_after(opening + "\r\n\r\n"), "200");  // 1000 bytes.
+  EXPECT_EQ(status_after(opening + "x\r\n\r"), "431");
+  EXPECT_EQ(status_after(opening + "\n\n"), "400");
+}
+
 TEST_F(HttpServer, ASenderThatTricklesGets408) {
   const os::Address address = start({.read_limit = 50ms});
   for (const std::string& opening :
