@@ -22,7 +22,11 @@ using Ref = boost::intrusive_ptr<Pointee>;
 
 template <typename Pointee, typename... Args>
 Ref<Pointee> make_ref(Args&&... args) {
-  return std::make_unique<Pointee>(std::forward<Args>(args)...).release();
+  if constexpr (sizeof...(Args) == 0) {
+    return std::make_unique_for_overwrite<Pointee>().release();  // make_unique would zero it first.
+  } else {
+    return std::make_unique<Pointee>(std::forward<Args>(args)...).release();
+  }
 }
 
 // Containers claim to be copyable whatever they hold, so look inside.
