@@ -26,7 +26,5 @@ endif()
 
 # The optional layers, each after those that it uses.
 foreach(layer dns tls http websocket sql redis)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt")
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
