@@ -24,14 +24,16 @@ class ThreadWorkers final : public Workers {
 
 class ProcessWorkers final : public Workers {
  public:
-  explicit ProcessWorkers(const PoolOptions& options) : pool_(options) {}
+  explicit ProcessWorkers(const PoolOptions& options) : pool_(options), count_(options.workers) {}
   Promise<std::string> compute(int n) override {
     return pool_.submit("fibonacci", std::to_string(n));
   }
+  int spare_descriptors() const override { return 2 * count_; }  // A socket pair to start each.
   Promise<> shutdown() override { return pool_.shutdown(); }
 
  private:
   ProcessPool pool_;
+  int count_;
 };
 
 std::unique_ptr<Workers> make_workers(const OffloadOptions& options) {

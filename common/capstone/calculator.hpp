@@ -26,6 +26,8 @@ class Workers {
   virtual ~Workers() = default;
   /// The reply line for fibonacci(n). Cancelling it drops a job that is still queued.
   virtual fibloop::Promise<std::string> compute(int n) = 0;
+  /// How many descriptors clients must leave free, so that the workers can always be reached.
+  virtual int spare_descriptors() const { return 0; }
   /// Resolves when destroying this would no longer block.
   virtual fibloop::Promise<> shutdown() = 0;
 };
@@ -51,6 +53,7 @@ class Calculator {
   /// Enough for one client to keep every worker busy, and too few to crowd out the others.
   std::size_t jobs_per_client() const { return jobs_per_client_; }
 
+  int spare_descriptors() const { return workers_ ? workers_->spare_descriptors() : 0; }
   fibloop::Promise<> shutdown() { return workers_ ? workers_->shutdown() : fibloop::resolved(); }
 
  private:

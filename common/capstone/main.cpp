@@ -70,8 +70,7 @@ void serve(const service::Options& options, const Settings& settings) {
     http_socket = service::listen_on(options, settings.http_port, "--http");
   }
   service::prepare_process(options);
-  // A worker process must be able to start even when clients have taken all other descriptors.
-  const int spare = settings.offload.mode == "processes" ? 2 * settings.offload.workers : 0;
+  const int spare = calculator.spare_descriptors();
   const ServerOptions serving{options.protocol, settings.idle_timeout};
   Server server(Listener(std::move(socket), {.spare_descriptors = spare}), calculator, serving);
   std::optional<os::Address> http_address;

@@ -50,6 +50,8 @@ class RemoteWorkers final : public Workers {
     return job.reply.promise();
   }
 
+  // Two connections, and a name look-up for each.
+  int spare_descriptors() const override { return 4; }
   Promise<> shutdown() override { return resolved(); }
 
  private:

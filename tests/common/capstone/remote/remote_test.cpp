@@ -144,6 +144,16 @@ TEST_F(Remote, WithRedisDownClientsGetAnErrorAndServiceResumes) {
   EXPECT_THAT(server.errors() + idle.errors() + idle.output(), Not(HasSubstr(database.password())));
 }
 
+TEST_F(Remote, ClientsCannotTakeTheDescriptorsThatReachRedis) {
+  const Worker worker = start_worker();
+  const bench::Server server(
+      {.command = {program, "--port", "0", "--offload", database.url()}, .descriptor_limit = 32});
+  std::vector<bench::Connection> clients = support::crowd(server, 40);
+  ASSERT_TRUE(support::logs(server, "out of descriptors"));
+  EXPECT_EQ(clients[0].read_line(patience), "55");
+  EXPECT_EQ(ask(clients[0], "20"), "6765");
+}
+
 TEST_F(Remote, AFrozenRedisHangsNoClient) {
   const Worker worker = start_worker();
   const bench::Server server = start_server();
