@@ -93,8 +93,12 @@ void Session::wait() {
 
   if (std::exchange(waiting_for_, wanted) == wanted) return;  // Trickling in bytes buys no time.
   queued_before_ = queued();
-  timer_ = Loop::current().every(mid_request ? site_.options.read_limit : site_.options.idle_limit,
-                                 [this] { time_out(); });
+  Duration limit = (mid_request ? site_.options.read_limit : site_.options.idle_limit).value;
+  if (wanted == Wait::body) {
+    exchange_->body_wait_began = Loop::current().now();
+    limit -= exchange_->body_waited;
+  }
+  timer_ = Loop::current().every(limit, [this] { time_out(); });
 }
 
 void Session::time_out() {

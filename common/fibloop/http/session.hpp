@@ -81,6 +81,8 @@ struct Exchange : std::enable_shared_from_this<Exchange> {
   Request request;
   bool head_only = false;  // Noted here, because the handler may change its request.
   std::size_t body_since_deadline = 0;
+  Duration body_waited{};  // By earlier reads, since the last KiB. The handler's time is left out.
+  TimePoint body_wait_began;
   std::optional<Deferred<std::string>> reader;  // The handler's call of `request.read`.
   Promise<> work;
   std::optional<Outcome<Response>> response;

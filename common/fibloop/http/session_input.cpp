@@ -79,6 +79,7 @@ void Session::receive_body(std::string_view& input) {
     exchange.body_since_deadline += body.size() - before;
     if (exchange.body_since_deadline >= body_per_deadline) {
       exchange.body_since_deadline = 0;
+      exchange.body_waited = {};
       waiting_for_ = Wait::nothing;
     }
     if (!exchange.reader && body.size() > site_.options.max_body) {
@@ -87,6 +88,9 @@ void Session::receive_body(std::string_view& input) {
     if (!exchange.parser.done() && input_ended()) throw cut_short();
   }
   if (exchange.reader && exchange.reader->pending() && (!body.empty() || exchange.parser.done())) {
+    if (waiting_for_ == Wait::body) {
+      exchange.body_waited += Loop::current().now() - exchange.body_wait_began;
+    }
     exchange.reader->resolve(std::exchange(body, {}));
   }
 }

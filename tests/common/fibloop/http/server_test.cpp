@@ -186,7 +186,8 @@ TEST_F(HttpServer, ALongHeadThatComesAByteAtATimeIsJudgedAtItsLastByte) {
 TEST_F(HttpServer, ASenderThatTricklesGets408) {
   const os::Address address = start({.read_limit = 50ms});
   for (const std::string& opening :
-       {std::string("GET /"), head("POST /", "Content-Length: 99999\r\n")}) {
+       {std::string("GET /"), head("POST /", "Content-Length: 99999\r\n"),
+        head("PUT /stream/count", "Content-Length: 99999\r\n")}) {
     RawClient client(address);
     client.send(opening);
     const Handle trickle = loop.every(10ms, [&] { client.stream().write("x"); });
