@@ -15,7 +15,8 @@ using PgConnection = std::unique_ptr<PGconn, decltype(&PQfinish)>;
 using PgResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 // The server fixes the types of a statement's parameters when it is prepared, and does not tell us
-// when a column's type changes. So prepare again after our own pool's changes, and now and then.
+// when a column's type changes. The old type may then refuse a value that the new one would take.
+// So prepare again after our own pool's changes, and now and then.
 constexpr std::chrono::seconds prepared_lifetime{5};
 
 // The protocol counts parameters in 16 bits. And libpq takes a description of more than 30,000
@@ -24,7 +25,24 @@ constexpr std::size_t most_parameters = 65'535;
 constexpr std::ptrdiff_t most_described = 7'000;
 
 // From the catalogue pg_type, where they never change.
-enum PgType : Oid { boolean = 16, bytea, int8 = 20, int2, int4 = 23, float4 = 700, float8 };
+enum PgType : Oid {
+  boolean = 16,
+  bytea,
+  int8 = 20,
+  int2,
+  int4 = 23,
+  plain_text = 25,
+  float4 = 700,
+  float8,
+  varchar = 1043
+};
+
+/// Whether reading the value as this type leaves it as it is. As an integer, "007" would become 7.
+bool is_unchanged_as(const Value& value, Oid type) {
+  if (value.is_null() || type == plain_text || type == varchar) return true;
+  return std::holds_alternative<std::int64_t>(value.data()) &&
+         (type == int2 || type == int4 || type == int8);
+}
 
 std::string last_error(const PGconn* connection) {
   const std::string_view message = PQerrorMessage(connection);
@@ -133,7 +151,8 @@ class PostgresSession final : public Session {
  private:
   struct Prepared {
     std::string name;
-    std::vector<int> formats;  // Of its parameters: 1 for raw bytes, 0 for text.
+    std::string text;
+    std::vector<Oid> types;  // Of its parameters.
   };
 
   PGconn* pg() const { return connection_.get(); }
@@ -148,57 +167,64 @@ class PostgresSession final : public Session {
       prepared_.clear();
       names_used_ = 0;
     }
-    Prepared statement{"fibloop_" + std::to_string(++names_used_)};
+    Prepared statement{"fibloop_" + std::to_string(++names_used_), number_placeholders(text)};
     const char* const name = statement.name.c_str();
-    finish(PQsendPrepare(pg(), name, number_placeholders(text).c_str(), 0, nullptr));
-    statement.formats =
+    finish(PQsendPrepare(pg(), name, statement.text.c_str(), 0, nullptr));
+    statement.types =
         std::ranges::count(text, '?') <= most_described ? describe(name) : look_up(statement.name);
     return prepared_[text] = std::move(statement);
   }
 
-  /// The formats of a prepared statement's parameters.
-  std::vector<int> describe(const char* name) {
+  /// The types of a prepared statement's parameters.
+  std::vector<Oid> describe(const char* name) {
     const PgResult description = finish(PQsendDescribePrepared(pg(), name));
-    std::vector<int> formats(PQnparams(description.get()));
-    for (int index = 0; index < std::ssize(formats); ++index) {
-      formats[index] = PQparamtype(description.get(), index) == bytea ? 1 : 0;
+    std::vector<Oid> types(PQnparams(description.get()));
+    for (int index = 0; index < std::ssize(types); ++index) {
+      types[index] = PQparamtype(description.get(), index);
     }
-    return formats;
+    return types;
   }
 
   /// The same, from the server's catalogue: slower, but for any number of them.
-  std::vector<int> look_up(const std::string& name) {
+  std::vector<Oid> look_up(const std::string& name) {
     const std::string query =
         "SELECT unnest(parameter_types)::oid FROM pg_prepared_statements WHERE name = '" + name +
         "'";
-    const PgResult types = finish(PQsendQuery(pg(), query.c_str()));
-    std::vector<int> formats(PQntuples(types.get()));
-    for (int index = 0; index < std::ssize(formats); ++index) {
-      formats[index] = parse_number<Oid>(PQgetvalue(types.get(), index, 0)) == bytea ? 1 : 0;
+    const PgResult rows = finish(PQsendQuery(pg(), query.c_str()));
+    std::vector<Oid> types(PQntuples(rows.get()));
+    for (int index = 0; index < std::ssize(types); ++index) {
+      types[index] = parse_number<Oid>(PQgetvalue(rows.get(), index, 0));
     }
-    return formats;
+    return types;
   }
 
   void execute(const Prepared& statement, std::span<const Value> parameters,
                ResultBuilder& builder) {
     const std::size_t count = parameters.size();
-    check_parameter_count(statement.formats.size(), count);
+    check_parameter_count(statement.types.size(), count);
     std::vector<std::string> texts(count);
     std::vector<const char*> starts(count);
     std::vector<int> lengths(count);
+    std::vector<int> formats(count);  // 1 for raw bytes, 0 for text.
     for (std::size_t index = 0; index < count; ++index) {
       if (parameters[index].is_null()) continue;
       const std::string& text = texts[index] = parameters[index].as<std::string>();
-      if (statement.formats[index] == 0 && text.find('\0') != std::string::npos) {
+      formats[index] = statement.types[index] == bytea ? 1 : 0;
+      if (formats[index] == 0 && text.find('\0') != std::string::npos) {
         throw std::invalid_argument("PostgreSQL's text cannot hold a NUL byte: use bytea");
       }
       if (text.size() >= 1 << 30) throw std::invalid_argument("a parameter must be under 1 GiB");
       starts[index] = text.c_str();
       lengths[index] = static_cast<int>(text.size());
     }
+    // A type that is out of date must not alter a value. If it could, the server reads the text
+    // anew.
     const int sent =
-        PQsendQueryPrepared(pg(), statement.name.c_str(), static_cast<int>(count), starts.data(),
-                            lengths.data(), statement.formats.data(), 0);
+        std::ranges::equal(parameters, statement.types, is_unchanged_as)
+            ? PQsendQueryPrepared(pg(), statement.name.c_str(), static_cast<int>(count),
+                                  starts.data(), lengths.data(), formats.data(), 0)
+            : PQsendQueryParams(pg(), statement.text.c_str(), static_cast<int>(count), nullptr,
+                                starts.data(), lengths.data(), formats.data(), 0);
     PQsetSingleRowMode(pg());  // Or libpq would gather a result of any size before we saw it.
     const PgResult last = finish(sent, &builder);
     builder.result.affected_rows = parse_number<std::uint64_t>(PQcmdTuples(last.get()));

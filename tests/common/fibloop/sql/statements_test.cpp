@@ -144,6 +144,15 @@ TEST_F(Sql, AParameterFollowsItsColumnToANewType) {
   EXPECT_EQ(one<std::string>(single.query("SELECT MIN(code) FROM agents")), "007");
 }
 
+TEST_F(Sql, AValueIsNotAlteredByATypeThatAnotherProgramHasChanged) {
+  const std::string insert = "INSERT INTO users (id) VALUES (?)";
+  await(single.execute(insert, 1));
+  await(pool.execute(either("ALTER TABLE users ALTER id TYPE VARCHAR(9)",
+                            "ALTER TABLE users MODIFY id VARCHAR(9)")));
+  await(single.execute(insert, "007"));
+  EXPECT_EQ(one<std::string>(pool.query("SELECT id FROM users WHERE id <> '1'")), "007");
+}
+
 TEST_F(Sql, PreparedStatementsDoNotPileUpOnTheServer) {
   for (int n = 0; n < 350; ++n) ASSERT_EQ(one(single.query("SELECT " + std::to_string(n))), n);
   EXPECT_LE(one(single.query(either("SELECT COUNT(*) FROM pg_prepared_statements",
