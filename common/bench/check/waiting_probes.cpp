@@ -235,7 +235,8 @@ std::string many_connections(Trial& trial) {
 std::string heavy_neighbour(Trial& trial) {
   // Servers differ a hundredfold in speed, so n grows until the computation is long enough.
   constexpr int largest = 45;
-  for (int n = 25;; n += 2) {
+  bool suspected = false;
+  for (int n = 25;;) {
     trial.doing =
         fmt::format("One client asked for fibonacci({}), and another for fibonacci(1).", n);
     const auto start = Clock::now();
@@ -247,7 +248,11 @@ std::string heavy_neighbour(Trial& trial) {
     if (n == largest && took < 200ms) {
       throw Finding{&causes::no_load, fmt::format("The reply took only {} ms.", took.count())};
     }
-    if (n == largest || took > 1500ms || trial.subject.cpu() - cpu_before > 250ms) {
+    if (n < largest && took <= 1500ms && trial.subject.cpu() - cpu_before <= 250ms) {
+      n += 2;
+      suspected = false;
+    } else if (std::exchange(suspected, true)) {
+      // Only the second time: the first may have been the server tidying up after another probe.
       throw Finding{&causes::computes_on_loop,
                     fmt::format("Others waited {} ms for fibonacci({}).", took.count(), n)};
     }

@@ -60,7 +60,7 @@ class Summary final : public benchmark::BenchmarkReporter {
     for (const Target& target : targets) {
       if (nanoseconds_[target.ours].empty() || nanoseconds_[target.peer].empty()) continue;
       const double ratio = median(target.peer) / median(target.ours);
-      fmt::print("{}: {} is {:.2f} times as fast as {}; the target is {}\n",
+      fmt::print("{}: {} is {:.3f} times as fast as {}; the target is {}\n",
                  ratio >= target.speed_up ? "met" : "MISSED", target.ours, ratio, target.peer,
                  target.speed_up);
     }
