@@ -7,7 +7,7 @@ namespace fibloop {
 /// Turns a stream's events into the outcomes of reads and writes.
 class AsyncSocket::Engine final : public detail::OwnedStream {
  public:
-  static constexpr std::size_t piece_size = 64 * 1024;
+  static constexpr std::size_t piece_size = std::size_t{64} * 1024;
 
   Engine(Connection connection, StreamLimits limits) : OwnedStream(std::move(connection), limits) {}
 

@@ -8,7 +8,7 @@ namespace fibloop {
 namespace {
 
 constexpr std::uint32_t largest_read = 64 * 1024;
-constexpr std::size_t large_write = 16 * 1024;  // Copying this much costs more than a system call.
+constexpr std::size_t large_write = 16384;  // Copying this much costs more than a system call.
 constexpr std::size_t first_capacity = 512;     // Spares a batch of small writes several regrowths.
 
 constexpr std::chrono::milliseconds linger_interval{100};

@@ -16,7 +16,8 @@ struct Report {
 };
 
 Report soak(const Words& server, const Words& options = {}) {
-  Words command{FIBLOOP_BIN_DIR "/fibbench", "soak", "--rounds", "1", "--seed", "7"};
+  const std::string fibbench = FIBLOOP_BIN_DIR "/fibbench";
+  Words command{fibbench, "soak", "--rounds", "1", "--seed", "7"};
   command.insert(command.end(), options.begin(), options.end());
   command.emplace_back("--");
   command.insert(command.end(), server.begin(), server.end());
