@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import ctypes
 import multiprocessing
+import os
 import signal
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import cast
@@ -85,8 +86,10 @@ class Client(asyncio.BufferedProtocol):
             self.transport.close()
 
 
-def die_with_parent() -> None:
+def die_with_parent(parent: int) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # It died before that call.
+        os._exit(0)
 
 
 async def serve(port: int, pool: Executor) -> None:
@@ -102,7 +105,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, help="processes in the pool (one for each core)")
     options = parser.parse_args()
     context = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(options.workers, context, die_with_parent) as pool:
+    with ProcessPoolExecutor(options.workers, context, die_with_parent, (os.getpid(),)) as pool:
         pool.submit(fibonacci, 0).result()  # Forks now, so that no worker inherits a socket.
         asyncio.run(serve(options.port, pool))
 

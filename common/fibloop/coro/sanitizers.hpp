@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-*)
+// NOLINTBEGIN(readability-*)
 extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void**, const void*, std::size_t);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
@@ -15,7 +15,7 @@ extern "C" {
 [[gnu::weak]] void __tsan_switch_to_fiber(void*, unsigned);
 [[gnu::weak]] void __tsan_destroy_fiber(void*);
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-*)
+// NOLINTEND(readability-*)
 
 namespace fibloop::sanitizers {
 
