@@ -65,12 +65,12 @@ class Sql : public testing::Test {
 
   int users() { return one(pool.query("SELECT COUNT(*) FROM users")); }
 
-  /// Whether, within three seconds, the server has just so many naps running.
+  /// Whether, within half a long nap, the server has just so many naps running.
   bool naps_become(int count) {
     const std::string running =
         either("SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
                "SELECT COUNT(*) FROM information_schema.processlist WHERE state = 'User sleep'");
-    for (int tries = 0; tries < 600; ++tries) {
+    for (const TimePoint deadline = loop.now() + 30s; loop.now() < deadline;) {
       if (one(pool.query(running)) == count) return true;
       await(sleep(5ms));
     }
