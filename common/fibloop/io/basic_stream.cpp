@@ -8,8 +8,8 @@ namespace fibloop {
 namespace {
 
 constexpr std::uint32_t largest_read = 64 * 1024;
-constexpr std::size_t large_write = 16384;  // Copying this much costs more than a system call.
-constexpr std::size_t first_capacity = 512;     // Spares a batch of small writes several regrowths.
+constexpr std::size_t large_write = 16384;   // Copying this much costs more than a system call.
+constexpr std::size_t first_capacity = 512;  // Spares a batch of small writes several regrowths.
 
 constexpr std::chrono::milliseconds linger_interval{100};
 constexpr int most_linger_intervals = 20;
