@@ -37,9 +37,11 @@ std::string contents(const os::Descriptor& file) {
   return text;
 }
 
-[[noreturn]] void become(const Launch& launch, char* const* arguments, int output, int errors) {
+[[noreturn]] void become(const Launch& launch, pid_t parent, char* const* arguments, int output,
+                         int errors) {
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != parent) ::_exit(1);  // It died before that call, so no signal will come.
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(output, STDOUT_FILENO);
   ::dup2(errors, STDERR_FILENO);
@@ -70,8 +72,9 @@ Process::Process(const Launch& launch)
     arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
 
+  const pid_t parent = ::getpid();
   id_ = os::checked(::fork(), "start " + program_);
-  if (id_ == 0) become(launch, arguments.data(), output_.number(), errors_.number());
+  if (id_ == 0) become(launch, parent, arguments.data(), output_.number(), errors_.number());
   ::setpgid(id_, id_);  // Here as well, in case we kill the group before the child has run.
 }
 
