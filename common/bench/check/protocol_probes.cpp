@@ -1,5 +1,6 @@
 // The probes that ask whether a server speaks the protocol, with one client at a time.
 
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -13,14 +14,17 @@ namespace bench::check {
 
 std::string one_request(Trial& trial) {
   trial.doing = R"(I connected and sent "10\n".)";
-  Client client(trial.subject);
-  client.ask(10);
+  std::optional<Client> client(trial.subject);
+  client->ask(10);
   for (const int n : {0, 1, 20}) {
     trial.doing =
         fmt::format(R"(I had a reply, paused, and sent "{}\n" on the same connection.)", n);
     std::this_thread::sleep_for(Patience::tick);  // So that the server finds the socket empty.
-    client.ask(n);
+    client->ask(n);
   }
+  // The first client may have come before the server's first accept, which then had no wait.
+  trial.doing = R"(One client had its replies and left. I connected again and sent "10\n".)";
+  client.emplace(trial.subject).ask(10);
   return "requests are answered, one after another";
 }
 

@@ -107,6 +107,11 @@ TEST(Check, DoesNotMistakeAnotherProgramOnThePortForTheOneToStart) {
   EXPECT_THAT(report.text, HasSubstr("another program listens"));
 }
 
+TEST(Check, AServerThatAcceptsOnlyOnceFailsTheFirstProbe) {
+  EXPECT_THAT(check({}, python_server("accepts-once")).text,
+              HasSubstr("FAIL  one-request       a ready socket does not wake its task"));
+}
+
 TEST(Check, NamesSigpipe) {
   EXPECT_THAT(check({"--only", "reset"}, python_server("sigpipe")).text,
               HasSubstr("SIGPIPE killed the server"));
