@@ -16,13 +16,13 @@ add_dependencies(tests capstone examples) # Or the chapters would build them whi
 
 # Every page that shows a session. They run make in this build folder, so one at a time.
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/workshop/[0-9]*.md")
-# Chapter 11's commands need a database, and chapter 12's is a benchmark. Those programs have
-# tests of their own.
-list(FILTER pages EXCLUDE REGEX "/(11-sql|12-when-not-to)[.]md$")
+# Chapter 12's command is a benchmark, which has tests of its own.
+list(FILTER pages EXCLUDE REGEX "/12-when-not-to[.]md$")
 foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/docs/workshop/setup.md")
   cmake_path(GET page STEM name)
   docs_test(commands.${name} commands.py "${page}" "${CMAKE_BINARY_DIR}")
-  set_tests_properties(docs.commands.${name} PROPERTIES RESOURCE_LOCK build_folder COST 20)
+  set_tests_properties(docs.commands.${name} PROPERTIES RESOURCE_LOCK build_folder COST 20
+                                                        SKIP_RETURN_CODE 77)
 endforeach()
 
 # A wrong answer, fixtures/N-NAME.txt, is a gaps file whose first line is the diagnosis it deserves.

@@ -16,6 +16,7 @@ from pathlib import Path
 
 SHOWN_PORT = "12021"
 DONE = "command ended with"
+SKIPPED = 77
 
 
 def sessions(page):
@@ -41,7 +42,7 @@ class Terminals:
     def __init__(self, build, scratch):
         self.build, self.copies, self.log = build, f"{scratch}/my copies", Path(scratch, "log")
         self.environment = {name: value for name, value in os.environ.items()
-                            if not re.match(r"MAKE|MFLAGS$|ARGS$|MY$|FROM$", name)}
+                            if not re.match(r"MAKE|MFLAGS$|ARGS$|MY$|FROM$|TIMEFORMAT$", name)}
         self.environment.update(BUILD=build, COPIES=self.copies, NO_INSTALL="1")
         self.shell = self.start(["bash"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.server, self.port, self.narration = None, None, []
@@ -68,11 +69,13 @@ class Terminals:
         while DONE not in output:
             output += self.shell.stdout.readline() or sys.exit("the shell has ended")
         output, _, code = self.as_shown(output).partition(DONE)
-        print(output, end="")
+        if "NO_INSTALL is set" in output:
+            print(output)
+            sys.exit(SKIPPED)
         should_fail = any(re.search(r"^FAIL|error|Error", line) for line in shown)
-        assert int(code) == 0 or should_fail, f"it failed with code {code}"
-        assert "warning:" not in output, "the compiler warns"
-        assert not (line := missing_line(shown, output)), f"it did not print: {line}"
+        assert int(code) == 0 or should_fail, f"it failed with code {code}\n{output}"
+        assert "warning:" not in output, f"the compiler warns\n{output}"
+        assert not (line := missing_line(shown, output)), f"it did not print: {line}\n{output}"
 
     def serve(self, command, shown):
         self.stop_server()
