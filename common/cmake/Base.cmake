@@ -6,6 +6,7 @@ cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH common)
 add_library(fibloop_base STATIC
   "${common}/fibloop/coro/context.cpp"
   "${common}/fibloop/coro/stack.cpp"
+  "${common}/fibloop/os/acceptor.cpp"
   "${common}/fibloop/os/address.cpp"
   "${common}/fibloop/os/descriptor.cpp"
   "${common}/fibloop/os/error.cpp"

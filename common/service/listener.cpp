@@ -4,25 +4,22 @@
 #include <sys/timerfd.h>
 
 #include <csignal>
-#include <system_error>
 #include <utility>
 
 #include <fibloop/os/error.hpp>
 #include <fibloop/trace/trace.hpp>
-#include <service/log.hpp>
 #include <service/startup.hpp>
 
 namespace service {
 namespace os = fibloop::os;
 
 Listener::Listener(const Options& options, int ceiling)
-    : socket_(listen_on(options, options.port)),
-      retry_timer_(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer")),
-      ceiling_(ceiling) {
+    : acceptor_(listen_on(options, options.port), ceiling),
+      retry_timer_(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer")) {
   exit_at_once_on(SIGINT);
   exit_at_once_on(SIGTERM);
   prepare_process(options);
-  announce("listening", socket_.local_address());
+  announce("listening", acceptor_.socket().local_address());
 }
 
 os::Socket Listener::accept() {
@@ -35,27 +32,13 @@ os::Socket Listener::accept() {
 }
 
 std::optional<os::Socket> Listener::try_accept() {
-  full_ = false;
-  if (ceiling_ != no_ceiling && !os::next_descriptor_is_below(ceiling_, socket_.number())) {
-    back_off(fmt::format("select cannot watch descriptors from {} up", ceiling_));
-    return std::nullopt;
+  std::optional<os::Socket> client = acceptor_.try_accept();
+  if (acceptor_.full()) {
+    const std::chrono::nanoseconds delay = os::Acceptor::retry_delay;
+    const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = delay.count()}};
+    os::checked(::timerfd_settime(retry_timer_.number(), 0, &once, nullptr), "set a timer");
   }
-  try {
-    return socket_.try_accept();
-  } catch (const std::system_error& error) {
-    if (!os::is_exhaustion(error.code())) throw;
-    back_off(fmt::format("out of descriptors ({}; see ulimit -n)", error.code().message()));
-    return std::nullopt;
-  }
-}
-
-void Listener::back_off(std::string_view cause) {
-  if (!std::exchange(logged_, true)) {
-    log(fmt::format("{}: new clients wait until a connection closes", cause));
-  }
-  const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = 50'000'000}};
-  os::checked(::timerfd_settime(retry_timer_.number(), 0, &once, nullptr), "set a timer");
-  full_ = true;
+  return client;
 }
 
 }  // namespace service

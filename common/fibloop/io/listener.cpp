@@ -1,10 +1,6 @@
 #include <fibloop/io/listener.hpp>
 
-#include <unistd.h>
-
-#include <cstdio>
-
-#include <fibloop/os/error.hpp>
+#include <fibloop/os/acceptor.hpp>
 
 namespace fibloop {
 
@@ -12,12 +8,9 @@ class Listener::State : public std::enable_shared_from_this<State> {
  public:
   State(os::Socket socket, const ListenerOptions& options)
       : address_(socket.local_address()),
-        socket_(std::move(socket)),
-        max_connections_(options.max_connections),
-        ceiling_(options.spare_descriptors > 0
-                     ? std::min(Loop::current().descriptor_ceiling(),
-                                ::getdtablesize() - options.spare_descriptors)
-                     : Loop::current().descriptor_ceiling()) {}
+        acceptor_(std::in_place, std::move(socket), Loop::current().descriptor_ceiling(),
+                  options.spare_descriptors),
+        max_connections_(options.max_connections) {}
 
   const os::Address& address() const { return address_; }
 
@@ -29,9 +22,9 @@ class Listener::State : public std::enable_shared_from_this<State> {
 
   Promise<Connection> accept() {
     if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
-    Promise<Connection> promise = acceptor_.emplace().promise();
-    acceptor_->on_cancel([this] { update_watcher(); });
-    if (!socket_) promise.cancel();
+    Promise<Connection> promise = waiter_.emplace().promise();
+    waiter_->on_cancel([this] { update_watcher(); });
+    if (!acceptor_) promise.cancel();
     if (has_room()) accept_one();
     update_watcher();
     return promise;
@@ -40,8 +33,8 @@ class Listener::State : public std::enable_shared_from_this<State> {
   void close() {
     watcher_ = {};
     retry_ = {};
-    socket_.reset();
-    if (acceptor_) acceptor_->promise().cancel();
+    acceptor_.reset();
+    if (waiter_) waiter_->promise().cancel();
   }
 
  private:
@@ -65,18 +58,17 @@ class Listener::State : public std::enable_shared_from_this<State> {
 
   // Enough to keep up with a burst, yet those who are connected get their turn as well.
   static constexpr int accepts_per_tick = 64;
-  static constexpr int unlimited = std::numeric_limits<int>::max();
 
-  bool wanted() const { return handler_ || (acceptor_ && acceptor_->pending()); }
+  bool wanted() const { return handler_ || (waiter_ && waiter_->pending()); }
   bool has_room() const {
-    return socket_ && open_connections_ < max_connections_ && !retry_.active();
+    return acceptor_ && open_connections_ < max_connections_ && !retry_.active();
   }
 
   void update_watcher() {
     if (!wanted() || !has_room()) {
       watcher_ = {};
     } else if (!watcher_.active()) {
-      watcher_ = Loop::current().watch(socket_->number(), os::Direction::read, [this] {
+      watcher_ = Loop::current().watch(acceptor_->socket().number(), os::Direction::read, [this] {
         const auto self = shared_from_this();  // The handler may destroy the listener.
         for (int left = accepts_per_tick; left > 0 && wanted() && has_room(); --left) {
           if (!accept_one()) break;
@@ -87,7 +79,10 @@ class Listener::State : public std::enable_shared_from_this<State> {
   }
 
   bool accept_one() {
-    std::optional<os::Socket> socket = try_accept();
+    std::optional<os::Socket> socket = acceptor_->try_accept();
+    if (acceptor_->full()) {
+      retry_ = Loop::current().after(os::Acceptor::retry_delay, [this] { update_watcher(); });
+    }
     if (!socket) return false;
     Connection connection = max_connections_ == ListenerOptions{}.max_connections
                                 ? std::make_unique<SocketTransport>(std::move(*socket))
@@ -95,43 +90,17 @@ class Listener::State : public std::enable_shared_from_this<State> {
     if (handler_) {
       handler_(std::move(connection));
     } else {
-      acceptor_->resolve(std::move(connection));
+      waiter_->resolve(std::move(connection));
     }
     return true;
   }
 
-  std::optional<os::Socket> try_accept() {
-    if (ceiling_ != unlimited && !os::next_descriptor_is_below(ceiling_, socket_->number())) {
-      const bool backend_limit = ceiling_ == Loop::current().descriptor_ceiling();
-      back_off(backend_limit ? fmt::format("select cannot watch descriptors from {} up", ceiling_)
-                             : "out of descriptors (see ulimit -n)");
-      return std::nullopt;
-    }
-    try {
-      return socket_->try_accept();
-    } catch (const std::system_error& error) {
-      if (!os::is_exhaustion(error.code())) throw;
-      back_off(fmt::format("out of descriptors ({}; see ulimit -n)", error.code().message()));
-      return std::nullopt;
-    }
-  }
-
-  // The socket stays readable all the while, so watching it would spin.
-  void back_off(const std::string& cause) {
-    if (!std::exchange(logged_, true)) {
-      std::fputs((cause + ": new clients wait until a connection closes\n").c_str(), stderr);
-    }
-    retry_ = Loop::current().after(std::chrono::milliseconds(50), [this] { update_watcher(); });
-  }
-
   os::Address address_;
-  std::optional<os::Socket> socket_;
+  std::optional<os::Acceptor> acceptor_;
   std::size_t max_connections_;
   std::size_t open_connections_ = 0;
-  int ceiling_;
-  bool logged_ = false;
   Function<void(Connection)> handler_;
-  std::optional<Deferred<Connection>> acceptor_;
+  std::optional<Deferred<Connection>> waiter_;
   Handle watcher_;
   Handle retry_;
 };

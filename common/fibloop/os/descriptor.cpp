@@ -1,6 +1,5 @@
 #include <fibloop/os/descriptor.hpp>
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,12 +18,6 @@ std::size_t raise_descriptor_limit() {
   limit.rlim_cur = limit.rlim_max;
   checked(::setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
   return limit.rlim_cur;
-}
-
-bool next_descriptor_is_below(int ceiling, int open) {
-  // A new descriptor always gets the lowest free number, so a duplicate foretells it.
-  const Descriptor next(::fcntl(open, F_DUPFD_CLOEXEC, 0));
-  return next.number() < ceiling;
 }
 
 }  // namespace fibloop::os

@@ -32,7 +32,4 @@ class Descriptor {
 /// Raises the soft limit on open descriptors to the hard one, and returns it.
 std::size_t raise_descriptor_limit();
 
-/// Whether the next new descriptor would get a number below `ceiling`. `open` is any open one.
-bool next_descriptor_is_below(int ceiling, int open);
-
 }  // namespace fibloop::os
