@@ -10,5 +10,5 @@ add_executable(fibloop_microbench EXCLUDE_FROM_ALL
 set_target_properties(fibloop_microbench PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(fibloop_microbench PRIVATE
   NODE_CHAIN="${CMAKE_CURRENT_SOURCE_DIR}/promise_chain.mjs")
-target_link_libraries(fibloop_microbench PRIVATE fibloop fibbench_driver benchmark::benchmark
+target_link_libraries(fibloop_microbench PRIVATE fibloop fibbench_load benchmark::benchmark
   Boost::fiber "${FIBLOOP_EV_LIBRARY}" "${FIBLOOP_UV_LIBRARY}")

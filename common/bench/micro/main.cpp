@@ -1,7 +1,6 @@
 // fibloop_microbench: the runtime's primitives beside other libraries'. It takes Google Benchmark's
 // options, and ends with the median cost of each operation and the ratios to the targets.
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <bench/load/figure.hpp>
 #include <bench/micro/measure.hpp>
 #include <fibloop/work/process_pool.hpp>
 
@@ -43,7 +43,6 @@ class Summary final : public benchmark::BenchmarkReporter {
       std::vector<double>& costs = nanoseconds_[name];
       const auto cost = run.counters.find(micro::cost_counter);
       if (run.iterations > 0 && cost != run.counters.end()) costs.push_back(cost->second * 1e9);
-      std::ranges::sort(costs);
     }
   }
 
@@ -53,8 +52,8 @@ class Summary final : public benchmark::BenchmarkReporter {
       if (costs.empty()) {
         fmt::print("{:<46}{:>10}\n", name, "skipped");
       } else {
-        fmt::print("{:<46}{:>10.1f}  {:.1f} to {:.1f}\n", name, median(name), costs.front(),
-                   costs.back());
+        const bench::Figure cost(costs);
+        fmt::print("{:<46}{:>10.1f}  {:.1f} to {:.1f}\n", name, cost.median, cost.least, cost.most);
       }
     }
     for (const Target& target : targets) {
@@ -68,8 +67,7 @@ class Summary final : public benchmark::BenchmarkReporter {
 
  private:
   double median(const std::string& name) const {
-    const std::vector<double>& costs = nanoseconds_.at(name);
-    return (costs[(costs.size() - 1) / 2] + costs[costs.size() / 2]) / 2;
+    return bench::Figure(nanoseconds_.at(name)).median;
   }
 
   std::map<std::string, std::vector<double>> nanoseconds_;
