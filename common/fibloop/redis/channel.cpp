@@ -8,13 +8,6 @@
 namespace fibloop::redis::detail {
 namespace {
 
-template <typename... Words>
-Promise<Reply> ask(Wire& wire, const Words&... words) {
-  std::string buffer;
-  const std::string_view bytes = encode(std::array{Word(words)...}, buffer);
-  return make_promise<Reply>([&](Deferred<Reply>& reply) { wire.send(bytes, std::move(reply)); });
-}
-
 Promise<Reply> log_in(Wire& wire, const ServerUrl& url) {
   const Promise<Reply> reply = url.user.empty() ? ask(wire, "AUTH", url.password)
                                                 : ask(wire, "AUTH", url.user, url.password);
@@ -46,7 +39,7 @@ Channel::~Channel() {
   hang_up();
 }
 
-void Channel::send(std::string_view bytes, Deferred<Reply>& reply) {
+void Channel::send(std::string_view bytes, Deferred<Reply>&& reply) {
   if (wire_ && !wire_->usable()) wire_.reset();
   const Options& options = server_.options;
   if ((wire_ ? wire_->waiting() : backlog_.size()) >= options.max_waiting) {
@@ -76,6 +69,10 @@ void Channel::opened(Outcome<std::unique_ptr<Wire>> wire) {
   attempt_.reset();
   backlog_bytes_ = 0;
   if (wire.ok()) wire_ = wire.take();
+  if (wire_ && use_ == Use::blocking) {
+    wire_->id = ask(*wire_, "CLIENT", "ID");
+    wire_->id.on_settled([](const auto&) {});  // A refusal matters only if a pop is cancelled.
+  }
   for (Unsent& command : std::exchange(backlog_, {})) {
     if (!wire_) {
       command.reply.reject(ConnectFailed(fmt::format("cannot connect to Redis at {}: {}",

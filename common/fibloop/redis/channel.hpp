@@ -21,7 +21,12 @@ class Channel {
   ~Channel();
 
   /// Takes the Deferred, or throws if the command would break a bound.
-  void send(std::string_view bytes, Deferred<Reply>& reply);
+  void send(std::string_view bytes, Deferred<Reply>&& reply);
+
+  /// Gives up its connection, with the commands that wait on it. Null if it is not open yet.
+  std::unique_ptr<Wire> release() { return std::move(wire_); }
+
+  const Options& options() const { return server_.options; }
 
   bool idle() const { return backlog_.empty() && (!wire_ || wire_->waiting() == 0); }
 

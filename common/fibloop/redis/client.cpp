@@ -3,6 +3,7 @@
 #include <list>
 
 #include <fibloop/redis/channel.hpp>
+#include <fibloop/redis/pop.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::redis {
@@ -50,12 +51,19 @@ Client::Client(std::string_view url, const Options& options)
     : channels_(std::make_shared<Channels>(read_url(url, options.password), options)) {}
 
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
-  return make_promise<Reply>([&](Deferred<Reply>& reply) {
-    auto& channel = detail::may_block(words) ? channels_->free_channel() : channels_->shared;
+  using detail::Kind;
+  detail::Channel* popping = nullptr;
+  Promise<Reply> answer = make_promise<Reply>([&](Deferred<Reply>& reply) {
+    const Kind kind = detail::kind_of(words);
+    auto& channel = kind == Kind::ordinary ? channels_->shared : channels_->free_channel();
     std::string& buffer = channels_->buffer;
-    channel.send(detail::encode(words, buffer), reply);
+    channel.send(detail::encode(words, buffer), std::move(reply));
     if (buffer.size() > largest_kept_buffer) std::string().swap(buffer);
+    if (kind == Kind::pop) popping = &channel;
   });
+  if (popping == nullptr) return answer;
+  const std::shared_ptr<detail::Channel> shared(channels_, &channels_->shared);
+  return detail::lossless_pop(std::move(answer), popping, shared);
 }
 
 std::string Client::address() const { return channels_->server.address(); }

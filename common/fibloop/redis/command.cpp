@@ -8,8 +8,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array blocking{"BLMOVE"sv,     "BLMPOP"sv, "BLPOP"sv,    "BRPOP"sv,
-                              "BRPOPLPUSH"sv, "BZMPOP"sv, "BZPOPMAX"sv, "BZPOPMIN"sv};
+constexpr std::array pops{"BLMPOP"sv, "BLPOP"sv, "BRPOP"sv, "BZMPOP"sv, "BZPOPMAX"sv, "BZPOPMIN"sv};
 
 // These change what later commands mean, or break the rule of one reply for each command.
 constexpr std::array unshareable{
@@ -47,7 +46,7 @@ std::string_view encode(std::span<const Word> words, std::string& buffer) {
   return {buffer.data(), out};
 }
 
-bool may_block(std::span<const Word> words) {
+Kind kind_of(std::span<const Word> words) {
   if (words.empty()) throw std::invalid_argument("a command needs at least one word");
   const auto is_named = [name = words[0].text()](std::string_view capitals) {
     return spells(name, capitals);
@@ -59,10 +58,11 @@ bool may_block(std::span<const Word> words) {
         " cannot run on a shared connection: log in with the URL, and use EVAL for atomic steps");
   }
   if (is_named("XREAD") || is_named("XREADGROUP")) {
-    return std::ranges::any_of(words,
-                               [](const Word& word) { return spells(word.text(), "BLOCK"); });
+    const auto is_block = [](const Word& word) { return spells(word.text(), "BLOCK"); };
+    return std::ranges::any_of(words, is_block) ? Kind::blocking : Kind::ordinary;
   }
-  return std::ranges::any_of(blocking, is_named);
+  if (is_named("BLMOVE") || is_named("BRPOPLPUSH")) return Kind::blocking;
+  return std::ranges::any_of(pops, is_named) ? Kind::pop : Kind::ordinary;
 }
 
 }  // namespace fibloop::redis::detail

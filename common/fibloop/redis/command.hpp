@@ -36,9 +36,14 @@ namespace detail {
 /// quoting.
 std::string_view encode(std::span<const Word> words, std::string& buffer);
 
-/// Whether the server may hold the command back, and all that follow it on its connection.
+enum class Kind {
+  ordinary,
+  blocking,  ///< The server may hold it back, and all that follow it on its connection.
+  pop,       ///< Blocking, and its reply is the only copy of an item.
+};
+
 /// Throws std::invalid_argument for one that would disturb the connection's other users.
-bool may_block(std::span<const Word> words);
+Kind kind_of(std::span<const Word> words);
 
 }  // namespace detail
 }  // namespace fibloop::redis

@@ -19,9 +19,14 @@ class Wire final : public BasicStream {
 
   void send(std::string_view bytes, Deferred<Reply> reply);
 
+  /// Closes it, and tells the unanswered commands why.
+  void lose(const std::string& cause);
+
   /// False if it has closed, or the server has and the loop has yet to notice.
   bool usable() const;
   std::size_t waiting() const { return waiting_.size(); }
+
+  Promise<Reply> id;  ///< The server's number for a blocking connection.
 
  private:
   void handle_data(std::string_view bytes) override;
@@ -29,7 +34,6 @@ class Wire final : public BasicStream {
   void handle_error(std::exception_ptr error) override { lose(message_of(error)); }
 
   void check_silence();
-  void lose(const std::string& cause);
   void fail_waiting(const std::string& cause);
 
   Reader replies_;
@@ -38,5 +42,13 @@ class Wire final : public BasicStream {
   Handle watchdog_;
   int silent_checks_ = 0;
 };
+
+/// Sends one of the client's own commands on a Wire or a Channel.
+template <typename... Words>
+Promise<Reply> ask(auto& line, const Words&... words) {
+  std::string buffer;
+  const std::string_view bytes = encode(std::array{Word(words)...}, buffer);
+  return make_promise<Reply>([&](Deferred<Reply>& reply) { line.send(bytes, std::move(reply)); });
+}
 
 }  // namespace fibloop::redis::detail

@@ -138,9 +138,60 @@ TEST_F(Redis, ACancelledBlockingCommandTakesNothing) {
   const auto waiting = client.command("BLPOP", "list", 0);
   ASSERT_TRUE(blocked_clients_become(1));
   waiting.cancel();
+  EXPECT_THROW(await(waiting), Cancelled);
   ASSERT_TRUE(blocked_clients_become(0));
   await(client.command("RPUSH", "list", "kept"));
   EXPECT_EQ(await(client.command("BLPOP", "list", 0))[1].text(), "kept");
+}
+
+TEST_F(Redis, APopCancelledWhileItsItemIsOnTheWayDeliversIt) {
+  const auto waiting = client.command("BLPOP", "list", 0);
+  ASSERT_TRUE(blocked_clients_become(1));
+  server.process().signal(SIGSTOP);
+  client.command("RPUSH", "list", "precious");
+  await(sleep(5ms));
+  waiting.cancel();
+  await(sleep(5ms));
+  server.process().signal(SIGCONT);
+  EXPECT_EQ(await(waiting)[1].text(), "precious");
+}
+
+TEST_F(Redis, ConsumersWithDeadlinesLoseNoItem) {
+  constexpr int items = 500;
+  const auto producer = spawn([&] {
+    for (int item = 0; item < items; ++item) {
+      await(client.command("RPUSH", "list", item));
+      await(sleep(item % 7 * 200us));
+    }
+  });
+  std::int64_t taken = 0;
+  for (int turn = 0; producer.pending(); ++turn) {
+    try {
+      await(timeout(client.command("BLPOP", "list", 0), turn % 11 * 200us));
+      ++taken;
+    } catch (const TimedOut&) {
+      continue;
+    }
+  }
+  EXPECT_EQ(taken + await(client.command("LLEN", "list")).integer(), items);
+  EXPECT_TRUE(blocked_clients_become(0));
+}
+
+TEST_F(Redis, APopThatCannotBeCalledOffSaysWhy) {
+  await(client.command("ACL", "SETUSER", "ada", "on", ">pass", "+blpop", "~*"));
+  const redis::Client restricted("redis://ada:pass@" + client.address());
+  client.command("RPUSH", "list", "first");
+  EXPECT_EQ(await(restricted.command("BLPOP", "list", 0))[1].text(), "first");
+  EXPECT_THAT(error_of<redis::ConnectionLost>(timeout(restricted.command("BLPOP", "list", 0), 0s)),
+              HasSubstr("NOPERM"));
+
+  const redis::Client hasty(server.url(), {.connect_limit = 1s});
+  const auto waiting = hasty.command("BLPOP", "other", 0);
+  await(client.command("RPUSH", "other", "first"));
+  await(waiting);
+  server.process().signal(SIGSTOP);
+  EXPECT_THAT(error_of<redis::ConnectionLost>(timeout(hasty.command("BLPOP", "other", 0), 0s)),
+              HasSubstr("could not be called off"));
 }
 
 TEST_F(Redis, CommandsThatWouldDisturbOthersAreRefused) {
@@ -164,6 +215,7 @@ TEST_F(Redis, EachBoundRefusesAndTheClientCarriesOn) {
   const auto waiting = tight.command("BLPOP", "list", 0);
   EXPECT_THROW(await(tight.command("BLPOP", "list", 0)), QueueFull);
   waiting.cancel();
+  EXPECT_THROW(await(waiting), Cancelled);
 
   await(client.command("SET", "long", std::string(1'000'000, 'x')));
   EXPECT_THAT(error_of<redis::Error>(tight.command("GET", "long")), HasSubstr("max_reply_bytes"));
