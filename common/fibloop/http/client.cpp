@@ -15,6 +15,7 @@ namespace fibloop::http {
 namespace {
 
 using detail::Transfer;
+using Place = detail::TransferPool::Place;
 using Pool = std::shared_ptr<detail::TransferPool>;
 
 constexpr const char* too_late = "the HTTP response did not come in time";
@@ -74,12 +75,13 @@ Promise<std::string> look_up(const Url& url, const dns::Options& options) {
 }
 
 /// The response's head, with a `read` that owns the transfer. `url` must outlive the promise.
-Promise<Response> send_once(Pool pool, std::shared_ptr<ClientRequest> request, const Url& url) {
+Promise<Response> send_once(Pool pool, Place place, std::shared_ptr<ClientRequest> request,
+                            const Url& url) {
   std::string addresses;
   while (true) {
     auto transfer = std::make_shared<Transfer>(pool, request, addresses, url.numeric());
     try {
-      Response response = co_await transfer->start();
+      Response response = co_await transfer->start(place);
       response.read = [transfer, limit = request->limit] {
         return timeout(transfer->read(), limit, too_late);
       };
@@ -125,9 +127,10 @@ Promise<Response> follow_redirects(Pool pool, std::shared_ptr<ClientRequest> req
   const int most = pool->options().max_redirects;
   Url url;
   url.follow(request->url);
+  const Place place = pool->take_place();
   for (int redirects = 0;; ++redirects) {
     request->url = url.text();
-    Response response = co_await send_once(pool, request, url);
+    Response response = co_await send_once(pool, place, request, url);
     if (most == 0 || !is_redirect(response)) co_return response;
     if (redirects >= most) throw ClientError(fmt::format("more than {} redirects", most));
 

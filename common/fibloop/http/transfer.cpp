@@ -133,7 +133,8 @@ void Transfer::set_request() {
   set(CURLOPT_HTTPHEADER, header_lines_.get());
 }
 
-Promise<Response> Transfer::start() {
+Promise<Response> Transfer::start(TransferPool::Place place) {
+  place_ = std::move(place);
   pool_->add(*this);
   return head_.promise();
 }
@@ -228,12 +229,14 @@ void Transfer::finish(int result) {
         ClientError(result != CURLE_OK ? cause : "the response ended in its headers")));
   }
   finished_ = true;
+  place_.reset();
   serve_reader();
 }
 
 void Transfer::fail(std::exception_ptr error) {
   if (std::exchange(finished_, true)) return;
   pool_->remove(*this);
+  place_.reset();
   error_ = std::move(error);
   head_.reject(error_);
   serve_reader();

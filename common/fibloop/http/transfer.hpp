@@ -21,8 +21,8 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
            const std::string& addresses, bool numeric_host);
   ~Transfer();
 
-  /// The status and the headers.
-  Promise<Response> start();
+  /// The status and the headers. It holds the place until it has finished.
+  Promise<Response> start(TransferPool::Place place);
   /// The next piece of the body, or none at its end.
   Promise<std::string> read();
 
@@ -54,6 +54,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
 
   std::shared_ptr<TransferPool> pool_;
   std::shared_ptr<ClientRequest> request_;
+  TransferPool::Place place_;
   List header_lines_;
   List addresses_;
   std::array<char, 256> explanation_{};

@@ -32,10 +32,15 @@ TransferPool::TransferPool(ClientOptions options)
   ::curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, 4 * per_host);
 }
 
-void TransferPool::add(Transfer& transfer) {
-  if (transfers_.size() >= options_.max_requests) {
-    throw ClientError(fmt::format("{} requests are in flight already", transfers_.size()));
+TransferPool::Place TransferPool::take_place() {
+  if (places_taken_ >= options_.max_requests) {
+    throw ClientError(fmt::format("{} requests are in flight already", places_taken_));
   }
+  ++places_taken_;
+  return {nullptr, [self = shared_from_this()](void*) { --self->places_taken_; }};
+}
+
+void TransferPool::add(Transfer& transfer) {
   transfers_[transfer.handle()] = &transfer;
   const CURLMcode code = ::curl_multi_add_handle(multi_.get(), transfer.handle());
   if (code != CURLM_OK) throw ClientError(::curl_multi_strerror(code));

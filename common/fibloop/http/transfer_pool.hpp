@@ -10,13 +10,17 @@ namespace fibloop::http::detail {
 
 class Transfer;
 
-class TransferPool {
+class TransferPool : public std::enable_shared_from_this<TransferPool> {
  public:
   explicit TransferPool(ClientOptions options);
 
   const ClientOptions& options() const { return options_; }
 
-  /// Throws ClientError if it has `max_requests` already.
+  /// A request counts for as long as a copy of its place exists: through look-ups and redirects.
+  using Place = std::shared_ptr<void>;
+  /// Throws ClientError if there are `max_requests` already.
+  Place take_place();
+
   void add(Transfer& transfer);
   /// Safe to repeat.
   void remove(Transfer& transfer);
@@ -26,6 +30,7 @@ class TransferPool {
   void act(int socket, int events);
 
   ClientOptions options_;
+  std::size_t places_taken_ = 0;
   std::map<void*, Transfer*> transfers_;  // By libcurl's handle.
   std::multimap<int, Handle> watchers_;
   Handle timer_;

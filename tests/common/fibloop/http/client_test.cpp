@@ -2,6 +2,8 @@
 
 #include <fibloop/http/client.hpp>
 
+#include <deque>
+
 #include <common/fibloop/dns/mock_server.hpp>
 #include <common/fibloop/http/bodies.hpp>
 #include <fibloop/http/server.hpp>
@@ -208,6 +210,37 @@ TEST_F(HttpClient, RequestsPastTheConnectionLimitWaitAndPastTheRequestLimitAreRe
   EXPECT_EQ(handled, 2);
   for (Deferred<>& gate : gates) gate.resolve();
   EXPECT_EQ(result_of(responses[2]).body, "GET ");
+}
+
+TEST_F(HttpClient, ARequestCountsDuringItsLookUpAndNoLongerOnceItHasEnded) {
+  const MockNameServer silent;
+  const http::Client narrow({.max_requests = 1, .dns = silent.options()});
+  const auto looking_up = narrow.get("http://slow.test/");
+  run_a_while();
+  EXPECT_THAT(failure_of<http::ClientError>(narrow.get(here)), HasSubstr("in flight"));
+  looking_up.cancel();
+  EXPECT_THROW(result_of(looking_up), Cancelled);
+
+  http::Response kept = result_of(narrow.open({.url = here + "/go?to=/"}));
+  EXPECT_EQ(result_of(count_bytes(kept.read)), 4U);
+  EXPECT_EQ(result_of(narrow.get(here)).status, 200);
+}
+
+TEST_F(HttpClient, PastTheLimitOnIdleConnectionsTheOldestCloses) {
+  const http::Client narrow({.max_connections_per_host = 1});
+  std::deque<Listener> hosts;  // Kept, so that no two get the same port.
+  std::deque<RawClient> peers;
+  while (peers.size() < 5) {
+    const auto response = narrow.get("http://" + hosts.emplace_back("0").address().to_string());
+    peers.emplace_back(result_of(hosts.back().accept())).read_through("\r\n\r\n");
+    peers.back().send("HTTP/1.1 204 No Content\r\n\r\n");
+    result_of(response);
+    await(sleep(2ms));  // libcurl tells their ages in milliseconds.
+  }
+  EXPECT_EQ(peers[0].read_to_end(), "");
+  const auto again = narrow.get("http://" + hosts[1].address().to_string());
+  EXPECT_THAT(peers[1].read_through("\r\n\r\n"), HasSubstr("GET /"));
+  again.cancel();
 }
 
 TEST_F(HttpClient, ADownloadCanFeedAnUploadAndAFailingSourceFailsTheRequest) {
