@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include <gtest/gtest.h>
 
@@ -20,15 +22,26 @@ long peak_in_mebibytes() {
   return std::max(self.ru_maxrss, children.ru_maxrss) / 1024;
 }
 
+/// A test of a larger limit names its own cap: `RecordProperty("memory_cap", mebibytes)`.
+long cap_of(const testing::TestResult& result) {
+  for (int index = 0; index < result.test_property_count(); ++index) {
+    const testing::TestProperty& property = result.GetTestProperty(index);
+    if (std::string_view(property.key()) == "memory_cap") return std::stol(property.value());
+  }
+  return cap_in_mebibytes;
+}
+
 class MemoryCap final : public testing::EmptyTestEventListener {
-  void OnTestEnd(const testing::TestInfo& /*test*/) override {
+  void OnTestEnd(const testing::TestInfo& test) override {
     const long peak = peak_in_mebibytes();
-    if (peak <= allowed_) return;
-    ADD_FAILURE() << "a process took " << peak << " MiB, and the cap is " << cap_in_mebibytes;
-    allowed_ = peak;  // A peak never falls, and later tests are not to blame for it.
+    const long cap = cap_of(*test.result());
+    // A peak never falls, and later tests are not to blame for it.
+    if (peak > std::exchange(earlier_peak_, peak) && peak > cap) {
+      ADD_FAILURE() << "a process took " << peak << " MiB, and the cap is " << cap;
+    }
   }
 
-  long allowed_ = cap_in_mebibytes;
+  long earlier_peak_ = 0;
 };
 
 [[maybe_unused]] const bool installed = [] {

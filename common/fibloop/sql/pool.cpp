@@ -5,9 +5,14 @@
 namespace fibloop::sql {
 namespace {
 
-detail::Connector connector_for(ServerUrl url, [[maybe_unused]] const Options& options) {
-  // Whoever says which certificates to trust does not mean to fall back to none.
-  if (url.options.contains("sslrootcert")) url.options.try_emplace("sslmode", "verify-full");
+bool is_this_machine(const ServerUrl& url) {
+  const auto option = url.options.find("host");  // libpq lets it override the URL's host.
+  const std::string& host = option != url.options.end() ? option->second : url.host;
+  return host.empty() || host.starts_with('/') || host == "localhost" || host == "127.0.0.1" ||
+         host == "::1";
+}
+
+detail::Connector driver_for(const ServerUrl& url, [[maybe_unused]] const Options& options) {
   if (url.scheme == "postgres" || url.scheme == "postgresql") {
 #ifdef FIBLOOP_HAS_POSTGRES
     return detail::postgres_connector(url, options.connect_limit);
@@ -21,6 +26,26 @@ detail::Connector connector_for(ServerUrl url, [[maybe_unused]] const Options& o
     throw std::invalid_argument("no MySQL driver: install libmariadb-dev, and build again");
   }
   throw std::invalid_argument("bad URL: it must start with postgres://, mysql:// or mariadb://");
+}
+
+/// Both libraries would by default give the password to whoever answers. That is fine only on this
+/// machine, and only if the URL does not say which certificates to trust.
+detail::Connector connector_for(ServerUrl url, const Options& options) {
+  const bool must_check = !is_this_machine(url) || url.options.contains("sslrootcert");
+  if (!must_check || url.options.contains("sslmode")) return driver_for(url, options);
+  url.options["sslmode"] = "verify-full";
+  return [connect = driver_for(url, options)] {
+    try {
+      return connect();
+    } catch (const ConnectFailed& failure) {
+      const std::string cause = failure.what();
+      if (cause.find("SSL") == cause.npos && cause.find("certificate") == cause.npos) throw;
+      throw ConnectFailed(cause +
+                              " (the URL's sslrootcert=FILE says whom to trust, and "
+                              "sslmode=prefer skips the check)",
+                          failure.sqlstate, failure.number);
+    }
+  };
 }
 
 }  // namespace

@@ -208,12 +208,15 @@ class PostgresSession final : public Session {
     std::vector<int> formats(count);  // 1 for raw bytes, 0 for text.
     for (std::size_t index = 0; index < count; ++index) {
       if (parameters[index].is_null()) continue;
+      const auto* const bytes = std::get_if<std::string>(&parameters[index].data());
+      if (bytes != nullptr && bytes->size() >= 1 << 30) {
+        throw std::invalid_argument("a parameter must be under 1 GiB");
+      }
       const std::string& text = texts[index] = parameters[index].as<std::string>();
       formats[index] = statement.types[index] == bytea ? 1 : 0;
       if (formats[index] == 0 && text.find('\0') != std::string::npos) {
         throw std::invalid_argument("PostgreSQL's text cannot hold a NUL byte: use bytea");
       }
-      if (text.size() >= 1 << 30) throw std::invalid_argument("a parameter must be under 1 GiB");
       starts[index] = text.c_str();
       lengths[index] = static_cast<int>(text.size());
     }

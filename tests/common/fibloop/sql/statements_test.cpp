@@ -208,6 +208,39 @@ TEST_F(Sql, NamingTheCertificatesToTrustTurnsTheChecksOn) {
   EXPECT_THROW(await(sql::Pool(server->url() + trust).query("SELECT 1")), sql::ConnectFailed);
 }
 
+TEST_F(Sql, OnlyOnThisMachineIsAServerTakenOnTrust) {
+  EXPECT_EQ(one(sql::Pool(server->url()).query("SELECT 1")), 1);
+  const std::string elsewhere = server->url("127.1");  // Loopback, by a name that does not say so.
+  EXPECT_THAT(error_of<sql::ConnectFailed>(sql::Pool(elsewhere).query("SELECT 1")).what(),
+              HasSubstr("sslrootcert=FILE"));
+  EXPECT_EQ(one(sql::Pool(elsewhere + "?sslmode=prefer").query("SELECT 1")), 1);
+}
+
+TEST_F(Sql, AParameterPastMysqlsPacketSizeIsAnErrorAndThePoolCarriesOn) {
+  if (postgres) GTEST_SKIP() << "PostgreSQL has no such setting";
+  const auto packet = one<std::size_t>(single.query("SELECT @@max_allowed_packet"));
+  const auto length_of = [&](std::size_t size) {
+    return single.query("SELECT LENGTH(?)", std::string(size, 'x'));
+  };
+  EXPECT_THROW(await(length_of(packet + 1)), sql::Error);
+  EXPECT_EQ(one<std::size_t>(length_of(packet - 100)), packet - 100);
+}
+
+#ifdef FIBLOOP_HAS_POSTGRES
+TEST(SqlHuge, AParameterOfAGibibyteIsRefusedWithoutACopy) {
+  RecordProperty("memory_cap", 1024 + 512);
+  const auto database = bench::Database::start("postgres");
+  if (!database) GTEST_SKIP() << "needs postgresql";
+  const Loop loop;
+  const sql::Pool pool(database->url());
+  EXPECT_THAT(
+      error_of<std::invalid_argument>(pool.query("SELECT ?::text", std::string(1 << 30, 'x')))
+          .what(),
+      HasSubstr("under 1 GiB"));
+  EXPECT_EQ(one(pool.query("SELECT 1")), 1);
+}
+#endif
+
 TEST_F(Sql, TlsChecksTheServersCertificateAndName) {
   const std::string verify = "?sslmode=verify-full&sslrootcert=" + server->certificate();
   const sql::Pool secure(server->url("localhost") + verify, {.connections = 1});
