@@ -98,6 +98,14 @@ TEST(Crowd, APipelineLargerThanTheSocketBuffersIsSentInFull) {
   EXPECT_EQ(crowd.run(1ns, 100s).front().replies, 4'000'000U);
 }
 
+TEST(Crowd, RefusesToHaveOverTwentyMillionRequestsAwaitAReply) {
+  const auto server = start_stage("stage5_async_socket");
+  Crowd crowd(server.address());
+  crowd.join({.connections = 201, .depth = 100'000}, 30s);
+  EXPECT_THAT([&] { crowd.run(1s, 30s); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("ask for less load")));
+}
+
 TEST(Crowd, AServerThatFallsSilentIsGivenUpOn) {
   const ScriptedServer server([](Socket&) {});
   Crowd crowd(server.address());

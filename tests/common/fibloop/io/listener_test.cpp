@@ -52,6 +52,17 @@ TEST_P(Tcp, AtTheConnectionLimitAcceptingPausesUntilASlotFrees) {
   EXPECT_NE(await(next), nullptr);
 }
 
+TEST_P(Tcp, PastTheBacklogAClientIsNotRefusedButGetsInLater) {
+  Listener listener("0", {.backlog = 1});
+  const bench::Connection first(listener.address());
+  const bench::Connection second(listener.address());  // Linux queues one more than it is told.
+  const auto third = connect(listener.address());
+  await(sleep(50ms));
+  EXPECT_TRUE(third.pending());
+  await(listener.accept());
+  EXPECT_NE(await(third), nullptr);
+}
+
 TEST_P(Tcp, OutOfDescriptorsItBacksOffAndThenResumes) {
   Listener listener("0");
   const bench::Connection client(listener.address());

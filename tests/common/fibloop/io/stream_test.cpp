@@ -1,5 +1,8 @@
 // Evented streams and AsyncSocket, on every backend.
 
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/io.hpp>
 
@@ -117,6 +120,38 @@ TEST_P(Streams, PastTheHardCapItFailsAndCloses) {
   EXPECT_EQ(stream->write("abcde"), WriteResult::closed);
   loop->run();
   EXPECT_EQ(log, "error close");
+}
+
+TEST_P(Streams, EvenTheHighestHardCapRefusesFiveGibibytesWithoutACopy) {
+  constexpr std::size_t size = std::size_t{5} << 30;
+  void* const zeros = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(zeros, MAP_FAILED);
+  reconnect({.hard_cap = UINT32_MAX});
+  note_events();
+  EXPECT_EQ(stream->write({static_cast<const char*>(zeros), size}), WriteResult::closed);
+  loop->run();
+  EXPECT_EQ(log, "error close");
+  ::munmap(zeros, size);
+}
+
+TEST_P(Streams, TheStandardStreamsCarryBytesAndStayBlockingForOthers) {
+  for (const int output : {STDOUT_FILENO, STDERR_FILENO}) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(::pipe(ends.data()), 0);
+    const auto open_as = [](int number, const os::Descriptor& end, Connection (*open)()) {
+      const os::Descriptor original(::dup(number));
+      ::dup2(end.number(), number);
+      AsyncSocket opened(open());
+      EXPECT_EQ(::fcntl(number, F_GETFL) & O_NONBLOCK, 0);
+      ::dup2(original.number(), number);
+      return opened;
+    };
+    AsyncSocket reader = open_as(STDIN_FILENO, os::Descriptor(ends[0]), standard_input);
+    AsyncSocket writer = open_as(output, os::Descriptor(ends[1]),
+                                 output == STDOUT_FILENO ? standard_output : standard_error);
+    writer.send(many_bytes()).then([&] { writer.stream().end(); });
+    EXPECT_TRUE(await(read_to_end(reader)) == many_bytes());
+  }
 }
 
 TEST_P(Streams, CloseDiscardsAndIsSafeToRepeat) {

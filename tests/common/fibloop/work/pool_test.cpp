@@ -170,6 +170,12 @@ TEST_F(Files, FailuresNameTheFileAndTheCause) {
   EXPECT_THROW(await(read_file("/dev/zero", 10'000)), std::length_error);
 }
 
+TEST_F(Files, OneOverAGibibyteIsRefusedUnread) {
+  await(write_file(path, ""));
+  std::filesystem::resize_file(path, (1 << 30) + 1);
+  EXPECT_THAT(error_of(read_file(path)), HasSubstr("more than 1073741824 bytes"));
+}
+
 }  // namespace
 }  // namespace runtime_test
 
