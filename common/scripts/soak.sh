@@ -39,6 +39,11 @@ soak_capstone() {
   fi
 }
 
+soak_http() {
+  links libwslay || return 77
+  "$bin/fibbench" soak "${options[@]}" --http -- "$bin/capstone" --port 0 --http 0 --offload "$1"
+}
+
 try stage1 soak stage1_blocking
 try stage2 soak stage2_generators
 try stage3 soak stage3_select_scheduler
@@ -50,6 +55,7 @@ for backend in epoll select libuv; do
     try "capstone-$backend-$offload" soak_capstone "$backend" "$offload"
   done
 done
+for offload in off threads processes; do try "capstone-http-$offload" soak_http "$offload"; done
 
 if ((passed + skipped + ${#failed[@]} == 0)); then
   echo "No server's name matches '$pattern'; try stage3, capstone or epoll-threads." >&2

@@ -17,6 +17,8 @@ void add_soak_command(CLI::App& app) {
   add_number(command, "--rounds", options->rounds, 1, 10'000, "Rounds of 2,500 connections");
   add_number(command, "--seed", options->seed, 0, std::numeric_limits<int>::max(),
              "Decides what the clients send");
+  command.add_flag("--http", options->http,
+                   "Send half of the clients to the capstone's --http port");
   command.add_flag("--sanitized", options->sanitized,
                    "The server runs under a sanitizer, so do not judge its memory");
   command.add_option("command", options->command, "After --, the server's command with --port 0")

@@ -28,6 +28,8 @@ constexpr const char* thrifty_malloc =
     "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=16384:glibc.malloc.trim_threshold=0:"
     "glibc.malloc.top_pad=0:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
 
+using WebAddress = std::optional<fibloop::os::Address>;
+
 struct Counts {
   std::uint64_t connections = 0;
   std::uint64_t replies = 0;
@@ -50,7 +52,7 @@ void pester(const Server& server, Counts& counts, const std::stop_token& stop) {
   }
 }
 
-void play_round(const Server& server, std::mt19937& random, Counts& counts) {
+void play_round(const Server& server, const WebAddress& web, std::mt19937& random, Counts& counts) {
   std::mutex mutex;
   std::vector<Manner> waiting = deal_round(random);
   std::string fault;
@@ -60,7 +62,8 @@ void play_round(const Server& server, std::mt19937& random, Counts& counts) {
     while (!waiting.empty() && fault.empty()) {
       const Manner manner = waiting.back();
       waiting.pop_back();
-      Visit visit{server.address(), std::mt19937(random())};
+      const bool http = web && random() % 2 == 0;
+      Visit visit{http ? *web : server.address(), http, std::mt19937(random())};
       lock.unlock();
       try {
         manner.play(visit);
@@ -87,11 +90,13 @@ Level level_of(const Server& server) {
 }
 
 /// The level once the server has seen the last clients off.
-Level level_at_rest(const Server& server) {
+Level level_at_rest(const Server& server, const WebAddress& web) {
   // It accepts in order, so a client that is served has none left before it.
-  Connection last(server.address());
-  last.half_close();
-  last.read_line();
+  for (const auto& address : {web.value_or(server.address()), server.address()}) {
+    Connection last(address);
+    last.half_close();
+    last.read_line();
+  }
 
   Level level = level_of(server);
   for (int same = 0; same < 10; ++same) {
@@ -133,21 +138,23 @@ void stop_and_judge(const Server& server, const Level& warm, const Level& end, b
 }
 
 void soak(const Server& server, const Options& options) {
+  WebAddress web;
+  if (options.http) web = fibloop::os::Address::parse(server.wait_for_line("http on ", 10s));
   std::mt19937 random(options.seed);
   const auto play = [&](int rounds) {
     Counts counts;
-    for (; rounds > 0; --rounds) play_round(server, random, counts);
+    for (; rounds > 0; --rounds) play_round(server, web, random, counts);
     return counts;
   };
   show_level("cold", level_of(server));
   // What is made once, on first use, is no leak: workers, spare stacks, pages of code.
   play(std::max(1, options.rounds / 10));
-  const Level warm = level_at_rest(server);
+  const Level warm = level_at_rest(server, web);
   show_level("warm", warm);
 
   const auto start = Clock::now();
   const Counts counts = play(options.rounds);
-  const Level end = level_at_rest(server);
+  const Level end = level_at_rest(server, web);
   show_level("end", end);
   fmt::print("  {} connections, {} right replies and {} signals in {}\n",
              show(double(counts.connections), Unit::count),

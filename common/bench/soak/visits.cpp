@@ -39,18 +39,16 @@ class Caller {
       if (dice == 0) {
         write_nonsense(1, pick(visit_, 1, 30));
       } else {
-        const Question question(dice == 1 ? pick(visit_, 20, 21) : pick(visit_, 1, 12));
-        unsent_ += question.request;
-        due_.push_back(question.n);
+        const int n = dice == 1 ? pick(visit_, 20, 21) : pick(visit_, 1, 12);
+        write_request(std::to_string(n), n);
       }
     }
   }
 
   void write_nonsense(std::size_t count, std::size_t length) {
-    for (; count > 0; --count) {
-      unsent_.append(length, 'x') += '\n';
-      due_.push_back(nonsense);
-    }
+    // A longer URL would end the connection.
+    const std::string text(visit_.http ? std::min<std::size_t>(length, 16'000) : length, 'x');
+    for (; count > 0; --count) write_request(text, nonsense);
   }
 
   /// Sends up to `most` bytes of what is prepared. False if the server did not take them in time.
@@ -68,18 +66,8 @@ class Caller {
   /// Checks each reply that is due, and meanwhile sends what is left.
   void collect() {
     for (; !due_.empty(); due_.pop_front(), ++visit_.replies) {
-      const auto deadline = Clock::now() + patience;
-      std::optional<std::string> line;
-      while (!(line = connection_.read_line(1ms)) && !connection_.ended() &&
-             Clock::now() < deadline) {
-        if (!unsent_.empty()) offer({});
-      }
-      if (!line) {
-        throw std::runtime_error(
-            fmt::format("{} with {} due", connection_.ended() ? "closed" : "silent",
-                        due_.size() == 1 ? "a reply" : fmt::format("{} replies", due_.size())));
-      }
-      compare(*line + '\n', due_.front());
+      if (visit_.http) expect_head(due_.front() == nonsense ? 400 : 200);
+      compare(next_line() + '\n', due_.front());
     }
   }
 
@@ -103,6 +91,31 @@ class Caller {
  private:
   static constexpr auto patience = 30s;
   static constexpr int nonsense = -1;
+
+  void write_request(const std::string& text, int n) {
+    unsent_ += visit_.http ? "GET /fib/" + text + " HTTP/1.1\r\nHost: soak\r\n\r\n" : text + '\n';
+    due_.push_back(n);
+  }
+
+  std::string next_line() {
+    const auto deadline = Clock::now() + patience;
+    while (Clock::now() < deadline) {
+      if (std::optional<std::string> line = connection_.read_line(1ms)) return std::move(*line);
+      if (connection_.ended()) break;
+      if (!unsent_.empty()) offer({});
+    }
+    throw std::runtime_error(
+        fmt::format("{} with {} due", connection_.ended() ? "closed" : "silent",
+                    due_.size() == 1 ? "a reply" : fmt::format("{} replies", due_.size())));
+  }
+
+  void expect_head(int status) {
+    std::string line = next_line();
+    if (!line.starts_with(fmt::format("HTTP/1.1 {} ", status))) {
+      throw std::runtime_error(fmt::format("expected status {}, received {:.60?}", status, line));
+    }
+    while (line != "\r") line = next_line();
+  }
 
   static void compare(const std::string& reply, int n) {
     if (n != nonsense) {

@@ -16,6 +16,7 @@ inline constexpr int descriptor_limit = 64;
 /// What one client is given, and what it has done.
 struct Visit {
   fibloop::os::Address server;
+  bool http;  ///< Whether to ask with GET /fib/N, in place of a line.
   std::mt19937 random;
   std::uint64_t connections = 0;
   std::uint64_t replies = 0;  ///< Received and found right.

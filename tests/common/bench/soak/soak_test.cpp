@@ -26,19 +26,27 @@ Report soak(const Words& server, const Words& options = {}) {
   return {code, process.output() + process.errors()};
 }
 
-class ShortSoak : public support::ServerTest {};
-
-TEST_P(ShortSoak, FindsNoWrongReplyAndNoLeak) {
-  const bool plain = std::string_view(FIBLOOP_SANITIZE).empty();
-  const Report report = soak(launch().command, plain ? Words{} : Words{"--sanitized"});
+void expect_a_clean_soak(const Words& server, Words options = {}) {
+  if (!std::string_view(FIBLOOP_SANITIZE).empty()) options.emplace_back("--sanitized");
+  const Report report = soak(server, options);
   EXPECT_EQ(report.code, 0) << report.text;
   EXPECT_THAT(report.text, HasSubstr("2,500 connections"));
 }
+
+class ShortSoak : public support::ServerTest {};
+
+TEST_P(ShortSoak, FindsNoWrongReplyAndNoLeak) { expect_a_clean_soak(launch().command); }
 
 // Stages 1 and 2 take longest, and are left to `make soak`.
 INSTANTIATE_TEST_SUITE_P(, ShortSoak,
                          support::servers_without(support::one_client | support::spins),
                          testing::PrintToStringParamName());
+
+TEST(Soak, FindsNoWrongReplyAndNoLeakOverHttp) {
+  if (!FIBLOOP_HAS_WEB) GTEST_SKIP() << "needs libwslay-dev and libssl-dev";
+  const std::string capstone = FIBLOOP_BIN_DIR "/capstone";
+  expect_a_clean_soak({capstone, "--port", "0", "--http", "0"}, {"--http"});
+}
 
 std::string complaint_about(const std::string& fault) {
   const Report report = soak({FIBLOOP_BIN_DIR "/soak_faulty_server", "--port=0", "--fault", fault});
