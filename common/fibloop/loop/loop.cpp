@@ -57,11 +57,22 @@ Loop& Loop::make_default() {
 
 Handle Loop::keep_alive() { return Handle(add(Source::keep_alive, 0, nullptr)); }
 
-Handle Loop::at(TimePoint deadline, Callback callback) {
+Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
   const Key key = add(Source::timer, 0, std::move(callback));
   // A deadline in the past must not jump ahead of the timers that are due already.
   timers_.push(std::max(deadline, timer_phase_time_), key);
+  return key;
+}
+
+Handle Loop::at(TimePoint deadline, Callback callback) {
+  const Key key = add_one_shot(deadline, std::move(callback));
   if (trace::enabled()) detail::narrate_added(*registry_.find(key), deadline - now());
+  return Handle(key);
+}
+
+Handle Loop::after(Delay delay, Callback callback) {
+  const Key key = add_one_shot(now() + delay.value, std::move(callback));
+  if (trace::enabled()) detail::narrate_added(*registry_.find(key), delay.value);
   return Handle(key);
 }
 

@@ -59,9 +59,7 @@ class Loop {
   TimePoint now() const { return clock_.now(); }
   /// Calls back once, never early.
   Handle at(TimePoint deadline, Callback callback);
-  Handle after(Delay delay, Callback callback) {
-    return at(now() + delay.value, std::move(callback));
-  }
+  Handle after(Delay delay, Callback callback);
   /// Calls back `interval` after now, and then `interval` after the start of each call.
   Handle every(Delay interval, Callback callback);
 
@@ -119,6 +117,7 @@ class Loop {
   bool has_queued_work() const;
 
   detail::Key add(detail::Source source, std::int64_t subject, Callback&& callback);
+  detail::Key add_one_shot(TimePoint deadline, Callback&& callback);
   void cancel(detail::Key key);
 
   static inline constinit thread_local Loop* instance = nullptr;
