@@ -1,5 +1,8 @@
 // The probes that ask whether a server speaks the protocol, with one client at a time.
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <optional>
 #include <thread>
 #include <utility>
@@ -101,6 +104,12 @@ std::string reset(Trial& trial) {
       {
         Client leaver(trial.subject);
         leaver.ask(10);
+        if (politely) {
+          // The requests then go out with the close, so no reply can come before it.
+          const int on = 1;
+          ::setsockopt(leaver.connection().socket().number(), IPPROTO_TCP, TCP_CORK, &on,
+                       sizeof on);
+        }
         leaver.send(last_requests);
         if (!politely) leaver.connection().reset();
       }

@@ -17,16 +17,6 @@ namespace {
 
 constexpr int not_installed = 77;
 
-/// A socket that is bound but does not listen lets the server use its port, and nobody else get it.
-os::Socket reserve_port() {
-  os::Descriptor socket(os::checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
-  const int on = 1;
-  ::setsockopt(socket.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  const os::Address any_port = os::Address::parse("127.0.0.1:0");
-  os::checked(::bind(socket.number(), any_port.data(), any_port.size()), "reserve a port");
-  return os::Socket(std::move(socket));
-}
-
 std::string make_password() {
   std::random_device random;
   return fmt::format("pw{:08x}{:08x}", random(), random());

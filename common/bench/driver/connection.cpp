@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <vector>
 
 #include <fibloop/os/error.hpp>
 
@@ -21,6 +22,20 @@ bool wait_until_ready(int descriptor, os::Direction direction, Clock::time_point
     if (count >= 0) return count > 0;
     if (errno != EINTR) os::throw_errno("poll");
   }
+}
+
+os::Socket reserve_port() {
+  os::Descriptor socket(os::checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  const int on = 1;
+  ::setsockopt(socket.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  const os::Address any_port = os::Address::parse("127.0.0.1:0");
+  os::checked(::bind(socket.number(), any_port.data(), any_port.size()), "reserve a port");
+  return os::Socket(std::move(socket));
+}
+
+os::Address free_address() {
+  static std::vector<os::Socket> reserved;
+  return reserved.emplace_back(reserve_port()).local_address();
 }
 
 Connection::Connection(const os::Address& server, Clock::duration patience)

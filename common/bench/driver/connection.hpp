@@ -16,6 +16,13 @@ using Clock = std::chrono::steady_clock;
 /// Whether the descriptor became ready before the deadline.
 bool wait_until_ready(int descriptor, fibloop::os::Direction direction, Clock::time_point deadline);
 
+/// A socket on loopback that is bound but does not listen. A server that is told its port can use
+/// it, and nobody who asks for a free port gets it.
+fibloop::os::Socket reserve_port();
+
+/// The address of such a socket, which stays reserved until this program ends.
+fibloop::os::Address free_address();
+
 /// A reset or a refusal throws std::system_error.
 class Connection {
  public:

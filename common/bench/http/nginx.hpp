@@ -9,11 +9,6 @@
 
 namespace bench {
 
-/// An address on loopback, for a program that cannot pick a free port itself.
-inline fibloop::os::Address free_address() {
-  return fibloop::os::Socket::listen(fibloop::os::Address::parse("0"), 1).local_address();
-}
-
 /// `servers` goes into the `http` block. It writes only inside `folder`, and has bound its
 /// addresses when the constructor returns.
 class Nginx : public Process {

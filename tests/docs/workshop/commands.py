@@ -94,10 +94,16 @@ class Terminals:
 
     def stop_server(self):
         if self.server:
+            deadline = time.monotonic() + 10  # It may not have seen its last client leave yet.
+            while True:
+                output = self.as_shown(self.log.read_text())
+                line = missing_line(self.narration, output)
+                if not line or time.monotonic() > deadline:
+                    break
+                time.sleep(0.02)
             os.killpg(self.server.pid, signal.SIGKILL)
             self.server.wait()
-            self.server, output = None, self.as_shown(self.log.read_text())
-            line = missing_line(self.narration, output)
+            self.server = None
             assert not line, f"the server did not print: {line}\n{output[:5000]}"
 
     def close(self):

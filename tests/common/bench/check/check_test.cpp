@@ -50,7 +50,7 @@ Words python_server(const std::string& fault = "none", const std::string& port =
 
 std::string port_of(const Address& address) { return std::to_string(address.port()); }
 
-std::string free_port() { return port_of(Socket::listen(Address::parse("0"), 1).local_address()); }
+std::string free_port() { return port_of(bench::free_address()); }
 
 TEST(Check, ShowsAStagesWallsAsExpectedEvenOnOneSharedCore) {
   const Report report = check({"--stage", "2"}, stage(2), {.cores = {::sched_getcpu()}});

@@ -230,6 +230,7 @@ TEST_F(Remote, AJobIsWithdrawnWithItsClientAndAResultWithoutAServerExpires) {
   client.send("20\n");
   oldest_job();
   server.signal(SIGKILL);
+  ASSERT_TRUE(server.wait(30s));
   const Worker worker = start_worker();
   ASSERT_TRUE(eventually([&] { return queued() == 0; }));
   const auto life = await(redis.command("PTTL", result_lists().at(0).text())).integer();
