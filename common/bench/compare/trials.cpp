@@ -28,7 +28,7 @@ struct Costed {
 
 /// One group alone on the server, after a warm-up that lets caches fill and compilers compile.
 Costed run_costed(const Trial& trial, const Demand& demand) {
-  Crowd crowd(trial.server.address());
+  Crowd crowd(trial.server.address(), reply_patience);
   join(crowd, demand);
   crowd.run(trial.window / 5, reply_patience);
   // One round of a throng takes about 0.1 s, and the first and the last leave the server idle.
@@ -43,7 +43,7 @@ Costed run_costed(const Trial& trial, const Demand& demand) {
 
 Sample measure_two_heavy(const Trial& trial) {
   const Demand heavy{.n = trial.machine.heavy_n};
-  Crowd crowd(trial.server.address());
+  Crowd crowd(trial.server.address(), reply_patience);
   crowd.join(heavy, reply_patience);
   const Seconds alone = crowd.run(trial.window * 0.6, reply_patience)[0].latency.percentile(50);
   join(crowd, heavy);
@@ -61,7 +61,7 @@ Sample measure_two_heavy(const Trial& trial) {
 }
 
 Sample measure_idle(const Trial& trial) {
-  Crowd crowd(trial.server.address());
+  Crowd crowd(trial.server.address(), reply_patience);
   join(crowd, {.connections = idle_clients, .depth = 0});
   const auto start = Clock::now();
   const auto before = cpu_time(trial.server.id());
@@ -83,7 +83,7 @@ Sample measure_throughput(const Trial& trial, const Demand& demand) {
 Sample measure_holding(const Trial& trial) {
   // The one active client comes first, and warms the server up: code and buffers that are paged in
   // once must not count as the cost of a connection.
-  Crowd crowd(trial.server.address());
+  Crowd crowd(trial.server.address(), reply_patience);
   crowd.join({}, reply_patience);
   crowd.run(trial.window / 5, reply_patience);
   const auto before = double(memory_used(trial.server.id()));
@@ -98,7 +98,7 @@ Sample measure_holding(const Trial& trial) {
 }
 
 Sample measure_light_beside_heavy(const Trial& trial) {
-  Crowd crowd(trial.server.address());
+  Crowd crowd(trial.server.address(), reply_patience);
   join(crowd, {.connections = heavy_clients, .n = trial.machine.heavy_n});
   join(crowd, {.rate = light_rate});
   const auto tallies = crowd.run(trial.window * 2, reply_patience);

@@ -28,8 +28,9 @@ Clock::time_point after(Clock::time_point start, Seconds time) {
 
 }  // namespace
 
-Crowd::Crowd(const os::Address& server)
+Crowd::Crowd(const os::Address& server, Seconds first_patience)
     : server_(server),
+      first_patience_(first_patience),
       epoll_(os::checked(::epoll_create1(EPOLL_CLOEXEC), "create an epoll instance")),
       timer_(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer")) {
   watch(EPOLL_CTL_ADD, timer_.number(), EPOLLIN, nullptr);
@@ -50,14 +51,17 @@ Tally Crowd::admit(const Demand& demand, bool leaves, Seconds patience) {
   Group& group = groups_.emplace_back(Group{demand, Question(demand.n), leaves});
   const int window = std::min(most_awaiting_greeting, capacity());
   start_ = Clock::now();
-  auto deadline = after(start_, patience);
+  auto deadline = after(start_, std::max(patience, first_patience_));
   int greeted = 0;
   while (greeted < demand.connections && Clock::now() < deadline) {
     const bool may_connect =
         std::ssize(group.clients) < std::min(demand.connections, greeted + window);
     if (may_connect) connect(group);
     poll(may_connect ? start_ : deadline);
-    if (may_connect || int(group.tally.replies) > greeted) deadline = after(Clock::now(), patience);
+    if (group.tally.replies > 0) first_patience_ = {};
+    if (may_connect || int(group.tally.replies) > greeted) {
+      deadline = after(Clock::now(), std::max(patience, first_patience_));
+    }
     greeted = int(group.tally.replies);
   }
   return close_tally(group);

@@ -37,7 +37,9 @@ struct Tally {
 /// Connections end with a reset, so that none holds its port in TIME_WAIT.
 class Crowd {
  public:
-  explicit Crowd(const fibloop::os::Address& server);
+  /// A server that has answered nobody yet may only be slow to start, so it gets `first_patience`
+  /// if that is longer than what `join` is given.
+  explicit Crowd(const fibloop::os::Address& server, Seconds first_patience = {});
 
   /// Connects a group. Each client greets the server with one light request, to learn whether it
   /// is served. Gives up on the rest once no reply has come for `patience`.
@@ -88,6 +90,7 @@ class Crowd {
   Tally close_tally(Group& group) const;
 
   fibloop::os::Address server_;
+  Seconds first_patience_;
   fibloop::os::Descriptor epoll_;
   fibloop::os::Descriptor timer_;
   Question greeting_{1};

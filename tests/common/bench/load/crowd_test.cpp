@@ -2,7 +2,9 @@
 
 #include <bench/load/crowd.hpp>
 
+#include <csignal>
 #include <fstream>
+#include <thread>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -56,6 +58,17 @@ TEST(Crowd, StarvedClientsAreCountedAndTheirWaitIsInThePercentiles) {
   EXPECT_EQ(tallies[1].starved, 5);
   EXPECT_EQ(tallies[1].unanswered, 5U);
   EXPECT_GT(tallies[1].latency.percentile(100), 50ms);
+}
+
+TEST(Crowd, AServerThatIsSlowToGiveItsFirstReplyIsWaitedFor) {
+  const auto server = start_stage("stage1_blocking");
+  server.signal(SIGSTOP);
+  const std::jthread waker([&] {
+    std::this_thread::sleep_for(100ms);
+    server.signal(SIGCONT);
+  });
+  Crowd crowd(server.address(), 1h);
+  EXPECT_EQ(crowd.join({.connections = 2}, 1ms).replies, 1U);
 }
 
 TEST(Crowd, VisitorsLeaveSoThatEvenABlockingServerGetsThroughThem) {
