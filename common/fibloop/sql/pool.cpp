@@ -8,6 +8,7 @@ namespace {
 bool is_this_machine(const ServerUrl& url) {
   const auto option = url.options.find("host");  // libpq lets it override the URL's host.
   const std::string& host = option != url.options.end() ? option->second : url.host;
+  if (url.options.contains("hostaddr") || host.find(',') != std::string::npos) return false;
   return host.empty() || host.starts_with('/') || host == "localhost" || host == "127.0.0.1" ||
          host == "::1";
 }

@@ -214,6 +214,10 @@ TEST_F(Sql, OnlyOnThisMachineIsAServerTakenOnTrust) {
   EXPECT_THAT(error_of<sql::ConnectFailed>(sql::Pool(elsewhere).query("SELECT 1")).what(),
               HasSubstr("sslrootcert=FILE"));
   EXPECT_EQ(one(sql::Pool(elsewhere + "?sslmode=prefer").query("SELECT 1")), 1);
+  if (!postgres) return;
+  for (const char* detour : {"?hostaddr=127.1", "?host=/nowhere,127.1"}) {
+    EXPECT_THROW(await(sql::Pool(server->url() + detour).query("SELECT 1")), sql::ConnectFailed);
+  }
 }
 
 TEST_F(Sql, AParameterPastMysqlsPacketSizeIsAnErrorAndThePoolCarriesOn) {
