@@ -52,18 +52,19 @@ Client::Client(std::string_view url, const Options& options)
 
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
   using detail::Kind;
+  Kind kind = Kind::ordinary;
   detail::Channel* popping = nullptr;
   Promise<Reply> answer = make_promise<Reply>([&](Deferred<Reply>& reply) {
-    const Kind kind = detail::kind_of(words);
+    kind = detail::kind_of(words);
     auto& channel = kind == Kind::ordinary ? channels_->shared : channels_->free_channel();
     std::string& buffer = channels_->buffer;
     channel.send(detail::encode(words, buffer), std::move(reply));
     if (buffer.size() > largest_kept_buffer) std::string().swap(buffer);
-    if (kind == Kind::pop) popping = &channel;
+    if (kind > Kind::blocking) popping = &channel;
   });
   if (popping == nullptr) return answer;
   const std::shared_ptr<detail::Channel> shared(channels_, &channels_->shared);
-  return detail::lossless_pop(std::move(answer), popping, shared);
+  return detail::lossless_pop(std::move(answer), kind, popping, shared);
 }
 
 std::string Client::address() const { return channels_->server.address(); }

@@ -31,7 +31,7 @@ class Client {
   /// earlier reply, and those of one turn go out together. Cancelling one only drops its reply.
   ///
   /// A blocking command, such as BLPOP, gets a connection of its own, which cancelling it closes.
-  /// A pop that has taken an item by then still delivers it.
+  /// A pop that has taken an item by then puts it back.
   template <typename... Words>
   Promise<Reply> command(std::string_view name, const Words&... words) const {
     return command_with(std::array{Word(name), Word(words)...});

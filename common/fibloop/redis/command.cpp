@@ -8,8 +8,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array pops{"BLMPOP"sv, "BLPOP"sv, "BRPOP"sv, "BZMPOP"sv, "BZPOPMAX"sv, "BZPOPMIN"sv};
-
 // These change what later commands mean, or break the rule of one reply for each command.
 constexpr std::array unshareable{
     "AUTH"sv,        "HELLO"sv,        "MONITOR"sv,   "MULTI"sv,        "PSUBSCRIBE"sv,
@@ -62,7 +60,17 @@ Kind kind_of(std::span<const Word> words) {
     return std::ranges::any_of(words, is_block) ? Kind::blocking : Kind::ordinary;
   }
   if (is_named("BLMOVE") || is_named("BRPOPLPUSH")) return Kind::blocking;
-  return std::ranges::any_of(pops, is_named) ? Kind::pop : Kind::ordinary;
+  if (is_named("BLPOP")) return Kind::left_pop;
+  if (is_named("BRPOP")) return Kind::right_pop;
+  if (is_named("BLMPOP")) {  // Its side comes after its keys, which may have any name.
+    const auto side = std::find_if(words.rbegin(), words.rend() - 1, [](const Word& word) {
+      return spells(word.text(), "LEFT") || spells(word.text(), "RIGHT");
+    });
+    return spells(side->text(), "LEFT") ? Kind::left_pop : Kind::right_pop;
+  }
+  if (is_named("BZPOPMIN") || is_named("BZPOPMAX") || is_named("BZMPOP"))
+    return Kind::sorted_set_pop;
+  return Kind::ordinary;
 }
 
 }  // namespace fibloop::redis::detail

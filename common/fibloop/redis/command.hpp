@@ -39,7 +39,10 @@ std::string_view encode(std::span<const Word> words, std::string& buffer);
 enum class Kind {
   ordinary,
   blocking,  ///< The server may hold it back, and all that follow it on its connection.
-  pop,       ///< Blocking, and its reply is the only copy of an item.
+  // These block too, and their reply is the only copy of what they take.
+  left_pop,
+  right_pop,
+  sorted_set_pop,
 };
 
 /// Throws std::invalid_argument for one that would disturb the connection's other users.

@@ -6,7 +6,8 @@
 namespace fibloop::redis::detail {
 
 /// Settles as `reply` does, which waits on `own`. If cancelled, it has the server end the wait,
-/// through `shared`, and still delivers an item that the server had taken by then.
-Promise<Reply> lossless_pop(Promise<Reply> reply, Channel* own, std::weak_ptr<Channel> shared);
+/// through `shared`, and puts back what the server had taken by then.
+Promise<Reply> lossless_pop(Promise<Reply> reply, Kind kind, Channel* own,
+                            std::weak_ptr<Channel> shared);
 
 }  // namespace fibloop::redis::detail

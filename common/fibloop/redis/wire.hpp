@@ -44,11 +44,14 @@ class Wire final : public BasicStream {
 };
 
 /// Sends one of the client's own commands on a Wire or a Channel.
-template <typename... Words>
-Promise<Reply> ask(auto& line, const Words&... words) {
+Promise<Reply> ask_with(auto& line, std::span<const Word> words) {
   std::string buffer;
-  const std::string_view bytes = encode(std::array{Word(words)...}, buffer);
+  const std::string_view bytes = encode(words, buffer);
   return make_promise<Reply>([&](Deferred<Reply>& reply) { line.send(bytes, std::move(reply)); });
+}
+
+Promise<Reply> ask(auto& line, const auto&... words) {
+  return ask_with(line, std::array{Word(words)...});
 }
 
 }  // namespace fibloop::redis::detail

@@ -138,22 +138,46 @@ TEST_F(Redis, ACancelledBlockingCommandTakesNothing) {
   const auto waiting = client.command("BLPOP", "list", 0);
   ASSERT_TRUE(blocked_clients_become(1));
   waiting.cancel();
-  EXPECT_THROW(await(waiting), Cancelled);
   ASSERT_TRUE(blocked_clients_become(0));
   await(client.command("RPUSH", "list", "kept"));
   EXPECT_EQ(await(client.command("BLPOP", "list", 0))[1].text(), "kept");
 }
 
-TEST_F(Redis, APopCancelledWhileItsItemIsOnTheWayDeliversIt) {
-  const auto waiting = client.command("BLPOP", "list", 0);
+TEST_F(Redis, ACancelledPopPutsBackWhatWasOnItsWay) {
+  using Words = std::vector<redis::Word>;
+  const Words list{"RPUSH", "left", "a", "b", "c"};
+  const Words set{"ZADD", "left", 0.1, "a", "2", "b", "inf", "c"};
+  for (const Words& pop : std::vector<Words>{{"BLPOP", "left", 0},
+                                             {"BRPOP", "left", 0},
+                                             {"BLMPOP", 0, 1, "left", "LEFT", "COUNT", 2},
+                                             {"BLMPOP", 0, 1, "left", "right", "COUNT", 2},
+                                             {"BZPOPMIN", "left", 0},
+                                             {"BZPOPMAX", "left", 0},
+                                             {"BZMPOP", 0, 1, "left", "MAX", "COUNT", 2}}) {
+    const Words& fill = pop[0].text().starts_with("BZ") ? set : list;
+    await(client.command_with(fill));
+    const std::string whole = await(client.command("DUMP", "left")).text();
+    await(client.command("DEL", "left"));
+
+    const auto waiting = client.command_with(pop);
+    ASSERT_TRUE(blocked_clients_become(1));
+    client.command_with(fill);  // The server sees this before the cancellation.
+    waiting.cancel();
+    EXPECT_THROW(await(waiting), Cancelled);
+    EXPECT_EQ(await(client.command("DUMP", "left")).text(), whole) << pop[0].text();
+    await(client.command("DEL", "left"));
+  }
+}
+
+TEST_F(Redis, APopThatLosesARaceOrIsCancelledTwiceLosesNoItem) {
+  const auto loser = client.command("BLPOP", "list", 0);
   ASSERT_TRUE(blocked_clients_become(1));
-  server.process().signal(SIGSTOP);
   client.command("RPUSH", "list", "precious");
-  await(sleep(5ms));
-  waiting.cancel();
-  await(sleep(5ms));
-  server.process().signal(SIGCONT);
-  EXPECT_EQ(await(waiting)[1].text(), "precious");
+  await(race(loser, resolved(Reply{})));
+  yield();
+  loser.cancel();
+  loop.run();
+  EXPECT_EQ(await(client.command("LLEN", "list")).integer(), 1);
 }
 
 TEST_F(Redis, ConsumersWithDeadlinesLoseNoItem) {
@@ -215,7 +239,6 @@ TEST_F(Redis, EachBoundRefusesAndTheClientCarriesOn) {
   const auto waiting = tight.command("BLPOP", "list", 0);
   EXPECT_THROW(await(tight.command("BLPOP", "list", 0)), QueueFull);
   waiting.cancel();
-  EXPECT_THROW(await(waiting), Cancelled);
 
   await(client.command("SET", "long", std::string(1'000'000, 'x')));
   EXPECT_THAT(error_of<redis::Error>(tight.command("GET", "long")), HasSubstr("max_reply_bytes"));
