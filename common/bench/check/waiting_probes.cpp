@@ -228,7 +228,10 @@ std::string many_connections(Trial& trial) {
                     fmt::format("{} clients were served, and the next was not.", served)};
     }
   }
-  clients.front().ask(12);
+  // They leave a few at a time, or the next probe would meet a server that is busy tidying up.
+  for (; clients.size() > 1; clients.pop_back()) {
+    if (clients.size() % at_once == 0) clients.front().ask(12);
+  }
   return fmt::format("{} connections are open at once, and each is served", wanted);
 }
 
