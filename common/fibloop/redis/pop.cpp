@@ -1,5 +1,7 @@
 #include <fibloop/redis/pop.hpp>
 
+#include <algorithm>
+
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/events.hpp>
@@ -33,7 +35,8 @@ Promise<Reply> put_back(const Reply& taken, Kind kind, Channel& shared) {
   }
   std::vector<Word> words{kind == Kind::left_pop ? "LPUSH" : "RPUSH", taken[0].text()};
   const std::span<const Reply> items = several != nullptr ? *several : std::span(&taken[1], 1);
-  for (auto item = items.rbegin(); item != items.rend(); ++item) words.emplace_back(item->text());
+  for (const Reply& item : items) words.emplace_back(item.text());
+  std::reverse(words.begin() + 2, words.end());  // The last one taken goes back first.
   return ask_with(shared, words);
 }
 
