@@ -152,6 +152,7 @@ std::string slow_reader(Trial& trial) {
     trial.doing = so_far;
   }
   const std::optional<std::string> activity = unrest(trial.subject, 5);
+  const auto spun_only_then = [&] { return activity && !unrest(trial.subject, 1); };
 
   if (trial.subject.is_ours())
     trial.doing += " I paused and resumed the server, like Ctrl-Z and fg.";
@@ -164,11 +165,14 @@ std::string slow_reader(Trial& trial) {
     }
   } catch (Finding& finding) {
     // All went well until the buffer was full, which narrows the cause down.
-    if (finding.cause == &causes::no_reply) finding.cause = &causes::short_write;
+    if (finding.cause == &causes::no_reply) {
+      // A writer that waits for input spins while there is some, and sleeps once it has read all.
+      finding.cause = spun_only_then() ? &causes::wrong_direction : &causes::short_write;
+    }
     if (finding.cause == &causes::never_woken) finding.cause = &causes::wrong_direction;
     throw;
   }
-  if (activity && !unrest(trial.subject, 1)) {
+  if (spun_only_then()) {
     throw Finding{
         &causes::wrong_direction,
         fmt::format("Every reply came, but while it cannot write the server {}.", *activity)};
