@@ -137,9 +137,9 @@ std::string slow_reader(Trial& trial) {
   // Errors are the longest replies that cost nothing, and Linux buffers up to 4 MB of them.
   // The numbers in between show if any go missing.
   constexpr int errors_a_round = 50;
-  const int rounds = static_cast<int>(5'000'000 / (errors_a_round * (error.size() + 1)));
+  const int rounds = static_cast<int>(8'000'000 / (errors_a_round * (error.size() + 1)));
   const auto number_of = [](int round) { return round % 13; };
-  trial.doing = "I asked for 5 MB of replies and read none until the server's buffer was full.";
+  trial.doing = "I asked for 8 MB of replies and read none until the server's buffer was full.";
   std::string requests;
   for (int round = 0; round < rounds; ++round) {
     requests += fmt::format("{}{}\n", repeated("x\n", errors_a_round), number_of(round));
@@ -160,6 +160,8 @@ std::string slow_reader(Trial& trial) {
   trial.doing += " Then I read.";
   try {
     for (int round = 0; round < rounds; ++round) {
+      // A buffer may fill just between two replies, with no short write. So it fills three times.
+      if (round == rounds / 5 || round == 2 * rounds / 5) wait_for_standstill(slow);
       for (int line = 0; line < errors_a_round; ++line) slow.expect(error, causes::short_write);
       slow.expect(reply_for(number_of(round)), causes::short_write);
     }
