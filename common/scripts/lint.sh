@@ -30,10 +30,11 @@ each '*.js' '*.mjs' ':!tests' ":!$tools/eslint.config.mjs" -- tsc --noEmit --all
   --strict --skipLibCheck --target es2022 --module preserve --moduleDetection force \
   --typeRoots "$tools/node_modules/@types" --types node
 
-# Most of clang-tidy's time goes to library headers, so it reads each target as one unit.
+# Most of clang-tidy's time goes to library headers, so it reads each target as one unit. Versions
+# before 22 also run their checks on those headers, and take three times as long.
 echo "lint: clang-tidy"
 cmake -S . -B "$build" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
   >/dev/null
-run-clang-tidy-19 -quiet -p "$build" -config-file .clang-tidy -j "$(nproc)" \
+run-clang-tidy-22 -quiet -p "$build" -config-file .clang-tidy -j "$(nproc)" \
   -extra-arg=-Wno-unknown-warning-option ${CI:+-warnings-as-errors='*'} "${2:-.}" 2>&1 |
   sed -E '/^$|^\[.*clang-tidy|warnings? generated/d'

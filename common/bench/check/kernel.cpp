@@ -35,6 +35,7 @@ std::vector<TcpRow> tcp_rows(unsigned local_port, unsigned remote_port) {
       unsigned local = 0;
       unsigned remote = 0;
       const int fields =
+          // NOLINTNEXTLINE(bugprone-unchecked-string-*): the kernel's numbers fit.
           std::sscanf(line.c_str(), "%*s %*[^:]:%x %*[^:]:%x %x %zx:%zx %*s %*s %*s %*s %zu",
                       &local, &remote, &row.state, &row.unsent, &row.unread, &row.inode);
       if (fields == 6 && local == local_port && remote == remote_port &&

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <sstream>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -80,7 +81,8 @@ TEST_P(PeerWithPool, ItsWorkersEndWhenItIsKilled) {
   const bench::Server server(peer(GetParam(), {"--workers", "2"}), 60s);
   const auto alive_in_group = [&] {
     for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-      const pid_t id = std::atoi(entry.path().filename().c_str());
+      pid_t id = 0;
+      std::istringstream(entry.path().filename()) >> id;
       std::error_code ended;  // A process that has ended has no program, even before it is reaped.
       if (id > 0 && ::getpgid(id) == server.id() && exists(entry.path() / "exe", ended))
         return true;
