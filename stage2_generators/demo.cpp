@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/coro/generator.hpp>
 

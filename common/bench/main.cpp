@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <exception>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/commands.hpp>
 #include <fibloop/os/descriptor.hpp>

@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <capstone/remote.hpp>
 #include <capstone/remote_protocol.hpp>

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <capstone/remote.hpp>
 #include <capstone/remote_protocol.hpp>

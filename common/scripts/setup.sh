@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: setup.sh GROUP...
 # Installs the packages that the named groups lack. It never removes or replaces one.
-# packages.txt lists them, a line each: GROUP PACKAGE PROBE. A probe is a header (<fmt/core.h>),
+# packages.txt lists them, a line each: GROUP PACKAGE PROBE. A probe is a header (<fmt/format.h>),
 # a library (libz.so), a path pattern (/usr/lib/...) or a command.
 set -euo pipefail
 

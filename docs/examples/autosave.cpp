@@ -1,7 +1,7 @@
 // An editor that saves when the typing pauses, and now and then if it never does. On a virtual
 // clock, its ten minutes pass at once and every time is exact.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/loop/loop.hpp>
 

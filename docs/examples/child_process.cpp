@@ -2,7 +2,7 @@
 
 #include <fibloop/work/child_process.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 

@@ -1,6 +1,6 @@
 // Three fetches of 0.2 s each take 0.2 s in all, on one thread, because their waits overlap.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/io.hpp>
 

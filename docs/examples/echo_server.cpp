@@ -1,7 +1,7 @@
 // An echo server that honours backpressure: while a client does not read, it is not read from.
 // Usage: example_echo_server PORT
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/io.hpp>
 

@@ -1,6 +1,6 @@
 // One job, written four ways: look up a user's manager, and then that person's manager.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 

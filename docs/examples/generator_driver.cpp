@@ -1,7 +1,7 @@
 // co_await, made by hand. A generator yields a promise where it would wait, and a driver resumes it
 // with the outcome.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 #include <fibloop/coro/generator.hpp>

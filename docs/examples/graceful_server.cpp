@@ -3,7 +3,7 @@
 
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/fibloop.hpp>
 

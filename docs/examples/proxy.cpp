@@ -1,7 +1,7 @@
 // A TCP proxy. A slow upstream slows its client down, and the proxy's memory stays flat.
 // Usage: example_proxy PORT UPSTREAM_PORT
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/io.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 #include <fibloop/os/socket.hpp>

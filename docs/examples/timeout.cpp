@@ -1,6 +1,6 @@
 // A deadline on a wait. The work that misses it is cancelled, and gets to clean up.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 

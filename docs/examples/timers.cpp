@@ -1,6 +1,6 @@
 // One-shot and periodic timers, and the handles that own them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/loop/loop.hpp>
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/io/server_url.hpp>
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bench/check/client.hpp>
 #include <bench/check/probes.hpp>

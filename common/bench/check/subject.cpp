@@ -9,7 +9,7 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/check/kernel.hpp>
 #include <bench/driver/usage.hpp>

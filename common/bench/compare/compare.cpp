@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/compare/output_file.hpp>
 #include <bench/compare/report.hpp>

@@ -1,6 +1,6 @@
 // A report as a page. Its charts are table cells with bars, so it needs no script.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/compare/findings.hpp>
 #include <bench/compare/report.hpp>

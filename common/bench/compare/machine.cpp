@@ -10,7 +10,7 @@
 #include <fstream>
 #include <numbers>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/load/crowd.hpp>
 #include <fibloop/os/error.hpp>

@@ -1,6 +1,6 @@
 #include <bench/compare/scenarios.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/compare/findings.hpp>
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/compare/findings.hpp>
 #include <bench/compare/report.hpp>

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/data/blocking.hpp>
 #include <bench/load/figure.hpp>

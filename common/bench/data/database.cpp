@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/os/error.hpp>
 

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/data/database.hpp>
 

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/os/error.hpp>
 

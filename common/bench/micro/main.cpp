@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/load/figure.hpp>
 #include <bench/micro/measure.hpp>

@@ -8,7 +8,7 @@
 #include <deque>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/driver/connection.hpp>
 #include <bench/load/question.hpp>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/commands.hpp>
 #include <bench/timeline/page.hpp>

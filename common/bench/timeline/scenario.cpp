@@ -13,7 +13,7 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bench/driver/process.hpp>
 #include <fibloop/os/error.hpp>

@@ -5,7 +5,7 @@
 #include <array>
 #include <cerrno>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/loop/backend.hpp>
 #include <fibloop/os/descriptor.hpp>

@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/os/error.hpp>
 

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/loop/backend.hpp>
 #include <fibloop/os/error.hpp>

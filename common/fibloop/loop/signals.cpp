@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fibloop::detail {
 namespace {

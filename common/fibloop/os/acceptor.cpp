@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/os/error.hpp>
 

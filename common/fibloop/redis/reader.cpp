@@ -2,7 +2,7 @@
 
 #include <hiredis/hiredis.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fibloop::redis::detail {
 namespace {

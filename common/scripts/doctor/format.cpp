@@ -1,6 +1,6 @@
 // For doctor.sh: succeeds if fmt is recent enough, and links.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 static_assert(FMT_VERSION >= 90000, "fmt is older than 9");
 

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/sql.hpp>
 

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/http/server.hpp>
 #include <fibloop/sql.hpp>

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/http/server.hpp>
 #include <fibloop/os/scope_exit.hpp>

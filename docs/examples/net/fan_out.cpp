@@ -1,7 +1,7 @@
 // Fetches several URLs at once, so they take as long as the slowest. One failure spoils no other.
 // Usage: example_fan_out URL...
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 #include <fibloop/http/client.hpp>

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <list>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 #include <fibloop/http/server.hpp>
