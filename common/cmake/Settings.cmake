@@ -25,6 +25,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage) # In a unity build it takes sources for headers.
 endif()
 
+# This repository's coroutines avoid what g++ 12 miscompiles (see coro/compiler_check.hpp). A target
+# with the property FIBLOOP_USER_CODE, such as a learner's copy, may not, so its author must accept.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(is_ours "$<NOT:$<BOOL:$<TARGET_PROPERTY:FIBLOOP_USER_CODE>>>")
+  set(is_accepted "$<BOOL:$ENV{FIBLOOP_ACCEPT_GCC12}>")
+  add_compile_definitions("$<$<OR:${is_ours},${is_accepted}>:FIBLOOP_ACCEPT_GCC12>")
+endif()
+
 if(FIBLOOP_WERROR)
   add_compile_options(-Werror)
 endif()

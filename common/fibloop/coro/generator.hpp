@@ -11,6 +11,8 @@
 #include <utility>
 #include <variant>
 
+#include <fibloop/coro/compiler_check.hpp>
+
 namespace fibloop {
 
 /// The value of a yield, a send or a return that carries no information.
@@ -82,6 +84,7 @@ class [[nodiscard]] Generator {
   /// The compiler builds the coroutine around this type, and calls these functions by name.
   struct promise_type : Frame, detail::Returning<Return> {
     Generator get_return_object() {
+      detail::require_sound_compiler<promise_type>();
       this->coroutine = std::coroutine_handle<promise_type>::from_promise(*this);
       return Generator(*this);
     }
