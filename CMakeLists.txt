@@ -10,6 +10,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(common/cmake/Embed.cmake)
+include(common/cmake/PrecompiledHeaders.cmake)
 add_subdirectory(common/service)
 add_subdirectory(stage1_blocking)
 add_subdirectory(stage2_generators)

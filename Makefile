@@ -9,9 +9,9 @@ MAKEFLAGS += --no-print-directory
 
 # The program behind a short name: stage3 is stage3_select_scheduler.
 program = $(or $(wildcard $(1)_*),$(1))
-# Installs what the named groups of packages lack, and configures.
-set_up = @$(SCRIPTS)/setup.sh $(1) && cmake -S . -B "$(BUILD)" --log-level=WARNING $(CMAKE_ARGS) >/dev/null
-build = @cmake --build "$(BUILD)" --parallel $(JOBS) --target $(1)
+# Installs what the named groups of packages lack, and configures if there is need.
+set_up = @$(SCRIPTS)/configure.sh "$(BUILD)" "$(1)" $(CMAKE_ARGS)
+build = @$(SCRIPTS)/build.sh "$(BUILD)" $(JOBS) $(1)
 
 .NOTPARALLEL:
 .PHONY: all compare deps-all clean help $(SERVERS)
@@ -34,7 +34,7 @@ $(SERVERS:%=run-%): run-%: % ## make run-stageN: run it (ARGS="--narrate" passes
 	@"$(BIN)/$(call program,$*)" $(ARGS)
 
 deps-all: ## make deps-all: install the optional packages too
-	@$(SCRIPTS)/setup.sh build test lint micro data optional
+	@$(SCRIPTS)/setup.sh compiler build test lint micro data optional
 	@$(SCRIPTS)/javascript/install.sh
 
 clean: ## make clean: remove what was built; your exercises in my/ stay

@@ -20,20 +20,31 @@ else()
   target_link_libraries(test_support PRIVATE GTest::gtest)
 endif()
 
+# Tests take longer to optimise than to run.
+fibloop_precompile(test_headers HEADERS ${FIBLOOP_COMMON_HEADERS} <gmock/gmock.h> OPTIONS -O0
+                   LINK GTest::gmock_main fibbench_driver)
+
+# A test that runs make or CMake uses this folder's compiler, or make would rebuild the folder.
+# The copies that the chapters' tests build are this repository's code, and safe with g++ 12.
+file(CONFIGURE OUTPUT environment.cmake CONTENT [[
+set(ENV{CXX} "@CMAKE_CXX_COMPILER@")
+set(ENV{FIBLOOP_ACCEPT_GCC12} 1)
+]] @ONLY)
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
+
 # fibloop_test(NAME SOURCES file... [LINK target...] [NEEDS program-target...] [SERIAL])
 # A GoogleTest program, whose tests CTest knows as NAME.Suite.Test. SERIAL tests run alone.
 function(fibloop_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "SERIAL" "" "SOURCES;LINK;NEEDS")
   add_executable(${name}_test ${arg_SOURCES})
   set_target_properties(${name}_test PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 # GoogleTest's headers are compiled once a program.
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 # What the files share is compiled once.
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests/bin")
-  target_compile_options(${name}_test PRIVATE -O0) # They take longer to optimise than to run.
+  fibloop_use_precompiled(${name}_test test_headers)
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_compile_definitions(${name}_test PRIVATE
     FIBLOOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FIBLOOP_BIN_DIR="${CMAKE_BINARY_DIR}/bin")
-  target_link_libraries(${name}_test PRIVATE GTest::gmock_main test_support fibbench_driver
-                                             ${arg_LINK})
+  target_link_libraries(${name}_test PRIVATE test_support ${arg_LINK})
   add_dependencies(tests ${name}_test)
   if(arg_NEEDS)
     add_dependencies(${name}_test ${arg_NEEDS})

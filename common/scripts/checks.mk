@@ -26,11 +26,11 @@ fuzzers = $(or $(ONLY),$(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuz
 
 # libFuzzer adds what it learns to the first folder, and only reads the second.
 fuzz: ## make fuzz: run libFuzzer on each parser, for a minute
-	@$(SCRIPTS)/setup.sh build test fuzz
-	@cmake -S . -B "$(fuzz_build)" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+	@$(SCRIPTS)/setup.sh compiler build test fuzz
+	@CXX=clang++-19 $(SCRIPTS)/configure.sh "$(fuzz_build)" build \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
-	  -DFIBLOOP_SANITIZE=address,undefined,fuzzer-no-link >/dev/null
-	@cmake --build "$(fuzz_build)" --parallel $(JOBS) --target $(fuzzers:%=%_fuzzer)
+	  -DFIBLOOP_SANITIZE=address,undefined,fuzzer-no-link
+	@$(SCRIPTS)/build.sh "$(fuzz_build)" $(JOBS) $(fuzzers:%=%_fuzzer)
 	@for name in $(fuzzers); do \
 	  echo "Fuzzing $$name for $(FUZZ_SECONDS) s" && mkdir -p "$(fuzz_build)/corpus/$$name" && \
 	  "$(fuzz_build)/bin/$${name}_fuzzer" -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \

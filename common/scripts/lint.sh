@@ -33,8 +33,9 @@ each '*.js' '*.mjs' ':!tests' ":!$tools/eslint.config.mjs" -- tsc --noEmit --all
 # Most of clang-tidy's time goes to library headers, so it reads each target as one unit. Versions
 # before 22 also run their checks on those headers, and take three times as long.
 echo "lint: clang-tidy"
-cmake -S . -B "$build" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
-  >/dev/null
+common/scripts/configure.sh "$build" build -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+cmake "$build" >/dev/null # Nothing is built here, so nothing else would notice a new source file.
 run-clang-tidy-22 -quiet -p "$build" -config-file .clang-tidy -j "$(nproc)" \
   -extra-arg=-Wno-unknown-warning-option ${CI:+-warnings-as-errors='*'} "${2:-.}" 2>&1 |
   sed -E '/^$|^\[.*clang-tidy|warnings? generated/d'

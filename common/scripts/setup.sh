@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Usage: setup.sh GROUP...
-# Installs the packages that the named groups lack. It never removes or replaces one.
+#        setup.sh --list-missing
+# Installs the packages that the named groups lack, or lists those that any group lacks. It never
+# removes or replaces one.
 # packages.txt lists them, a line each: GROUP PACKAGE PROBE. A probe is a header (<fmt/format.h>),
 # a library (libz.so), a path pattern (/usr/lib/...) or a command.
 set -euo pipefail
@@ -30,7 +32,6 @@ present() {
     '<'*) find_header "${1:1:-1}" >/dev/null ;;
     /*) compgen -G "$1" >/dev/null ;;
     lib*.so) has_library "$1" || has_library "${1%.so}.a" ;;
-    c++) command -v "${CXX:-c++}" >/dev/null ;;
     *) PATH=$PATH:/usr/sbin command -v "$1" >/dev/null ;;
   esac
 }
@@ -47,11 +48,14 @@ boost_version() {
 
 missing=()
 while read -r group package probe; do
-  if [[ " $* " == *" $group "* && " ${missing[*]} " != *" $package "* ]] && ! present "$probe"; then
-    missing+=("$package")
-  fi
+  [[ $* == --list-missing || " $* " == *" $group "* ]] || continue
+  [[ " ${missing[*]} " == *" $package "* ]] || present "$probe" || missing+=("$package")
 done < <(grep -v -e '^#' -e '^$' "$(dirname "$0")/packages.txt")
 ((${#missing[@]} > 0)) || exit 0
+if [[ $* == --list-missing ]]; then
+  printf '%s\n' "${missing[@]}"
+  exit
+fi
 
 name_packages() { packages=("${missing[@]/BOOST/$(boost_version)}"); }
 give_up() {
