@@ -1,5 +1,9 @@
 #include <fibloop/trace/trace.hpp>
 
+#include <link.h>
+#include <unwind.h>
+
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -11,9 +15,68 @@ thread_local TaskId running = scheduler;
 struct Listening {
   Hook hook;
   std::unordered_map<TaskId, std::string_view> nouns;
+  std::unordered_map<TaskId, std::vector<Backtrace>> callers;  // Outermost first.
+  std::vector<Backtrace> pause;              // Where the running task has paused, if it has.
   ~Listening() { detail::enabled = false; }  // The thread's default loop may outlast this.
 };
 thread_local Listening listening;
+
+constexpr std::size_t most_calls = 48;
+constexpr std::size_t most_callers = 16;
+
+/// Where the program's own code lies in memory, as opposed to that of its shared libraries.
+struct ProgramImage {
+  std::uintptr_t start = 0;
+  std::uintptr_t size = 0;
+};
+
+ProgramImage find_program() {
+  const auto take_first = [](dl_phdr_info* object, std::size_t /*size*/, void* result) {
+    ProgramImage& image = *static_cast<ProgramImage*>(result);
+    image.start = object->dlpi_addr;
+    for (int index = 0; index < object->dlpi_phnum; ++index) {
+      const auto& segment = object->dlpi_phdr[index];
+      image.size = std::max<std::uintptr_t>(image.size, segment.p_vaddr + segment.p_memsz);
+    }
+    return 1;
+  };
+  ProgramImage image;
+  ::dl_iterate_phdr(take_first, &image);
+  return image;
+}
+
+Backtrace backtrace() {
+  const auto add_call = [](_Unwind_Context* frame, void* result) {
+    static const ProgramImage program = find_program();
+    Backtrace& calls = *static_cast<Backtrace*>(result);
+    // A return address is just past its call, and may belong to the next line.
+    const std::uintptr_t address = _Unwind_GetIP(frame) - 1 - program.start;
+    if (address < program.size) calls.push_back(address);
+    return calls.size() < most_calls ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  Backtrace calls;
+  calls.reserve(most_calls);  // The unwinder's callback must not throw.
+  _Unwind_Backtrace(add_call, &calls);
+  return calls;
+}
+
+std::vector<Backtrace> current_calls() {
+  std::vector<Backtrace> calls{backtrace()};
+  if (const auto found = listening.callers.find(running); found != listening.callers.end()) {
+    const std::vector<Backtrace>& callers = found->second;
+    const auto count = static_cast<std::ptrdiff_t>(std::min(callers.size(), most_callers));
+    calls.insert(calls.end(), callers.rbegin(), callers.rbegin() + count);
+  }
+  return calls;
+}
+
+std::vector<Backtrace> calls_of(Kind kind, TaskId task) {
+  // A task that is woken or resumed is still where it paused.
+  if (kind == Kind::wakes || kind == Kind::runs || kind == Kind::ends) return {};
+  const bool has_paused = task == running && !listening.pause.empty();
+  if (has_paused && (kind == Kind::yields || kind == Kind::waits)) return listening.pause;
+  return current_calls();
+}
 
 std::string predicate(const Event& event) {
   switch (event.kind) {
@@ -50,6 +113,8 @@ void set_hook(Hook hook) {
   listening.hook = std::move(hook);
   running = scheduler;
   listening.nouns.clear();
+  listening.callers.clear();
+  listening.pause.clear();
 }
 
 void introduce(TaskId lane, std::string_view noun) {
@@ -68,12 +133,26 @@ void detail::deliver(Kind kind, TaskId task, fmt::string_view format, fmt::forma
   Event event{kind, task, fmt::vformat(format, args)};
   if (const auto noun = listening.nouns.find(task); noun != listening.nouns.end())
     event.noun = noun->second;
-  if (kind == Kind::ends) listening.nouns.erase(task);
+  event.calls = calls_of(kind, task);
+  listening.pause.clear();
+  if (kind == Kind::ends) {
+    listening.nouns.erase(task);
+    listening.callers.erase(task);
+  }
   if (kind == Kind::runs && event.detail.empty()) running = task;
   if (leaves && task == running) running = scheduler;
   listening.hook(event);
 }
 
 TaskId detail::running_task() { return running; }
+
+void detail::keep_pause() { listening.pause = current_calls(); }
+
+void detail::push_caller() { listening.callers[running].push_back(backtrace()); }
+
+void detail::pop_caller() {
+  std::vector<Backtrace>& callers = listening.callers[running];
+  if (!callers.empty()) callers.pop_back();  // The hook may have been set in between.
+}
 
 }  // namespace fibloop::trace

@@ -6,10 +6,12 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fmt/format.h>
 
 #include <fibloop/os/descriptor.hpp>
+#include <fibloop/trace/calls.hpp>
 
 namespace fibloop::trace {
 
@@ -30,14 +32,23 @@ enum class Kind {
   spins,    ///< Stands for `count` turns or polls that found nothing to do; see fold.hpp.
 };
 
+/// Where the calls on one stack were made, innermost first, as addresses in the program's file.
+using Backtrace = std::vector<std::uintptr_t>;
+
 struct Event {
   Kind kind;
   TaskId task;
   std::string detail;
   std::uint64_t count = 1;
   std::string_view noun = "task";  ///< Or "timer", "watcher", "worker" and so on.
+  /// Where it happened, and then where each generator is paused that delegates to this one.
+  std::vector<Backtrace> calls;
 
-  bool operator==(const Event&) const = default;
+  /// Whether the two tell the same, wherever they happened.
+  bool operator==(const Event& other) const {
+    return kind == other.kind && task == other.task && detail == other.detail &&
+           count == other.count && noun == other.noun;
+  }
 };
 
 using Hook = std::function<void(const Event&)>;
@@ -49,12 +60,9 @@ void set_hook(Hook hook);
 std::string describe(const Event& event);
 
 namespace detail {
-inline constinit thread_local bool enabled = false;
 [[gnu::cold]] void deliver(Kind kind, TaskId task, fmt::string_view format, fmt::format_args args);
 TaskId running_task();
 }  // namespace detail
-
-inline bool enabled() { return detail::enabled; }
 
 /// Reports an event. Its detail is formatted only if somebody listens.
 template <typename... Args>

@@ -1,12 +1,16 @@
 #include <fibloop/trace/trace_file.hpp>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <climits>
 #include <tuple>
+
+#include <fmt/ranges.h>
 
 #include <fibloop/os/error.hpp>
 
@@ -70,13 +74,34 @@ std::string_view state_after(const Event& event) {
 
 std::string name_argument(std::string_view name) { return "\"name\":" + json_string(name); }
 
+std::string calls_argument(const Event& event) {
+  if (event.calls.empty()) return "";
+  std::string text;
+  for (const Backtrace& calls : event.calls) {
+    text += fmt::format("{}{:x}", text.empty() ? "" : " | ", fmt::join(calls, " "));
+  }
+  return "\"calls\":" + json_string(text);
+}
+
+/// The file that the addresses refer to, and its time, which tells whether they still do.
+std::string program_arguments() {
+  std::array<char, PATH_MAX> path{};
+  struct stat status{};
+  if (::readlink("/proc/self/exe", path.data(), path.size() - 1) < 0 ||
+      ::stat("/proc/self/exe", &status) < 0) {
+    return "";
+  }
+  return fmt::format(R"(,"program":{},"built":{})", json_string(path.data()), status.st_mtime);
+}
+
 }  // namespace
 
 TraceFile::TraceFile(const std::string& path, std::size_t size_cap) : size_cap_(size_cap) {
   const std::string operation = "write the trace file " + path;
   const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK;
   file_ = os::Descriptor(os::checked(::open(path.c_str(), flags, 0666), operation));
-  const std::string first = entry('M', scheduler, "", "thread_name", name_argument("scheduler"));
+  const std::string first =
+      entry('M', scheduler, "", "thread_name", name_argument("scheduler") + program_arguments());
   if (!append(fmt::format(R"({{"fibloop_trace_version":{},"traceEvents":[{})", format_version,
                           first.substr(1)))) {
     os::throw_errno(operation);
@@ -108,7 +133,7 @@ std::string TraceFile::entries_for(const Event& event) {
   const auto open_span = [&](const Event& cause) {
     close_span(cause.task);
     const std::string_view state = spans_[cause.task] = state_after(cause);
-    entries += entry('B', cause.task, state, describe(cause));
+    entries += entry('B', cause.task, state, describe(cause), calls_argument(cause));
   };
 
   // Any event shows that the thread is back from its poll or its blocking call.
@@ -127,12 +152,12 @@ std::string TraceFile::entries_for(const Event& event) {
     close_span(event.task);
     entries += entry('i', event.task, "ends", describe(event));
   } else if (event.kind == Kind::spawned && event.noun != "task") {
-    entries += entry('i', event.task, "added", describe(event));
+    entries += entry('i', event.task, "added", describe(event), calls_argument(event));
   } else if (event.kind == Kind::spins) {
     entries +=
         entry('i', event.task, "spins", describe(event), fmt::format("\"count\":{}", event.count));
   } else if (event.kind == Kind::note) {
-    entries += entry('i', event.task, "note", describe(event));
+    entries += entry('i', event.task, "note", describe(event), calls_argument(event));
   } else {
     open_span(event);
   }

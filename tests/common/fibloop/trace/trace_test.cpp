@@ -145,6 +145,23 @@ TEST_F(Trace, AFileIsWholeJsonFromTheStartAndKeepsAnyText) {
   EXPECT_EQ(events().back().value("name", ""), "the scheduler says \"é\\\n\x01\"");
 }
 
+TEST_F(Trace, APauseIsPlacedWhereTheTaskMarkedItBeneathThoseThatDelegated) {
+  std::vector<Event> told;
+  set_hook([&](const Event& event) { told.push_back(event); });
+  runs(1);
+  delegates();
+  pauses();
+  delegation_ends();
+  yields(1);
+  runs(1);
+  yields(1);
+  ASSERT_EQ(told.size(), 4);
+  EXPECT_THAT(told[0].calls, testing::IsEmpty());
+  ASSERT_EQ(told[1].calls.size(), 2);
+  EXPECT_NE(told[1].calls[0], told[1].calls[1]);
+  EXPECT_EQ(told[3].calls.size(), 1);
+}
+
 TEST_F(Trace, AFileStopsAtItsCapAndSaysSo) {
   record(4096);
   spin(1, 1000);
