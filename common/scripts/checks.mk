@@ -1,6 +1,6 @@
 ### Tests and linters (docs/testing.md)
 
-.PHONY: test lint soak fuzz
+.PHONY: test test-newest lint soak fuzz
 
 test: ## make test: run every test whose dependencies are present
 	$(call set_up,build test)
@@ -11,6 +11,9 @@ $(SERVERS:%=test-%): test-%: ## make test-stageN: run one stage's tests
 	$(call set_up,build test)
 	$(call build,servers_test walls_test)
 	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) --tests-regex '^(servers|walls)\..*$*' $(ARGS)
+
+test-newest: ## make test-newest: run them on the newest g++ and libraries (needs micromamba)
+	@$(SCRIPTS)/newest.sh "$(BUILD)/newest"
 
 lint: ## make lint: check the format, and run clang-tidy and the other languages' linters
 	@$(SCRIPTS)/setup.sh build test lint
