@@ -9,6 +9,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(FIBLOOP_COMPILER_IS_GCC12 ON)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,7 +20,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
   add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  if(FIBLOOP_COMPILER_IS_GCC12)
     add_compile_options(-Wno-restrict) # g++ 12 misreports "text" + std::string (GCC bug 105329).
   endif()
 endif()
@@ -27,7 +31,7 @@ endif()
 
 # This repository's coroutines avoid what g++ 12 miscompiles (see coro/compiler_check.hpp). A target
 # with the property FIBLOOP_USER_CODE, such as a learner's copy, may not, so its author must accept.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+if(FIBLOOP_COMPILER_IS_GCC12)
   set(is_ours "$<NOT:$<BOOL:$<TARGET_PROPERTY:FIBLOOP_USER_CODE>>>")
   set(is_accepted "$<BOOL:$ENV{FIBLOOP_ACCEPT_GCC12}>")
   add_compile_definitions("$<$<OR:${is_ours},${is_accepted}>:FIBLOOP_ACCEPT_GCC12>")

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: doctor.sh [PORT]
 # Tries each thing that the workshop needs, and gives the remedy for each that fails. It installs
-# and changes nothing. CXX and CMAKE_PREFIX_PATH mean what they mean to CMake.
+# and changes nothing. It tries the compiler that make would choose, and obeys CMAKE_PREFIX_PATH.
 set -uo pipefail
 
 scripts=$(dirname "$0")
@@ -13,6 +13,8 @@ fi
 scratch=$(mktemp -d) || exit 1
 trap 'rm -rf "$scratch"' EXIT
 failures=0
+ulimit -c 0 # A probe may crash.
+CXX=${CXX:-$("$scripts/compiler.sh" || echo c++)}
 
 # try WHAT REMEDY COMMAND...: reports on the command, quoting its first error if it fails.
 try() {
@@ -31,7 +33,7 @@ try() {
 # probe NAME LINK_OPTION...: builds doctor/NAME.cpp and runs it.
 probe() {
   local compiler prefix prefixes options=()
-  read -ra compiler <<<"${CXX:-c++}"
+  read -ra compiler <<<"$CXX"
   IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
   for prefix in "${prefixes[@]}"; do
     options+=(-isystem "$prefix/include" -L "$prefix/lib" "-Wl,-rpath,$prefix/lib")
@@ -63,8 +65,8 @@ try "the packages for building are installed" "run 'make', which offers to insta
   env NO_INSTALL=1 "$scripts/setup.sh" build
 try "CMake is 3.22 or later" "install a newer one, from your system or cmake.org" has_recent_cmake
 
-if try "a C++20 coroutine compiles and runs" \
-  "install g++ 12 or later, or clang; choose it with CXX=g++-12, and run 'make clean'" \
+if try "$CXX gets C++20 coroutines right" \
+  "unset CXX and run 'make', which finds a compiler that does, or offers to install clang-19" \
   probe coroutine; then
   try "Boost.Context links and switches stacks" \
     "install libboost-context-dev, 1.74 or later; if it is not in /usr, set CMAKE_PREFIX_PATH" \

@@ -13,6 +13,5 @@ foreach(name IN ITEMS
     add_subdirectory_builds_the_library_alone)
   add_test(NAME packaging.${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
            COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packaging_test.sh" ${name} "${CMAKE_BINARY_DIR}")
-  set_tests_properties(packaging.${name} PROPERTIES
-    TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+  set_tests_properties(packaging.${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
 endforeach()

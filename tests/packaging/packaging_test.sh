@@ -4,6 +4,8 @@
 set -euo pipefail
 
 build=$2
+IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+dependencies=("${prefixes[@]/%//include}")
 fixtures=tests/packaging/fixtures
 scratch=$(mktemp -d -t "fibloop test XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
@@ -49,6 +51,16 @@ every_installed_layer_links_and_a_missing_one_is_named() {
   cmake --build "$project"
   if "${configure[@]}" -DLAYERS=gopher 2>"$scratch/errors"; then fail "it found fibloop::gopher"; fi
   grep 'has no fibloop::gopher' "$scratch/errors"
+}
+
+# With -I, as add_subdirectory gives them: a compiler keeps quiet about system headers.
+the_headers_in_the_manual_give_no_warning() {
+  cmake --install "$build" --prefix "$scratch/installed"
+  grep -rhoE --include='*.md' --include='*.cpp' '<fibloop/[a-z_/]+\.hpp>' docs | sort -u |
+    sed 's/^/#include /' >"$scratch/all.cpp"
+  grep -q http/server.hpp "$scratch/all.cpp"
+  "$CXX" -std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I "$scratch/installed/include" \
+    "${dependencies[@]/#/-isystem}" "$scratch/all.cpp"
 }
 
 the_package_holds_what_is_installed() {
