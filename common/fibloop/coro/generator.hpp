@@ -12,6 +12,7 @@
 #include <variant>
 
 #include <fibloop/coro/compiler_check.hpp>
+#include <fibloop/trace/calls.hpp>
 
 namespace fibloop {
 
@@ -101,6 +102,7 @@ class [[nodiscard]] Generator {
         }
       };
       this->yielded = std::move(value);
+      trace::pauses();
       return Pause{{}, this};
     }
 
@@ -109,6 +111,7 @@ class [[nodiscard]] Generator {
       struct Pause : std::suspend_always {
         Generator<Yield, InnerReturn, Send>* inner;
         InnerReturn await_resume() {
+          trace::delegation_ends();
           inner->promise_->rethrow_exception();
           return inner->promise_->take_result();
         }
@@ -117,6 +120,7 @@ class [[nodiscard]] Generator {
       if (inner.started) throw std::logic_error("cannot delegate to a generator that has started");
       inner.caller = this;
       this->callee = &inner;
+      trace::delegates();
       return Pause{{}, &delegation.inner};
     }
   };
