@@ -102,6 +102,17 @@ void CommandLine::add_seconds(const std::string& name, std::chrono::nanoseconds&
       ->default_str(fmt::format("{}", Seconds(value).count()));
 }
 
+void CommandLine::add_milliseconds(const std::string& name, std::chrono::nanoseconds& value,
+                                   const std::string& help) {
+  using std::chrono::milliseconds;
+  const auto store = [=, &value](const std::string& text) {
+    value = milliseconds(parse_decimal(name, text, 0, 60'000));
+  };
+  app_->add_option_function<std::string>(name, store, help)
+      ->type_name("N")
+      ->default_str(std::to_string(value / milliseconds(1)));
+}
+
 int CommandLine::run(int argc, char** argv, const std::function<void(const Options&)>& serve) {
   const std::string program = std::filesystem::path(argv[0]).filename();
   try {

@@ -42,6 +42,9 @@ class CommandLine {
   /// Takes 0 to a year, with fractions.
   void add_seconds(const std::string& name, std::chrono::nanoseconds& value,
                    const std::string& help);
+  /// Takes a whole number, from 0 to a minute.
+  void add_milliseconds(const std::string& name, std::chrono::nanoseconds& value,
+                        const std::string& help);
 
   /// Parses the arguments, calls `serve`, and returns the exit code for `main`: 2 for a bad option,
   /// 1 if `serve` throws. Either way, one line on standard error says why.

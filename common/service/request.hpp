@@ -24,6 +24,11 @@ struct Request {
 /// Reads one line, given without its newline. A blank line is no request.
 std::optional<Request> parse_request(std::string_view line, int max_n);
 
+/// Whether computing the reply takes longer than a system call or a trip to another thread.
+inline bool is_heavy(const Request& request) {
+  return request.fault == Fault::none && request.n >= 20;
+}
+
 /// The line to send back: the fibonacci number, computed here and now, or "error: CAUSE".
 std::string reply_to(const Request& request);
 

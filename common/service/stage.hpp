@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fibloop/os/error.hpp>
+#include <fibloop/os/scope_exit.hpp>
 #include <fibloop/os/socket.hpp>
 #include <fibloop/trace/trace.hpp>
 #include <service/command_line.hpp>
@@ -15,6 +16,7 @@ namespace trace = fibloop::trace;
 using fibloop::os::Direction;
 using fibloop::os::Socket;
 using service::CommandLine;
+using service::is_heavy;
 using service::Listener;
 using service::Options;
 using service::Protocol;

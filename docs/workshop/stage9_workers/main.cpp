@@ -1,0 +1,75 @@
+// Stage 9: workers compute while the loop serves, and SIGTERM lets the clients finish.
+
+#include <set>
+
+#include "database.hpp"
+#include "settings.hpp"
+#include "signals.hpp"
+#include "stream.hpp"
+#include "thread_pool.hpp"
+
+struct Server {
+  Settings settings;
+  Promise<> sigterm;
+  ThreadPool pool;
+  std::set<int> clients;  // Their sockets.
+  Deferred<> finished;    // After SIGTERM: the last client has left, or the grace period is over.
+};
+
+void handle_client(Stream client, RequestParser parser, Server& server) {
+  server.clients.insert(client.number());
+  const os::ScopeExit on_leaving([&] {
+    server.clients.erase(client.number());
+    if (server.clients.empty() && !server.sigterm.pending()) server.finished.resolve();
+  });
+  while (!parser.finished()) {
+    const std::string bytes = client.read();
+    if (bytes.empty() && !server.sigterm.pending()) break;  // We may have cut a line in two.
+    for (const Request& request : look_up(parser.feed(bytes), server.settings.delay)) {
+      const auto compute = [request] { return reply_to(request); };
+      if (is_heavy(request)) trace::note("hands fibonacci({}) to a worker", request.n);
+      client.write(is_heavy(request) ? await(server.pool.submit(compute)) : compute());
+    }
+  }
+  client.drain();
+}
+
+/// Returns after SIGTERM, which closes the listener.
+void accept_clients(Listener listener, Protocol protocol, Server& server) {
+  server.sigterm.on_settled([task = Task::current()] { task->wake(); });
+  while (server.sigterm.pending()) {
+    wait_for(listener.number(), Direction::read);
+    while (std::optional<Socket> client = listener.try_accept()) {
+      spawn(Fiber([socket = std::move(*client), protocol, &server]() mutable {
+        handle_client(Stream(std::move(socket), server.settings.idle_timeout),
+                      RequestParser(protocol), server);
+      }));
+    }
+  }
+}
+
+void shut_down(Server& server, Duration grace) {
+  // Each handler now reads what has arrived, and then the end of input.
+  for (const int socket : server.clients) shutdown(socket, SHUT_RD);
+  Loop::current().after(grace, [&] { server.finished.resolve(); });
+  if (!server.clients.empty()) await(server.finished.promise());
+  std::_Exit(0);  // Destructors would wait for the workers, and nothing can stop a computation.
+}
+
+int main(int argc, char** argv) {
+  CommandLine command_line("Stage 9: fibonacci over TCP, with worker threads.");
+  Settings settings(command_line);
+  int workers = std::max(2, static_cast<int>(std::thread::hardware_concurrency()));
+  Duration grace = 5s;
+  command_line.add_number("--workers", workers, 1, 1024, "Threads that compute");
+  command_line.add_seconds("--grace", grace, "How long SIGTERM waits for the clients");
+  return command_line.run(argc, argv, [&](const Options& options) {
+    Server server{settings, signalled(SIGTERM), ThreadPool(workers), {}, {}};
+    Listener listener(options);
+    spawn(Fiber([&] {
+      accept_clients(std::move(listener), options.protocol, server);
+      spawn(Fiber([&] { shut_down(server, grace); }));  // It runs after the last to be accepted.
+    }));
+    Loop::current().run();
+  });
+}
