@@ -4,11 +4,11 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 BIN := $(BUILD)/bin
 SCRIPTS := common/scripts
-SERVERS := stage1 stage2 stage3 stage4 stage5 capstone
+SERVERS := stage1 stage2 stage3 stage4 stage5 stage6 stage7 stage8 stage9 capstone
 MAKEFLAGS += --no-print-directory
 
 # The program behind a short name: stage3 is stage3_select_scheduler.
-program = $(or $(wildcard $(1)_*),$(1))
+program = $(or $(notdir $(wildcard $(1)_* docs/workshop/$(1)_*)),$(1))
 # Installs what the named groups of packages lack, and configures if there is need.
 set_up = @$(SCRIPTS)/configure.sh "$(BUILD)" "$(1)" $(CMAKE_ARGS)
 build = @$(SCRIPTS)/build.sh "$(BUILD)" $(JOBS) $(1)
@@ -16,7 +16,7 @@ build = @$(SCRIPTS)/build.sh "$(BUILD)" $(JOBS) $(1)
 .NOTPARALLEL:
 .PHONY: all compare deps-all clean help $(SERVERS)
 
-### The servers (where N is 1 to 5, capstone can stand for stageN)
+### The servers (where N is 1 to 9, capstone can stand for stageN)
 
 all: ## make: set up, and build the servers and fibbench
 	$(call set_up,build)
