@@ -19,12 +19,6 @@ using bench::Server;
 
 constexpr std::size_t megabyte = std::size_t{1} << 20;
 
-std::string repeated(const std::string& text, std::size_t times) {
-  std::string result;
-  while (times-- > 0) result += text;
-  return result;
-}
-
 // Each pair gets an error and a number, which together are longer than it is.
 std::string request_pair() { return "x" + std::string(27, ' ') + "\n10\n"; }
 

@@ -17,6 +17,9 @@ enum Trait : unsigned {
   selects = 1 << 2,     ///< Stops at descriptor 1024.
   offloads = 1 << 3,    ///< Computes off the loop's thread.
   drains = 1 << 4,      ///< Finishes its work on SIGTERM.
+  has_timers = 1 << 5,  ///< Takes --idle-timeout and --delay-ms.
+  overlaps = 1 << 6,    ///< The delays of one client's batch pass at the same time.
+  gathers = 1 << 7,     ///< Sends the replies to a batch in few writes.
 };
 
 struct ServerKind {
@@ -37,6 +40,10 @@ inline std::vector<ServerKind> all_servers() {
       {"stage4", {"stage4_fibers"}, selects},
       {"stage5_select", {"stage5_async_socket", "--poller", "select"}, selects},
       {"stage5_epoll", {"stage5_async_socket"}},
+      {"stage6", {"stage6_timers"}, has_timers},
+      {"stage7", {"stage7_promises"}, has_timers | overlaps},
+      {"stage8", {"stage8_streams"}, has_timers | overlaps | gathers},
+      {"stage9", {"stage9_workers"}, has_timers | overlaps | gathers | offloads | drains},
       {"capstone", {"capstone"}, offloads | drains},
       {"capstone_select_processes",
        {"capstone", "--backend", "select", "--offload", "processes"},

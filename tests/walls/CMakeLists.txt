@@ -6,7 +6,7 @@ fibloop_test(walls SOURCES behaviour_test.cpp source_test.cpp NEEDS ${server_pro
 set(flags "${CMAKE_CURRENT_BINARY_DIR}/flags.txt")
 set(includes "$<TARGET_PROPERTY:stage3_select_scheduler,INCLUDE_DIRECTORIES>;${PROJECT_SOURCE_DIR}")
 file(GENERATE OUTPUT "${flags}"
-     CONTENT "-std=c++20 -fsyntax-only \"-I$<JOIN:${includes},\" \"-I>\"\n")
+     CONTENT "-std=c++20 -fsyntax-only -DFIBLOOP_ACCEPT_GCC12 \"-I$<JOIN:${includes},\" \"-I>\"\n")
 target_compile_definitions(walls_test PRIVATE
   FIBLOOP_COMPILER="${CMAKE_CXX_COMPILER}" FIBLOOP_FLAGS_FILE="${flags}")
 

@@ -72,4 +72,25 @@ TEST_P(ConcurrentWall, OneSlowFibonacciDelaysEveryoneUnlessItIsOffloaded) {
   expect_starved(!GetParam().has(offloads), light);
 }
 
+class TimerWall : public Wall {};
+INSTANTIATE_TEST_SUITE_P(Timers, TimerWall, servers(has_timers), testing::PrintToStringParamName());
+
+TEST_P(TimerWall, OnlyWithoutPromisesDoTheDelaysOfABatchAddUp) {
+  const Server server(launch({"--delay-ms", "50"}));
+  Connection client(server.address());
+  // One after another, these delays would take 50 s, which is beyond our patience.
+  const auto start = bench::Clock::now();
+  client.send(repeated("10\n", 1000));
+  const int awaited = GetParam().has(overlaps) ? 1000 : 4;
+  for (int reply = 0; reply < awaited; ++reply) ASSERT_EQ(client.read_line(patience), "55");
+  const auto took = bench::Clock::now() - start;
+  EXPECT_TRUE(GetParam().has(overlaps) ? took < patience : took >= std::chrono::milliseconds(200));
+}
+
+TEST_P(TimerWall, OnlyWithoutAStreamDoesEachReplyCostAWrite) {
+  const Server server(launch({"--narrate"}));
+  ASSERT_EQ(replies_to(server, repeated("10\n", 100)).size(), 100);
+  EXPECT_EQ(occurrences(server.errors(), " writes "), GetParam().has(gathers) ? 1 : 100);
+}
+
 }  // namespace

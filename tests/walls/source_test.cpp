@@ -1,6 +1,8 @@
 // The walls that only a programmer meets, and the rules that keep a stage readable by itself.
 
+#include <array>
 #include <filesystem>
+#include <map>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -58,25 +60,43 @@ TEST(Source, TheHandlersDifferOnlyInTheSocketsType_stage1_stage5) {
   EXPECT_EQ(handler, handler_of("stage5_async_socket"));
 }
 
-class StageFolder : public TestWithParam<std::string> {
- protected:
-  static std::vector<std::string> source_lines() {
-    std::vector<std::string> lines;
-    for (const auto& file : std::filesystem::directory_iterator(in_repository(GetParam()))) {
-      if (!file.path().extension().string().ends_with("pp")) continue;
-      std::istringstream source(read_file(file));
-      for (std::string line; std::getline(source, line);) lines.push_back(line);
-    }
-    return lines;
-  }
-};
-INSTANTIATE_TEST_SUITE_P(All, StageFolder,
-                         Values("stage1_blocking", "stage2_generators", "stage3_select_scheduler",
-                                "stage4_fibers", "stage5_async_socket"),
-                         [](const auto& stage) { return stage.param; });
+/// The stages' folders, in order.
+constexpr std::array stage_folders{"stage1_blocking",
+                                   "stage2_generators",
+                                   "stage3_select_scheduler",
+                                   "stage4_fibers",
+                                   "stage5_async_socket",
+                                   "docs/workshop/stage6_timers",
+                                   "docs/workshop/stage7_promises",
+                                   "docs/workshop/stage8_streams",
+                                   "docs/workshop/stage9_workers"};
 
-TEST_P(StageFolder, IncludesNeitherAnotherStageNorTheRuntime) {
-  std::vector<std::string> includes = source_lines();
+/// Every line of a stage's program. From stage 7 on, that includes the files that it takes from the
+/// stages before it.
+std::vector<std::string> source_lines(int stage) {
+  std::map<std::string, std::string> files;
+  for (int from = std::min(stage, 6); from <= stage; ++from) {
+    for (const auto& file :
+         std::filesystem::directory_iterator(in_repository(stage_folders.at(from - 1)))) {
+      if (file.path().extension().string().ends_with("pp")) {
+        files[file.path().filename()] = read_file(file);
+      }
+    }
+  }
+  std::vector<std::string> lines;
+  for (const auto& [name, text] : files) {
+    std::istringstream source(text);
+    for (std::string line; std::getline(source, line);) lines.push_back(line);
+  }
+  return lines;
+}
+
+using StageFolder = TestWithParam<int>;
+INSTANTIATE_TEST_SUITE_P(All, StageFolder, Range(1, 10),
+                         [](const auto& stage) { return "stage" + std::to_string(stage.param); });
+
+TEST_P(StageFolder, IncludesNothingOfTheRuntime) {
+  std::vector<std::string> includes = source_lines(GetParam());
   std::erase_if(includes, [](const std::string& line) { return !line.starts_with("#include"); });
   EXPECT_THAT(includes, Contains("#include <service/stage.hpp>"));
   EXPECT_THAT(includes,
@@ -84,7 +104,11 @@ TEST_P(StageFolder, IncludesNeitherAnotherStageNorTheRuntime) {
                   "#include [<\"]((sys|fmt|service|fibloop/(os|coro|trace))/)?[a-z_.]+[>\"]")));
 }
 
-TEST_P(StageFolder, HasAtMost250Lines) { EXPECT_LE(source_lines().size(), 250); }
+TEST_P(StageFolder, IsShortEnoughToReadInOneSitting) {
+  const int stage = GetParam();
+  const std::size_t limit = stage <= 5 ? 250 : source_lines(stage - 1).size() + 140;
+  EXPECT_LE(source_lines(stage).size(), std::min<std::size_t>(limit, 650));
+}
 
 TEST(Source, NoLayerOfTheLibraryIncludesALaterOne) {
   const std::vector<std::vector<std::string>> levels{
