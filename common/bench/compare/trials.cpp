@@ -87,12 +87,25 @@ Sample measure_holding(const Trial& trial) {
   crowd.join({}, reply_patience);
   crowd.run(trial.window / 5, reply_patience);
   const auto before = double(memory_used(trial.server.id()));
-  const auto held =
-      double(join(crowd, {.connections = trial.machine.most_connections - 1, .depth = 0}).replies);
+  Sample sample;
+  const int most = trial.machine.most_connections;
+  int connected = 1;
+  double held = 0;
+  for (const int size : {1, 10, 100, 1000, most}) {
+    if (size > most) continue;
+    if (size > connected) {
+      held += double(join(crowd, {.connections = size - connected, .depth = 0}).replies);
+      connected = size;
+    }
+    if (held + 1 < size) break;
+    const Tally tally = crowd.run(trial.window / 10, reply_patience).front();
+    sample[fmt::format("round_trip_at_{}", size)] = tally.latency.percentile(50).count();
+  }
   const double growth = std::max(0.0, double(memory_used(trial.server.id())) - before);
   const Tally active = crowd.run(trial.window / 2, reply_patience).front();
 
-  Sample sample{{"served", held + 1}, {"round_trip", active.latency.percentile(50).count()}};
+  sample["served"] = held + 1;
+  sample["round_trip"] = active.latency.percentile(50).count();
   if (held >= fewest_for_memory) sample["memory"] = growth / held;
   return sample;
 }
