@@ -15,10 +15,12 @@ struct ClientOptions {
 };
 
 /// Asks for fibonacci(n) again and again, and prints each time taken.
-/// Stops after `count` replies if that comes before the duration is over. Throws if it is starved.
+/// Stops after `count` replies if that comes before the duration is over. Throws if it is starved,
+/// or if a reply is wrong or one too many.
 void run_latency(const ClientOptions& options, int n, int count, bool sends_newline);
 
-/// Prints the throughput and the percentiles. Throws if no client at all is answered.
+/// Prints the throughput and the percentiles. Throws if no client at all is answered, or if one
+/// that was is left waiting.
 void run_load(const ClientOptions& options, const Demand& demand);
 
 }  // namespace bench

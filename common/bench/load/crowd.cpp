@@ -99,8 +99,21 @@ std::vector<Tally> Crowd::run(Seconds duration, Seconds patience) {
 
   std::vector<Tally> tallies;
   tallies.reserve(groups_.size());
-  for (Group& group : groups_) tallies.push_back(close_tally(group));
+  for (Group& group : groups_) {
+    if (group.tally.replies == 0) look_for_missing_newlines(group);
+    tallies.push_back(close_tally(group));
+  }
   return tallies;
+}
+
+// From a server that leaves them out no reply is ever complete, which would look like starvation.
+void Crowd::look_for_missing_newlines(const Group& group) const {
+  for (const Client& client : group.clients) {
+    const Question& question = client.greeted ? group.question : greeting_;
+    if (client.matched + 1 == question.reply.size()) {
+      question.reject(question.reply.substr(0, client.matched));
+    }
+  }
 }
 
 // Sends what is due at the group's fixed rate, and returns when more will be.
@@ -211,7 +224,10 @@ Tally Crowd::close_tally(Group& group) const {
   tally.starved = group.demand.connections;
   for (Client& client : group.clients) {
     const bool never_asked = client.greeted && client.due.empty();
-    if (std::exchange(client.answered, false) || never_asked) --tally.starved;
+    const bool abandoned = client.greeted && !client.due.empty();
+    const bool answered = std::exchange(client.answered, false);
+    if (abandoned) ++tally.abandoned;
+    if (never_asked || (answered && !abandoned)) --tally.starved;
     tally.unanswered += client.due.size();
     for (const auto due : client.due) tally.latency.add(now - due);
   }

@@ -25,7 +25,8 @@ struct Demand {
 struct Tally {
   std::uint64_t replies = 0;
   std::uint64_t unanswered = 0;
-  int starved = 0;    ///< Clients that asked, and got no reply at all.
+  int starved = 0;    ///< Clients that asked, and got no reply at all or were abandoned.
+  int abandoned = 0;  ///< Clients that the server had served, and then left waiting.
   Seconds elapsed{};  ///< The time asked for, or until the last reply if that came later.
   /// From when a request was due. An unanswered one counts with the time that it had waited.
   Histogram latency;
@@ -87,6 +88,7 @@ class Crowd {
   void count_reply(Client& client, Clock::time_point now);
   void poll(Clock::time_point deadline);
   void watch(int operation, int descriptor, std::uint32_t events, Client* client);
+  void look_for_missing_newlines(const Group& group) const;
   Tally close_tally(Group& group) const;
 
   fibloop::os::Address server_;

@@ -9,8 +9,9 @@
 namespace bench {
 
 /// Left to itself, CLI11 would read "010" as octal and let "nan" into any range.
-template <typename Number>
-CLI::Option* add_number(CLI::App& command, const std::string& name, Number& value, Number least,
+/// `value` is a Number, or an optional one.
+template <typename Value, typename Number>
+CLI::Option* add_number(CLI::App& command, const std::string& name, Value& value, Number least,
                         Number most, const std::string& help) {
   const auto decimal = [=](std::string& text) {
     double number = 0;

@@ -16,8 +16,10 @@ Question::Question(int n) : n(n), request(std::to_string(n) + '\n') {
 }
 
 void Question::reject(std::string_view received) const {
-  throw std::runtime_error(fmt::format("wrong reply to {}: expected {:?}, received {:?}", n, reply,
-                                       received.substr(0, 60)));
+  const bool lacks_newline = std::string(received) + '\n' == reply;
+  throw std::runtime_error(fmt::format("wrong reply to {}: expected {:?}, received {:?}{}", n,
+                                       reply, received.substr(0, 60),
+                                       lacks_newline ? "; a reply must end with a newline" : ""));
 }
 
 }  // namespace bench

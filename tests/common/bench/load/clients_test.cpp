@@ -4,7 +4,7 @@
 
 #include "fixtures.hpp"
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
@@ -48,6 +48,50 @@ TEST(Latency, QuotesTheServersRefusal) {
       fibbench({"latency", "-n", "50"}, start_stage("stage1_blocking").address());
   EXPECT_EQ(outcome.code, 1);
   EXPECT_THAT(outcome.errors, HasSubstr("n must be at most 45"));
+}
+
+TEST(Latency, RefusesAReplyThatComesTwice) {
+  const ScriptedServer together([](ScriptedServer::Socket& client) {
+    client.read();
+    std::ignore = client.write("1\n1\n");
+  });
+  const ScriptedServer late([](ScriptedServer::Socket& client) {
+    std::ignore = client.write(client.read());
+    std::ignore = client.write(client.read());
+    client.read();  // The end of input.
+    std::ignore = client.write("1\n");
+  });
+  for (const ScriptedServer* server : {&together, &late}) {
+    const Outcome outcome = fibbench({"latency", "-n", "1", "--count", "2"}, server->address());
+    EXPECT_EQ(outcome.code, 1);
+    EXPECT_THAT(outcome.errors, HasSubstr("a reply that nobody asked for"));
+  }
+}
+
+TEST(Clients, AMissingNewlineIsNamedAndNotCalledStarvation) {
+  for (const char* command : {"latency", "load"}) {
+    const ScriptedServer server([](ScriptedServer::Socket& client) {
+      client.read();
+      std::ignore = client.write("1");
+    });
+    const Outcome outcome = fibbench(
+        {command, "-n", "1", "--duration", command == "load"sv ? "0.01" : "60", "--patience", "1"},
+        server.address());
+    EXPECT_EQ(outcome.code, 1);
+    EXPECT_THAT(outcome.errors, HasSubstr(R"(received "1"; a reply must end with a newline)"));
+  }
+}
+
+TEST(Load, AServerThatHangsInMidRunFails) {
+  const ScriptedServer server([](ScriptedServer::Socket& client) {
+    client.read();
+    std::ignore = client.write("1\n");
+  });
+  const Outcome outcome = fibbench(
+      {"load", "--pipeline", "2", "--duration", "0.01", "--patience", "0.5"}, server.address());
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("0 served, 1 starved"));
+  EXPECT_THAT(outcome.errors, HasSubstr("the server hangs"));
 }
 
 TEST(Load, AFixedRateSendsExactlyItsShare) {

@@ -19,10 +19,13 @@ class ScriptedServer {
 
   explicit ScriptedServer(const std::function<void(Socket&)>& script)
       : done_(std::async(std::launch::async, [this, script] {
-          bench::wait_until_ready(listener_.number(), fibloop::os::Direction::read,
-                                  bench::Clock::now() + std::chrono::seconds(30));
-          Socket client = listener_.try_accept().value();
-          std::ignore = client.write(client.read());  // fibonacci(1) is 1.
+          Socket client = accept();
+          std::string greeting = client.read();
+          if (greeting.empty()) {  // `fibbench load` first looks whether anyone listens.
+            client = accept();
+            greeting = client.read();
+          }
+          std::ignore = client.write(greeting);  // fibonacci(1) is 1.
           script(client);
           while (!client.read().empty()) continue;  // Until the client's reset throws.
         })) {}
@@ -30,6 +33,12 @@ class ScriptedServer {
   fibloop::os::Address address() const { return listener_.local_address(); }
 
  private:
+  Socket accept() {
+    bench::wait_until_ready(listener_.number(), fibloop::os::Direction::read,
+                            bench::Clock::now() + std::chrono::seconds(30));
+    return listener_.try_accept().value();
+  }
+
   Socket listener_ = Socket::listen(fibloop::os::Address::parse("0"), 1);
   std::future<void> done_;
 };
