@@ -50,6 +50,10 @@ try stage3 soak stage3_select_scheduler
 try stage4 soak stage4_fibers
 try stage5-select soak stage5_async_socket --poller select
 try stage5-epoll soak stage5_async_socket --poller epoll
+try stage6 soak stage6_timers
+try stage7 soak stage7_promises
+try stage8 soak stage8_streams
+try stage9 soak stage9_workers
 for backend in epoll select libuv; do
   for offload in off threads processes redis; do
     try "capstone-$backend-$offload" soak_capstone "$backend" "$offload"

@@ -10,6 +10,7 @@
 
 #include <bench/compare/output_file.hpp>
 #include <bench/compare/report.hpp>
+#include <bench/compare/sampler.hpp>
 #include <bench/compare/targets.hpp>
 
 namespace bench {
@@ -46,8 +47,13 @@ Report plan(const CompareOptions& options) {
   if (options.repeats > 0) report.repeats = options.repeats;
   if (options.duration > 0) report.window = Seconds(options.duration);
 
-  for (const auto& server :
-       choose(all_contenders(report.machine), options.servers, suite, "server")) {
+  std::vector<Contender> known = all_contenders(report.machine);
+  std::vector<std::string> names = options.servers;
+  for (const std::string& definition : options.own_servers) {
+    known.push_back(own_contender(definition, known));
+    if (!names.empty()) names.push_back(known.back().name);
+  }
+  for (const auto& server : choose(known, names, suite, "server")) {
     (std::filesystem::exists(server.command[0]) ? report.servers : report.skipped)
         .push_back(server);
   }
@@ -59,7 +65,9 @@ Report plan(const CompareOptions& options) {
        choose(all_scenarios(report.machine), options.scenarios, suite, "scenario")) {
     Table table{scenario};
     for (const Contender& server : report.servers) {
-      if (scenario.wait_ms == 0 || server.simulates_io) table.rows.push_back({server.name});
+      if (scenario.wait_ms == 0 || server.simulates_io) {
+        table.rows.push_back({.server = server.name, .against_floor = server.against_floor});
+      }
     }
     if (!table.rows.empty()) report.tables.push_back(table);
   }
@@ -67,26 +75,6 @@ Report plan(const CompareOptions& options) {
     throw std::runtime_error("that scenario needs a server that simulates I/O: fiber or workers");
   }
   return report;
-}
-
-/// Every sample gets a fresh server, so that none inherits another's heap or connections.
-Sample take_sample(const Report& report, const Scenario& scenario, const Contender& contender) {
-  const std::vector<int>& all = report.machine.cores;
-  const std::vector<int> server_cores = scenario.heavy ? all : std::vector{all.back()};
-  pin(::getpid(), scenario.heavy ? all : std::vector{all.front()});
-
-  Launch launch{contender.command, contender.pinned_after_start ? all : server_cores};
-  launch.command.insert(launch.command.end(), {"--port", "0"});
-  if (scenario.wait_ms > 0) {
-    launch.command.insert(launch.command.end(), {"--wait-ms", std::to_string(scenario.wait_ms)});
-  }
-  const Server server(launch);
-  try {
-    pin(server.id(), server_cores);
-    return scenario.measure({server, report.machine, report.window});
-  } catch (const std::exception& error) {
-    throw std::runtime_error(fmt::format("{}. {}", error.what(), server.errors().substr(0, 300)));
-  }
 }
 
 /// A line that the next one overwrites. Without a terminal, each finished table is the progress.
@@ -101,7 +89,7 @@ void print_now(const std::string& text) {
 }
 
 /// The servers take turns within each repeat, so that a slow spell of the machine hits them alike.
-void fill(Table& table, const Report& report) {
+void fill(Table& table, const Report& report, Sampler& sampler) {
   for (int repeat = 1; repeat <= report.repeats; ++repeat) {
     for (Row& row : table.rows) {
       if (!row.failure.empty()) continue;
@@ -110,9 +98,10 @@ void fill(Table& table, const Report& report) {
                                 report.repeats, row.server));
       try {
         const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
-        row.samples.push_back(take_sample(report, table.scenario, *server));
+        row.samples.push_back(sampler.take(table.scenario, *server));
       } catch (const std::exception& error) {
-        row = {.server = row.server, .failure = error.what()};
+        row.samples.clear();
+        row.failure = error.what();
       }
     }
   }
@@ -129,12 +118,15 @@ bool run_compare(const CompareOptions& options) {
 
   Report report = plan(options);
   print_now(opening_text(report));
+  const double retake_budget = options.retake_budget.value_or(options.quick ? 10 : 30);
+  Sampler sampler(report.machine, report.window, Seconds(retake_budget));
   bool passed = true;
   for (Table& table : report.tables) {
-    fill(table, report);
+    fill(table, report, sampler);
     print_now(table_text(table));
     for (const Row& row : table.rows) passed = passed && row.failure.empty();
   }
+  report.retakes = sampler.retakes();
   if (options.peers) report.verdicts = judge(report.tables);
   print_now(closing_text(report) + (json || html ? "\n" : ""));
 

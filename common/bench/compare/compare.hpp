@@ -10,16 +10,19 @@ namespace bench {
 struct CompareOptions {
   bool peers = false;
   bool quick = false;
-  std::vector<std::string> servers;    ///< Empty for those of the suite.
-  std::vector<std::string> scenarios;  ///< Likewise.
-  int repeats = 0;                     ///< 0 for the default.
-  double duration = 0;                 ///< Seconds for one measurement; 0 for the default.
+  std::vector<std::string> servers;      ///< Empty for those of the suite.
+  std::vector<std::string> scenarios;    ///< Likewise.
+  std::vector<std::string> own_servers;  ///< Each is NAME=COMMAND, and joins the others.
+  int repeats = 0;                       ///< 0 for the default.
+  double duration = 0;                   ///< Seconds for one measurement; 0 for the default.
+  std::optional<double> retake_budget;   ///< Seconds in all for retaking disturbed samples.
   std::optional<std::string> json_path;
   std::optional<std::string> html_path;
 };
 
 /// Returns whether every server came through; one that fails is reported, and the rest go on.
-/// An unknown name or a path that cannot be written throws before anything is measured.
+/// An unknown name, a command that starts no server or a path that cannot be written throws before
+/// anything is measured.
 bool run_compare(const CompareOptions& options);
 
 }  // namespace bench

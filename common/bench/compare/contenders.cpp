@@ -1,7 +1,13 @@
 #include <bench/compare/contenders.hpp>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include <bench/driver/process.hpp>
 
 namespace bench {
 
@@ -23,6 +29,10 @@ std::vector<Contender> all_contenders(const Machine& machine) {
        {"stage5_async_socket", "--poller", "select"}, make},
       {"stage5-epoll", "AsyncSocket on epoll", both,
        {"stage5_async_socket", "--poller", "epoll"}, make},
+      {"stage6", "timers", stages, {"stage6_timers"}, make},
+      {"stage7", "promises", stages, {"stage7_promises"}, make},
+      {"stage8", "streams that gather replies", stages, {"stage8_streams"}, make},
+      {"stage9", "a worker for every core", stages, {"stage9_workers"}, make},
       {.name = "capstone", .description = "the runtime, with a worker pool of " + workers,
        .suite = both, .command = {"capstone"}, .remedy = make, .pinned_after_start = true},
       {.name = "capstone-nospin", .description = "the capstone without brief polling",
@@ -50,8 +60,47 @@ std::vector<Contender> all_contenders(const Machine& machine) {
   };
   // clang-format on
   const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  for (Contender& contender : contenders) contender.command[0] = programs / contender.command[0];
+  const std::vector<std::string> notable{"stage5-select", "stage5-epoll", "stage9", "capstone",
+                                         "fiber"};
+  for (Contender& contender : contenders) {
+    contender.command[0] = programs / contender.command[0];
+    contender.command.insert(contender.command.end(), {"--port", "0"});
+    contender.against_floor = std::ranges::count(notable, contender.name) > 0;
+  }
   return contenders;
+}
+
+Contender own_contender(const std::string& definition, const std::vector<Contender>& others) {
+  const std::size_t longest_name = 15;  // The width of a table's first column.
+  const std::size_t equals = definition.find('=');
+  const std::string name = definition.substr(0, equals);
+  const std::string command = equals == std::string::npos ? "" : definition.substr(equals + 1);
+  const auto suits_a_name = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 ||
+           std::string_view("-_.+").find(char(byte)) != std::string::npos;
+  };
+  if (name.empty() || name.size() > longest_name || !std::ranges::all_of(name, suits_a_name) ||
+      command.empty()) {
+    throw std::runtime_error(fmt::format(
+        "--server must be NAME=COMMAND, with a name of up to {} letters, digits or -_.+, not {:?}",
+        longest_name, definition));
+  }
+  if (std::ranges::count(others, name, &Contender::name) > 0) {
+    throw std::runtime_error(
+        fmt::format("there is a server named {} already; choose another name", name));
+  }
+
+  Contender contender{.name = name,
+                      .description = command,
+                      .command = {"/bin/sh", "-c", command},
+                      .against_floor = true};
+  try {
+    const Server server({contender.command});
+  } catch (const std::exception& error) {
+    throw std::runtime_error(
+        fmt::format("cannot start {} with {:?}: {}", name, command, error.what()));
+  }
+  return contender;
 }
 
 }  // namespace bench

@@ -8,25 +8,33 @@
 namespace bench {
 namespace {
 
-/// The rows of a table that have something in common.
+/// "a, b and c"
+std::string names_of(const std::vector<const Row*>& rows) {
+  std::string names;
+  for (const Row* row : rows) {
+    if (row != rows.front()) names += row == rows.back() ? " and " : ", ";
+    names += row->server;
+  }
+  return names;
+}
+
+bool is_sound(const Row& row) { return row.failure.empty() && !row.disturbed(); }
+
+/// The rows of a table that have something in common. Nothing is concluded from a disturbed one.
 class Those {
  public:
   Those(const Table& table, const std::function<bool(const Row&)>& belongs) {
     for (const Row& row : table.rows) {
-      if (row.failure.empty() && belongs(row)) rows_.push_back(&row);
+      if (is_sound(row) && belongs(row)) rows_.push_back(&row);
     }
     all_ = rows_.size() == table.rows.size();
   }
 
+  std::string names() const { return all_ && rows_.size() > 2 ? "all of them" : names_of(rows_); }
+
   /// "With a, b and c, WHAT. ", or nothing if there are no such rows.
   std::string say(const std::string& what) const {
-    std::string names;
-    for (const Row* row : rows_) {
-      if (row != rows_.front()) names += row == rows_.back() ? " and " : ", ";
-      names += row->server;
-    }
-    if (all_ && rows_.size() > 2) names = "all of them";
-    return rows_.empty() ? "" : fmt::format("With {}, {}. ", names, what);
+    return rows_.empty() ? "" : fmt::format("With {}, {}. ", names(), what);
   }
 
   /// "1.98x to 2.03x", or one value if they all read the same.
@@ -58,17 +66,56 @@ Those measured(const Table& table, const std::string& key) {
   return {table, [&](const Row& row) { return !starves(row) && !std::isnan(row[key]); }};
 }
 
+/// Those whose range overlaps that of `best`, which is one of them.
+Those level_with(const Table& table, const Row& best, const std::string& key) {
+  return {table, [&](const Row& row) {
+            return !starves(row) && row.figure(key) && row.level_with(best, key);
+          }};
+}
+
+/// A disturbed server might have won, so a winner is named only if there is none.
+bool can_be_ranked(const Table& table) {
+  return std::ranges::none_of(table.rows,
+                              [](const Row& row) { return row.disturbed() && !starves(row); });
+}
+
+std::string name_the_fastest(const Table& table) {
+  const Those fair = measured(table, "throughput");
+  if (fair.size() == 0 || !can_be_ranked(table)) return "";
+  const Row& best = *fair.most("throughput");
+  const Those leaders = level_with(table, best, "throughput");
+  const std::string figures = leaders.range("throughput", Unit::rate) + " at " +
+                              leaders.range("cpu_per_request", Unit::seconds) + " of CPU each";
+  if (fair.size() == 1) return fmt::format("Here {} answers {}. ", best.server, figures);
+  if (leaders.size() == 1) return fmt::format("The fastest is {}, with {}. ", best.server, figures);
+  return fmt::format("There is no winner: {} are too close to tell apart, with {}. ",
+                     leaders.names(), figures);
+}
+
 std::string against_floor(const Table& table) {
   const Row* const floor = table.row("floor");
-  if (floor == nullptr || !floor->failure.empty()) return "";
+  if (floor == nullptr || !is_sound(*floor)) return "";
   std::string ratios;
-  for (const char* name : {"stage5-select", "stage5-epoll", "capstone", "fiber"}) {
-    if (const Row* row = table.row(name); row != nullptr && row->failure.empty()) {
-      ratios += fmt::format("{}{} {}", ratios.empty() ? "" : ", ", name,
-                            show((*row)["throughput"] / (*floor)["throughput"], Unit::ratio));
-    }
+  for (const Row& row : table.rows) {
+    if (!row.against_floor || !is_sound(row) || starves(row)) continue;
+    ratios += fmt::format("{}{} {}{}", ratios.empty() ? "" : ", ", row.server,
+                          show(row["throughput"] / (*floor)["throughput"], Unit::ratio),
+                          row.level_with(*floor, "throughput") ? " (level)" : "");
   }
   return ratios.empty() ? "" : "Against the floor: " + ratios + ". ";
+}
+
+std::string explain_disturbance(const Table& table) {
+  std::vector<const Row*> disturbed;
+  for (const Row& row : table.rows) {
+    if (row.disturbed()) disturbed.push_back(&row);
+  }
+  if (disturbed.empty()) return "";
+  if (disturbed.size() == table.rows.size()) {
+    return "The machine was busy with other work, so nothing is concluded from these figures. ";
+  }
+  return fmt::format("The machine was busy with other work, so nothing is concluded about {}. ",
+                     names_of(disturbed));
 }
 
 }  // namespace
@@ -92,16 +139,8 @@ std::string explain_idle(const Table& table) {
 
 std::string explain_throughput(const Table& table) {
   const Those starving(table, starves);
-  std::string text = starving.say(starving.range("starved", Unit::count) + " clients get no reply");
-  const Those fair = measured(table, "throughput");
-  if (fair.size() == 0) return text;
-
-  const Row& best = *fair.most("throughput");
-  text += fmt::format("{} {} {} at {} of CPU each. ", fair.size() > 1 ? "The fastest is" : "Here",
-                      best.server + (fair.size() > 1 ? ", with" : " answers"),
-                      show(best["throughput"], Unit::rate),
-                      show(best["cpu_per_request"], Unit::seconds));
-  return text + against_floor(table);
+  return starving.say(starving.range("starved", Unit::count) + " clients get no reply") +
+         name_the_fastest(table) + against_floor(table);
 }
 
 std::string explain_single(const Table& table) {
@@ -153,10 +192,13 @@ std::string explain_mixed(const Table& table, const Machine& machine) {
 std::string explain_fixed_rates(const Table& table) {
   const Those all = measured(table, "cpu_at_1000");
   if (all.size() == 0) return Those(table, starves).say("clients get no reply");
-  return fmt::format(
-      "A request costs {} at 1,000 a second, and {} at 20,000, where {} is cheapest. ",
-      all.range("cpu_at_1000", Unit::seconds), all.range("cpu_at_20000", Unit::seconds),
-      all.least("cpu_at_20000")->server);
+  const Row& best = *all.least("cpu_at_20000");
+  const bool wins =
+      all.size() > 1 && can_be_ranked(table) && level_with(table, best, "cpu_at_20000").size() == 1;
+  return fmt::format("A request costs {} at 1,000 a second, and {} at 20,000{}. ",
+                     all.range("cpu_at_1000", Unit::seconds),
+                     all.range("cpu_at_20000", Unit::seconds),
+                     wins ? ", where " + best.server + " is cheapest" : "");
 }
 
 std::string explain_bursts(const Table& table) {
@@ -165,7 +207,7 @@ std::string explain_bursts(const Table& table) {
   if (all.size() == 0) return text;
   const Row& quick = *all.least("mean_of_10000");
   const Row& slow = *all.most("mean_of_10000");
-  if (all.size() == 1) {
+  if (quick.level_with(slow, "mean_of_10000")) {
     return text + all.say("10,000 clients wait " + all.range("mean_of_10000", Unit::seconds) +
                           " on average");
   }
@@ -177,7 +219,7 @@ std::string explain_bursts(const Table& table) {
 }
 
 std::string explain(const Table& table) {
-  std::string text = table.scenario.finding(table);
+  std::string text = table.scenario.finding(table) + explain_disturbance(table);
   for (const Row& row : table.rows) {
     if (!row.failure.empty()) text += fmt::format("FAILED {}: {} ", row.server, row.failure);
   }

@@ -18,7 +18,7 @@ std::string explain_mixed(const Table& table, const Machine& machine);
 std::string explain_fixed_rates(const Table& table);
 std::string explain_bursts(const Table& table);
 
-/// The scenario's own sentences, and one for each server that failed.
+/// The scenario's own sentences, and then which servers were disturbed or failed.
 std::string explain(const Table& table);
 
 }  // namespace bench

@@ -24,6 +24,7 @@ Json json_of(const Row& row) {
   }
   return {{"figures", figures},
           {"limited_by_client", row.limited_by_client()},
+          {"disturbed", row.disturbed()},
           {"samples", row.samples}};
 }
 
@@ -44,7 +45,9 @@ std::string to_json(const Report& report) {
             {"machine",
              {{"processor", machine.processor},
               {"kernel", machine.kernel},
-              {"cores", machine.cores.size()}}},
+              {"cores", machine.cores.size()},
+              {"busy", report.busy()},
+              {"retakes", report.retakes}}},
             {"settings",
              {{"repeats", report.repeats},
               {"duration", report.window.count()},

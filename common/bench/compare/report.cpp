@@ -26,6 +26,23 @@ int Row::starved() const {
   return found ? int(found->most) : 0;
 }
 
+bool Row::disturbed() const {
+  const auto found = figure("interference");
+  return found && found->most > most_interference;
+}
+
+bool Row::level_with(const Row& other, const std::string& key) const {
+  const auto range_of = [&](const Row& row) {
+    const Figure figure = row.figure(key).value();
+    // One run has no range, but another would often differ by this much.
+    const double doubt = row.samples.size() == 1 ? 0.1 : 0;
+    return std::pair(figure.least * (1 - doubt), figure.most * (1 + doubt));
+  };
+  const auto [least, most] = range_of(*this);
+  const auto [other_least, other_most] = range_of(other);
+  return least <= other_most && other_least <= most;
+}
+
 std::string Row::cell(const Metric& metric) const {
   if (const auto found = figure(metric.key)) return show(found->median, metric.unit);
   if (!failure.empty()) return "failed";
@@ -34,6 +51,7 @@ std::string Row::cell(const Metric& metric) const {
 
 std::string Row::note() const {
   if (starved() > 0) return show(starved(), Unit::count) + " starved";
+  if (disturbed()) return "disturbed";
   return limited_by_client() ? "client-limited" : "";
 }
 
@@ -51,6 +69,13 @@ double Table::scale(const Metric& metric) const {
     }
   }
   return most;
+}
+
+std::string Verdict::outcome() const {
+  if (disturbed) return "disturbed";
+  if (reached() && client_limited) return "client-limited";
+  const bool close = measured.least < bound && bound < measured.most;
+  return std::string(met() ? "met" : "MISSED") + (close ? ", within spread" : "");
 }
 
 std::vector<std::string> Report::conditions() const {
@@ -74,7 +99,39 @@ std::vector<std::string> Report::conditions() const {
   for (const Contender& server : skipped) {
     lines.push_back(fmt::format("Skipped {}, which is not built: {}.", server.name, server.remedy));
   }
+  if (const std::string text = interference(); !text.empty()) lines.push_back(text);
   return lines;
+}
+
+bool Report::busy() const {
+  return std::ranges::any_of(
+      tables, [](const Table& table) { return std::ranges::any_of(table.rows, &Row::disturbed); });
+}
+
+std::string Report::interference() const {
+  const std::string retaken = fmt::format("{} retake{}", retakes, retakes == 1 ? "" : "s");
+  if (!busy()) {
+    return retakes == 0
+               ? ""
+               : "Other work disturbed some samples, and " + retaken + " replaced them all.";
+  }
+  int samples = 0;
+  int disturbed = 0;
+  double worst = 0;
+  for (const Table& table : tables) {
+    for (const Row& row : table.rows) {
+      for (const Sample& sample : row.samples) {
+        ++samples;
+        if (sample.at("interference") > most_interference) ++disturbed;
+        worst = std::max(worst, sample.at("interference"));
+      }
+    }
+  }
+  return fmt::format(
+      "THE MACHINE WAS BUSY: other programs or the host took up to {} of the cores. After {}, {} "
+      "of {} samples are still disturbed, so do not trust the figures that are marked as disturbed "
+      "or with *. Close what else is running, and compare again.",
+      show(worst, Unit::share), retaken, disturbed, samples);
 }
 
 std::vector<std::vector<std::string>> Report::summary() const {
@@ -85,8 +142,8 @@ std::vector<std::vector<std::string>> Report::summary() const {
     grid[0].push_back(table.scenario.headline);
     for (std::size_t index = 0; index < servers.size(); ++index) {
       const Row& row = *table.row(servers[index].name);
-      grid[index + 1].push_back(row.starved() > 0 ? "starved"
-                                                  : row.cell(table.scenario.metrics[0]));
+      const std::string cell = row.cell(table.scenario.metrics[0]) + (row.disturbed() ? "*" : "");
+      grid[index + 1].push_back(row.starved() > 0 ? "starved" : cell);
     }
   }
   if (grid[0].size() <= 2 || servers.size() < 2) grid.clear();

@@ -15,6 +15,7 @@ struct Row {
   std::string server;
   std::vector<Sample> samples;  ///< One for each repeat; none if it failed.
   std::string failure;
+  bool against_floor = false;
 
   /// Nothing unless every repeat gave it: a client that starved once must not be averaged away.
   std::optional<Figure> figure(const std::string& key) const;
@@ -24,6 +25,10 @@ struct Row {
   int starved() const;
   /// Whether the server was under 90% busy, so that its throughput is not its limit.
   bool limited_by_client() const { return (*this)["busy"] < 0.9; }
+  /// Whether other programs or the host took too much of the cores in any repeat.
+  bool disturbed() const;
+  /// Whether the two ranges are too close to tell which is ahead. Both need that figure.
+  bool level_with(const Row& other, const std::string& key) const;
   /// The median with its unit, or why there is none.
   std::string cell(const Metric& metric) const;
   /// What must be read along with the figures, such as "255 starved".
@@ -47,11 +52,12 @@ struct Verdict {
   Figure measured;
   double bound;
   bool at_least;
-  bool inconclusive;  ///< The reference was held back by the client, which flatters the ratio.
+  bool client_limited;  ///< The reference was held back by the client, which flatters the ratio.
+  bool disturbed;
 
   bool reached() const { return at_least ? measured.median >= bound : measured.median <= bound; }
-  bool met() const { return reached() && !inconclusive; }
-  std::string outcome() const { return met() ? "met" : reached() ? "client-limited" : "MISSED"; }
+  bool met() const { return reached() && !client_limited && !disturbed; }
+  std::string outcome() const;
   std::string wanted() const { return (at_least ? "≥ " : "≤ ") + show(bound, unit); }
 };
 
@@ -63,9 +69,14 @@ struct Report {
   std::vector<Contender> skipped;
   std::vector<Table> tables;
   std::vector<Verdict> verdicts;
+  int retakes = 0;
 
   /// Sentences on the machine and the method.
   std::vector<std::string> conditions() const;
+  /// Whether any row is disturbed.
+  bool busy() const;
+  /// What else the machine did during the run. Empty if that cost no sample.
+  std::string interference() const;
   /// Rows of cells, headings first: each server's headline figures. Empty if there are too few.
   std::vector<std::vector<std::string>> summary() const;
 };

@@ -63,7 +63,8 @@ std::optional<Verdict> verdict_on(const Target& target, const Table& table) {
       .bound = target.bound,
       .at_least = target.at_least,
       // One client never keeps a server busy.
-      .inconclusive = is_ratio && target.scenario != "single" && reference->limited_by_client()};
+      .client_limited = is_ratio && target.scenario != "single" && reference->limited_by_client(),
+      .disturbed = is_ratio && (row->disturbed() || reference->disturbed())};
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ std::string opening_text(const Report& report) {
   for (const std::string& sentence : report.conditions()) text += paragraph(sentence, "");
   text += '\n';
   for (const Contender& server : report.servers) {
-    text += fmt::format("  {:<17}{}\n", server.name, server.description);
+    text += fmt::format("  {:<17}{:.81}\n", server.name, server.description);
   }
   return text;
 }
@@ -112,6 +112,9 @@ std::string closing_text(const Report& report) {
     text += fmt::format("  {:<48}{:>9} {:<6} {:<12}{}\n", verdict.subject,
                         show(verdict.measured.median, verdict.unit), verdict.measured.spread(),
                         verdict.wanted(), verdict.outcome());
+  }
+  if (const std::string busy = report.interference(); !busy.empty()) {
+    text += '\n' + paragraph(busy, "");
   }
   return text;
 }

@@ -15,6 +15,20 @@ constexpr Seconds mass_greeting_patience{0.3};
 // Enough for an interpreter to finish its heavy requests.
 constexpr Seconds reply_patience{20};
 
+/// The meter runs while the clients are there. Once they leave, so may processes of the server's,
+/// and their CPU time would then look like a stranger's.
+class TrialCrowd : public Crowd {
+ public:
+  explicit TrialCrowd(const Trial& trial)
+      : Crowd(trial.server.address(), reply_patience), meter_(trial.meter) {
+    meter_.start();
+  }
+  ~TrialCrowd() { meter_.stop(); }
+
+ private:
+  InterferenceMeter& meter_;
+};
+
 Tally join(Crowd& crowd, const Demand& demand) {
   return crowd.join(demand, demand.connections > 256 ? mass_greeting_patience : greeting_patience);
 }
@@ -28,7 +42,7 @@ struct Costed {
 
 /// One group alone on the server, after a warm-up that lets caches fill and compilers compile.
 Costed run_costed(const Trial& trial, const Demand& demand) {
-  Crowd crowd(trial.server.address(), reply_patience);
+  TrialCrowd crowd(trial);
   join(crowd, demand);
   crowd.run(trial.window / 5, reply_patience);
   // One round of a throng takes about 0.1 s, and the first and the last leave the server idle.
@@ -43,7 +57,7 @@ Costed run_costed(const Trial& trial, const Demand& demand) {
 
 Sample measure_two_heavy(const Trial& trial) {
   const Demand heavy{.n = trial.machine.heavy_n};
-  Crowd crowd(trial.server.address(), reply_patience);
+  TrialCrowd crowd(trial);
   crowd.join(heavy, reply_patience);
   const Seconds alone = crowd.run(trial.window * 0.6, reply_patience)[0].latency.percentile(50);
   join(crowd, heavy);
@@ -61,7 +75,7 @@ Sample measure_two_heavy(const Trial& trial) {
 }
 
 Sample measure_idle(const Trial& trial) {
-  Crowd crowd(trial.server.address(), reply_patience);
+  TrialCrowd crowd(trial);
   join(crowd, {.connections = idle_clients, .depth = 0});
   const auto start = Clock::now();
   const auto before = cpu_time(trial.server.id());
@@ -83,7 +97,7 @@ Sample measure_throughput(const Trial& trial, const Demand& demand) {
 Sample measure_holding(const Trial& trial) {
   // The one active client comes first, and warms the server up: code and buffers that are paged in
   // once must not count as the cost of a connection.
-  Crowd crowd(trial.server.address(), reply_patience);
+  TrialCrowd crowd(trial);
   crowd.join({}, reply_patience);
   crowd.run(trial.window / 5, reply_patience);
   const auto before = double(memory_used(trial.server.id()));
@@ -111,7 +125,7 @@ Sample measure_holding(const Trial& trial) {
 }
 
 Sample measure_light_beside_heavy(const Trial& trial) {
-  Crowd crowd(trial.server.address(), reply_patience);
+  TrialCrowd crowd(trial);
   join(crowd, {.connections = heavy_clients, .n = trial.machine.heavy_n});
   join(crowd, {.rate = light_rate});
   const auto tallies = crowd.run(trial.window * 2, reply_patience);
@@ -139,7 +153,7 @@ Sample measure_fixed_rates(const Trial& trial) {
 Sample measure_bursts(const Trial& trial) {
   Sample sample;
   for (const int clients : {1000, 10'000}) {
-    const Tally tally = Crowd(trial.server.address()).visit(clients, reply_patience);
+    const Tally tally = TrialCrowd(trial).visit(clients, reply_patience);
     if (tally.starved == 0)
       sample[fmt::format("mean_of_{}", clients)] = tally.latency.mean().count();
     sample["starved"] += tally.starved;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include <bench/compare/interference.hpp>
 #include <bench/compare/machine.hpp>
 #include <bench/driver/process.hpp>
 #include <bench/load/crowd.hpp>
@@ -17,6 +18,7 @@ struct Trial {
   const Server& server;
   const Machine& machine;
   Seconds window;  ///< How long to measure light requests. Heavy ones get a few times that.
+  InterferenceMeter& meter;
 };
 
 inline constexpr int idle_clients = 16;

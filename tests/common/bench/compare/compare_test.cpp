@@ -23,9 +23,13 @@ namespace {
 
 class Compare : public testing::Test {
  protected:
-  /// Starts a short comparison that saves its JSON.
+  /// Starts a short comparison that saves its JSON. The launch's command holds further options.
   bench::Process start(const std::string& options, bench::Launch launch = {}) const {
-    launch.command = {program, "compare", "--quick", "--json", result};
+    launch.command.insert(launch.command.begin(),
+                          {program, "compare", "--quick", "--json", result});
+    if (options.find("--retake-budget") == std::string::npos) {
+      launch.command.emplace_back("--retake-budget=0");
+    }
     std::istringstream words(options);
     for (std::string word; words >> word;) launch.command.push_back(word);
     return bench::Process(launch);
@@ -80,6 +84,24 @@ TEST_F(Compare, KeepsASampleOfEachRepeatAndJudgesThePeersTargets) {
   EXPECT_EQ(saved().at("scenarios").at("many").at("results").at("floor").at("samples").size(), 2U);
   EXPECT_GT(median("rates", "floor", "cpu_at_20000"), 0);
   EXPECT_EQ(saved().at("targets").at(0).at("subject"), "many clients: stage5-epoll / floor");
+
+  // Whatever reads version 1 must go on finding all that it was first written with.
+  const nlohmann::json json = saved();
+  const std::map<std::string, std::vector<std::string>> version_1{
+      {"", {"version", "skipped", "servers/floor"}},
+      {"/machine", {"processor", "kernel", "cores"}},
+      {"/settings", {"repeats", "duration", "heavy_n", "most_connections"}},
+      {"/scenarios/many", {"question", "method", "finding"}},
+      {"/scenarios/many/results/floor", {"limited_by_client", "samples/0/throughput"}},
+      {"/scenarios/many/results/floor/figures/throughput", {"median", "min", "max"}},
+      {"/targets/0", {"measured/median", "at_least", "met"}}};
+  for (const auto& [object, keys] : version_1) {
+    for (const std::string& key : keys) {
+      EXPECT_TRUE(json.contains(nlohmann::json::json_pointer(object) /
+                                nlohmann::json::json_pointer('/' + key)))
+          << key;
+    }
+  }
 }
 
 TEST_F(Compare, FiftyWorkersTakeTurnsAtRequestsThatWait) {
@@ -87,6 +109,27 @@ TEST_F(Compare, FiftyWorkersTakeTurnsAtRequestsThatWait) {
   ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
   EXPECT_GE(median("waiting", "workers", "mean_of_1000"), 0.1);  // Half of 20 rounds of 10 ms.
   EXPECT_GE(median("waiting", "workers", "mean_of_10000"), 1);
+}
+
+TEST_F(Compare, BesideABusyLoopItRetakesSamplesAndThenSaysThatTheMachineWasBusy) {
+  const int core = ::sched_getcpu();
+  const bench::Process busy_loop({.command = {"sh", "-c", "while :; do :; done"}, .cores = {core}});
+  const auto run =
+      start("--only stage5-epoll,floor --scenario many --retake-budget 0.01", {.cores = {core}});
+  ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
+  EXPECT_THAT(run.output(), HasSubstr("THE MACHINE WAS BUSY"));
+  EXPECT_THAT(run.output(), HasSubstr("nothing is concluded"));
+  EXPECT_EQ(saved().at("machine").at("busy"), true);
+  EXPECT_EQ(saved().at("machine").at("retakes"), 1);
+}
+
+TEST_F(Compare, AServerOfYourOwnJoinsTheOthers) {
+  const auto run =
+      start("--only floor --scenario pipelined --duration 0.02",
+            {{"--server", "mine=cd '" FIBLOOP_BIN_DIR "' && ./stage5_async_socket --port 0"}});
+  ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
+  EXPECT_GT(median("pipelined", "mine", "cpu_per_request"), 0);
+  EXPECT_GT(median("pipelined", "floor", "throughput"), 0);
 }
 
 TEST_F(Compare, ListsAMissingServerAsSkippedAndABrokenOneAsFailed) {
@@ -109,7 +152,10 @@ TEST_F(Compare, RefusesBadArgumentsBeforeMeasuring) {
       {"--html /no/such/folder/page.html", "cannot write /no/such/folder/page.html"},
       {"--json /tmp", "Is a directory"},
       {"--json same.json --html ./same.json", "the same file"},
-      {"--only stage9", "choose from stage1, stage2"},
+      {"--server mine", "must be NAME=COMMAND"},
+      {"--server floor=true", "a server named floor already"},
+      {"--server mine=/no/such/server", "cannot start mine"},
+      {"--only stage0", "choose from stage1, stage2"},
       {"--scenario stage1", "choose from heavy, idle"},
       {"--only stage1 --scenario waiting", "simulates I/O"}};
   for (const auto& [options, cause] : cases) {

@@ -1,5 +1,7 @@
 // What a report says about given samples.
 
+#include <sstream>
+
 #include <gmock/gmock.h>
 
 #include <bench/compare/findings.hpp>
@@ -59,6 +61,63 @@ TEST(Report, AServerThatStarvesClientsIsNeverCalledTheFastest) {
   const Row unfair{"a", {{{"throughput", 900}, {"cpu_per_request", 1}, {"starved", 255}}}};
   const Row fair{"b", {{{"throughput", 100}, {"cpu_per_request", 1}, {"starved", 0}}}};
   EXPECT_THAT(explain(table_of("many", {unfair, fair})), Not(HasSubstr("900")));
+}
+
+TEST(Report, NoWinnerIsNamedWhileTheRangesOverlap) {
+  const auto finding = [](const std::vector<double>& first, const std::vector<double>& second) {
+    return explain(
+        table_of("many", {row_of("a", "throughput", first), row_of("b", "throughput", second)}));
+  };
+  EXPECT_THAT(finding({90, 100, 106}, {105, 120, 130}),
+              HasSubstr("no winner: a and b are too close"));
+  EXPECT_THAT(finding({90, 100, 104}, {105, 120, 130}), HasSubstr("The fastest is b"));
+  EXPECT_THAT(finding({100}, {110}), HasSubstr("no winner"));
+  EXPECT_THAT(finding({100}, {150}), HasSubstr("The fastest is b"));
+
+  const Row cheap{"a", {{{"cpu_at_1000", 1}, {"cpu_at_20000", 1}}}};
+  const Row close{"b", {{{"cpu_at_1000", 1}, {"cpu_at_20000", 1.1}}}};
+  const Row dear{"c", {{{"cpu_at_1000", 1}, {"cpu_at_20000", 2}}}};
+  EXPECT_THAT(explain(table_of("rates", {cheap, close})), Not(HasSubstr("cheapest")));
+  EXPECT_THAT(explain(table_of("rates", {cheap, dear})), HasSubstr("a is cheapest"));
+}
+
+TEST(Report, NothingIsConcludedFromADisturbedServer) {
+  const Row quiet{"capstone", {{{"throughput", 900}, {"interference", 0.02}}}};
+  const Row disturbed{"floor", {{{"throughput", 100}, {"interference", 0.4}}}};
+  bench::Report report{.machine = machine, .tables = {table_of("many", {quiet, disturbed})}};
+  EXPECT_EQ(explain(report.tables[0]),
+            "The machine was busy with other work, so nothing is concluded about floor.");
+  EXPECT_EQ(bench::judge(report.tables).at(0).outcome(), "disturbed");
+  for (const std::string& form : {closing_text(report), to_html(report)}) {
+    EXPECT_THAT(form, HasSubstr("BUSY: other programs or the host took up to 40%"));
+  }
+
+  report.tables[0].rows.pop_back();
+  EXPECT_THAT(closing_text(report) + to_html(report), Not(HasSubstr("BUSY")));
+}
+
+TEST(Interference, IsWhatOthersTookAndNotTheInterruptsOfOurOwnLoad) {
+  // The columns are user, nice, system, idle, iowait, irq, softirq and steal, in hundredths.
+  const auto taken_in_a_second = [](const std::string& columns, double ours) {
+    const auto parse = [](const std::string& of_core_1) {
+      std::istringstream file("cpu  9 9 9 9 9 9 9 9\ncpu0 9 9 9 9 9 9 9 9\ncpu1 " + of_core_1);
+      return bench::CoreTimes::parse(file, {1});
+    };
+    return taken_by_others(parse("0 0 0 0 0 0 0 0"), parse(columns), bench::Seconds(1),
+                           bench::Seconds(ours))
+        .count();
+  };
+  // A quiet machine, whose kernel does or does not charge interrupts to our processes.
+  EXPECT_NEAR(taken_in_a_second("10 0 50 10 0 0 30 0", 0.9), 0, 1e-9);
+  EXPECT_NEAR(taken_in_a_second("10 0 48 10 0 2 30 0", 0.58), 0, 1e-9);
+  // The same two beside another program.
+  EXPECT_NEAR(taken_in_a_second("50 0 29 1 0 0 20 0", 0.54), 0.45, 1e-9);
+  EXPECT_NEAR(taken_in_a_second("50 0 27 1 0 2 20 0", 0.32), 0.45, 1e-9);
+  // A host that takes 30%, which the kernel does or does not charge to our processes.
+  EXPECT_NEAR(taken_in_a_second("10 0 50 10 0 0 0 30", 0.9), 0.3, 1e-9);
+  EXPECT_NEAR(taken_in_a_second("10 0 50 10 0 0 0 30", 0.6), 0.3, 1e-9);
+  // A sandbox that counts nothing.
+  EXPECT_EQ(taken_in_a_second("0 0 0 0 0 0 0 0", 0.5), 0);
 }
 
 TEST(Report, ATargetIsTheMedianOfTheRatiosWithinEachRepeat) {
