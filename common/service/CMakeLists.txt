@@ -7,3 +7,6 @@ set_target_properties(fibloop_service PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # It is the slowest file to compile. Not -O0: the linker would use its std::string code everywhere.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# A heavy request would take several times as long in a debug build, and the tests wait for many.
+set_source_files_properties(fibonacci.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                     COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)

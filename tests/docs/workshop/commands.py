@@ -17,6 +17,7 @@ from pathlib import Path
 SHOWN_PORT = "12021"
 DONE = "command ended with"
 SKIPPED = 77
+SCREEN_LINES = 45  # What a projector shows.
 
 
 def sessions(page):
@@ -76,6 +77,9 @@ class Terminals:
         assert int(code) == 0 or should_fail, f"it failed with code {code}\n{output}"
         assert "warning:" not in output, f"the compiler warns\n{output}"
         assert not (line := missing_line(shown, output)), f"it did not print: {line}\n{output}"
+        # A check explains every failure, so its length depends on how much is left to do.
+        if not re.match(r"make (check-|doctor)", command):
+            assert len(output.splitlines()) <= SCREEN_LINES, f"it fills a screen\n{output}"
 
     def serve(self, command, shown):
         self.stop_server()
