@@ -18,7 +18,7 @@ void add_soak_command(CLI::App& app) {
   add_number(command, "--seed", options->seed, 0, std::numeric_limits<int>::max(),
              "Decides what the clients send");
   command.add_flag("--http", options->http,
-                   "Send half of the clients to the capstone's --http port");
+                   "Send HTTP and WebSocket clients too, to the capstone's --http port");
   command.add_flag("--sanitized", options->sanitized,
                    "The server runs under a sanitizer, so do not judge its memory");
   command.add_option("command", options->command, "After --, the server's command with --port 0")

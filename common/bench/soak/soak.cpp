@@ -1,5 +1,6 @@
 #include <bench/soak/soak.hpp>
 
+#include <array>
 #include <csignal>
 #include <mutex>
 #include <sstream>
@@ -18,6 +19,7 @@ namespace bench::soak {
 namespace {
 using namespace std::chrono_literals;
 
+constexpr std::array protocols{Protocol::line, Protocol::http, Protocol::websocket};
 constexpr int clients_at_once = 8;
 /// For gaps in the heap. Over 100,000 connections it comes to under three bytes each.
 constexpr std::size_t memory_slack = std::size_t{256} * 1024;
@@ -52,6 +54,11 @@ void pester(const Server& server, Counts& counts, const std::stop_token& stop) {
   }
 }
 
+std::string_view over(Protocol protocol) {
+  if (protocol == Protocol::line) return "";
+  return protocol == Protocol::http ? ", over HTTP" : ", over a WebSocket";
+}
+
 void play_round(const Server& server, const WebAddress& web, std::mt19937& random, Counts& counts) {
   std::mutex mutex;
   std::vector<Manner> waiting = deal_round(random);
@@ -62,15 +69,17 @@ void play_round(const Server& server, const WebAddress& web, std::mt19937& rando
     while (!waiting.empty() && fault.empty()) {
       const Manner manner = waiting.back();
       waiting.pop_back();
-      const bool http = web && random() % 2 == 0;
-      Visit visit{http ? *web : server.address(), http, std::mt19937(random())};
+      const Protocol protocol = web ? protocols.at(random() % protocols.size()) : Protocol::line;
+      Visit visit{protocol == Protocol::line ? server.address() : *web, protocol,
+                  std::mt19937(random())};
       lock.unlock();
       try {
         manner.play(visit);
         lock.lock();
       } catch (const std::exception& error) {
         lock.lock();
-        if (fault.empty()) fault = fmt::format("{}: {}", manner.name, error.what());
+        if (fault.empty())
+          fault = fmt::format("{}{}: {}", manner.name, over(protocol), error.what());
       }
       counts.connections += visit.connections;
       counts.replies += visit.replies;
@@ -97,6 +106,11 @@ Level level_at_rest(const Server& server, const WebAddress& web) {
     last.half_close();
     last.read_line();
   }
+  // A worker process is killed if its client leaves, and started again only when it is needed.
+  Connection employer(server.address());
+  for (int count = 0; count < 64; ++count) employer.send("24\n");
+  employer.half_close();
+  while (employer.read_line()) continue;
 
   Level level = level_of(server);
   for (int same = 0; same < 10; ++same) {

@@ -10,7 +10,7 @@ struct Options {
   std::vector<std::string> command;  ///< It must announce its address.
   int rounds = 40;                   ///< After a warm-up of a tenth as many, and at least one.
   int seed = 1;            ///< Decides what the clients send, though not how they overlap.
-  bool http = false;       ///< Half of the clients go to the address after "http on ".
+  bool http = false;       ///< Two clients in three go to the address after "http on ".
   bool sanitized = false;  ///< A sanitizer's own memory grows, so the level is not judged.
 };
 

@@ -29,6 +29,7 @@ class Caller {
   explicit Caller(Visit& visit) : Caller(visit, Connection(visit.server, patience)) {}
   Caller(Visit& visit, Connection connection) : visit_(visit), connection_(std::move(connection)) {
     ++visit.connections;
+    if (speaks_websocket()) write_control(websocket::handshake(), websocket::accepted);
   }
 
   /// Prepares a mix of requests: most are light, and some are heavy enough to offload, or no
@@ -46,8 +47,7 @@ class Caller {
   }
 
   void write_nonsense(std::size_t count, std::size_t length) {
-    // A longer URL would end the connection.
-    const std::string text(visit_.http ? std::min<std::size_t>(length, 16'000) : length, 'x');
+    const std::string text(length, 'x');
     for (; count > 0; --count) write_request(text, nonsense);
   }
 
@@ -65,10 +65,7 @@ class Caller {
 
   /// Checks each reply that is due, and meanwhile sends what is left.
   void collect() {
-    for (; !due_.empty(); due_.pop_front(), ++visit_.replies) {
-      if (visit_.http) expect_head(due_.front() == nonsense ? 400 : 200);
-      compare(next_line() + '\n', due_.front());
-    }
+    for (; !due_.empty(); due_.pop_front(), ++visit_.replies) compare(next_reply(), due_.front());
   }
 
   void ask(int count) {
@@ -77,12 +74,21 @@ class Caller {
     collect();
   }
 
-  /// After a half-close, the server must close too, with nothing more to say.
-  void expect_end() {
-    if (connection_.read_line(patience) || !connection_.unread().empty()) {
-      throw std::runtime_error("a reply came that nobody asked for");
+  /// Says that no more requests will come. The server must answer what is due, and then close too,
+  /// with nothing more to say.
+  void finish() {
+    if (speaks_websocket()) {
+      collect();  // A WebSocket client that closes has left, and is owed nothing.
+      write_control(websocket::ping(), websocket::pong);
+      write_control(websocket::close(), websocket::closed);
     }
-    if (!connection_.ended()) throw std::runtime_error("the server did not close");
+    send();
+    if (!speaks_websocket()) connection_.half_close();
+    collect();
+    const auto deadline = Clock::now() + patience;
+    while (!ended_ && received_.empty() && Clock::now() < deadline) receive();
+    if (!received_.empty()) throw std::runtime_error("a reply came that nobody asked for");
+    if (!ended_) throw std::runtime_error("the server did not close");
   }
 
   bool has_unsent() const { return !unsent_.empty(); }
@@ -92,34 +98,57 @@ class Caller {
   static constexpr auto patience = 30s;
   static constexpr int nonsense = -1;
 
+  /// The answer to a request for `n`, or else to a WebSocket's handshake or control frame.
+  struct Due {
+    int n = 0;
+    std::string_view control;
+  };
+
+  bool speaks_websocket() const { return visit_.protocol == Protocol::websocket; }
+
   void write_request(const std::string& text, int n) {
-    unsent_ += visit_.http ? "GET /fib/" + text + " HTTP/1.1\r\nHost: soak\r\n\r\n" : text + '\n';
-    due_.push_back(n);
+    unsent_ += encode_request(visit_.protocol, text);
+    due_.push_back({.n = n});
   }
 
-  std::string next_line() {
+  void write_control(const std::string& bytes, std::string_view answer) {
+    unsent_ += bytes;
+    due_.push_back({.control = answer});
+  }
+
+  /// Waits only briefly, because there may be more to send.
+  void receive() {
+    os::Socket& socket = connection_.socket();
+    wait_until_ready(socket.number(), os::Direction::read, Clock::now() + 1ms);
+    const std::optional<std::string> bytes = socket.try_read();
+    ended_ = bytes && bytes->empty();
+    received_ += bytes.value_or("");
+  }
+
+  std::string next_reply() {
     const auto deadline = Clock::now() + patience;
     while (Clock::now() < deadline) {
-      if (std::optional<std::string> line = connection_.read_line(1ms)) return std::move(*line);
-      if (connection_.ended()) break;
+      std::string_view rest = received_;
+      if (std::optional<std::string> reply = take_reply(visit_.protocol, rest)) {
+        received_.erase(0, received_.size() - rest.size());
+        return std::move(*reply);
+      }
+      if (ended_) break;
       if (!unsent_.empty()) offer({});
+      receive();
     }
     throw std::runtime_error(
-        fmt::format("{} with {} due", connection_.ended() ? "closed" : "silent",
+        fmt::format("{} with {} due", ended_ ? "closed" : "silent",
                     due_.size() == 1 ? "a reply" : fmt::format("{} replies", due_.size())));
   }
 
-  void expect_head(int status) {
-    std::string line = next_line();
-    if (!line.starts_with(fmt::format("HTTP/1.1 {} ", status))) {
-      throw std::runtime_error(fmt::format("expected status {}, received {:.60?}", status, line));
+  static void compare(const std::string& reply, const Due& due) {
+    if (!due.control.empty()) {
+      if (reply == due.control) return;
+      throw std::runtime_error(fmt::format("expected {}, received {:.60?}", due.control, reply));
     }
-    while (line != "\r") line = next_line();
-  }
-
-  static void compare(const std::string& reply, int n) {
-    if (n != nonsense) {
-      if (const Question question(n); reply != question.reply) question.reject(reply);
+    if (due.n != nonsense) {
+      if (const Question question(due.n); reply != question.reply) question.reject(reply);
     } else if (!reply.starts_with("error: ")) {
       throw std::runtime_error(fmt::format("wrong reply to a bad line: received {:.60?}", reply));
     }
@@ -128,7 +157,9 @@ class Caller {
   Visit& visit_;
   Connection connection_;
   std::string unsent_;
-  std::deque<int> due_;
+  std::string received_;
+  std::deque<Due> due_;
+  bool ended_ = false;
 };
 
 void take_turns(Visit& visit) {
@@ -146,10 +177,7 @@ void dribble(Visit& visit) {
 void half_close(Visit& visit) {
   Caller caller(visit);
   caller.write(pick(visit, 0, 40));
-  caller.send();
-  caller.connection().half_close();
-  caller.collect();
-  caller.expect_end();
+  caller.finish();
 }
 
 /// It leaves before its first request, in the middle of one, or with replies on their way.

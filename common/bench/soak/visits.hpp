@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <bench/soak/wire.hpp>
 #include <fibloop/os/address.hpp>
 
 namespace bench::soak {
@@ -16,7 +17,7 @@ inline constexpr int descriptor_limit = 64;
 /// What one client is given, and what it has done.
 struct Visit {
   fibloop::os::Address server;
-  bool http;  ///< Whether to ask with GET /fib/N, in place of a line.
+  Protocol protocol;
   std::mt19937 random;
   std::uint64_t connections = 0;
   std::uint64_t replies = 0;  ///< Received and found right.

@@ -42,7 +42,7 @@ INSTANTIATE_TEST_SUITE_P(, ShortSoak,
                          support::servers_without(support::one_client | support::spins),
                          testing::PrintToStringParamName());
 
-TEST(Soak, FindsNoWrongReplyAndNoLeakOverHttp) {
+TEST(Soak, FindsNoWrongReplyAndNoLeakOverHttpAndWebSocket) {
   if (!FIBLOOP_HAS_WEB) GTEST_SKIP() << "needs libwslay-dev and libssl-dev";
   const std::string capstone = FIBLOOP_BIN_DIR "/capstone";
   expect_a_clean_soak({capstone, "--port", "0", "--http", "0"}, {"--http"});
