@@ -5,6 +5,7 @@ find_package(fmt 9 REQUIRED)
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH common)
 add_library(fibloop_base STATIC
   "${common}/fibloop/coro/context.cpp"
+  "${common}/fibloop/coro/overflow.cpp"
   "${common}/fibloop/coro/stack.cpp"
   "${common}/fibloop/os/acceptor.cpp"
   "${common}/fibloop/os/address.cpp"

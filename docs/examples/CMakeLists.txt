@@ -1,6 +1,10 @@
 # Builds every example whose libraries are present.
 add_custom_target(examples)
 
+# Examples take longer to optimise than to run.
+fibloop_precompile(example_headers HEADERS ${FIBLOOP_COMMON_HEADERS} <fibloop/fibloop.hpp>
+                   OPTIONS -O0 LINK fibloop::fibloop)
+
 # fibloop_example(NAME [LINK target...])
 # The program example_NAME, from NAME.cpp. It is left out unless every LINK target exists.
 function(fibloop_example name)
@@ -11,8 +15,8 @@ function(fibloop_example name)
     endif()
   endforeach()
   add_executable(example_${name} EXCLUDE_FROM_ALL ${name}.cpp)
-  target_link_libraries(example_${name} PRIVATE fibloop::fibloop ${arg_LINK})
-  target_compile_options(example_${name} PRIVATE -O0) # They take longer to optimise than to run.
+  target_link_libraries(example_${name} PRIVATE ${arg_LINK} fibloop::fibloop)
+  fibloop_use_precompiled(example_${name} example_headers)
   add_dependencies(examples example_${name})
 endfunction()
 

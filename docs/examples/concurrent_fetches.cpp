@@ -34,7 +34,7 @@ Promise<std::string> fetch(os::Address address, std::string name) {
 int main() {
   Loop loop;
   Listener listener("0");  // A free port on loopback.
-  listener.serve([](Connection connection) { serve(std::move(connection)); });
+  listener.serve([](Connection connection) { serve(std::move(connection)).detach(); });
 
   const TimePoint start = loop.now();
   std::vector<Promise<std::string>> fetches;

@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
   const os::Address upstream = os::Address::parse(argv[2]);
   Loop loop;
   Listener listener(argv[1]);
-  listener.serve([&](Connection connection) { relay(std::move(connection), upstream); });
+  listener.serve([&](Connection connection) { relay(std::move(connection), upstream).detach(); });
   fmt::print("listening on {}\n", listener.address().to_string());
   std::fflush(stdout);
   loop.run();

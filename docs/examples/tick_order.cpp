@@ -30,7 +30,7 @@ int main() {
       fmt::print("deferred call of the next tick\n");
       loop.stop();
     });
-    resolved().then([] { fmt::print("promise reaction\n"); });
+    resolved().then([] { fmt::print("promise reaction\n"); }).detach();
     fmt::print("deferred call\n");
   });
 

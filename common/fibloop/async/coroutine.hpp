@@ -7,8 +7,9 @@
 
 #include <coroutine>
 
+#include <fibloop/async/detail/task.hpp>
 #include <fibloop/async/promise.hpp>
-#include <fibloop/async/task.hpp>
+#include <fibloop/coro/compiler_check.hpp>
 
 namespace fibloop {
 
@@ -18,39 +19,29 @@ inline constexpr struct NextTurn {
 
 namespace detail {
 
-/// `spawn` leaves a name here for the coroutine that it is about to call.
-inline constinit thread_local std::string* next_coroutine_name = nullptr;
-
 /// Outlives the coroutine's frame, for as long as someone holds the promise.
 template <typename T>
-class CoroutineState final : public State<T>, public Task {
+class CoroutineState final : public TaskState<T> {
  public:
-  explicit CoroutineState(std::coroutine_handle<> frame)
-      : Task(*this, take_name(), /*is_fiber=*/false), frame_(frame) {}
+  CoroutineState(std::coroutine_handle<> frame, SourceLine start)
+      : TaskState<T>(Task::Kind::coroutine, std::string(), start), frame_(frame) {}
 
   // Every turn starts from the loop or from the first call, never from another coroutine's end,
   // so a chain of a million awaits needs no more stack than one.
   void resume() override {
-    take_turn([this] {
+    this->take_turn([this] {
       frame_.resume();
-      if (!frame_.done()) return;
-      frame_.destroy();
-      finish();
+      if (frame_.done()) end();
     });
   }
 
  private:
-  static std::string take_name() {
-    std::string* const name = std::exchange(next_coroutine_name, nullptr);
-    return name != nullptr ? std::move(*name) : std::string();
-  }
+  void handle_drop() override { end(); }
 
-  void drop_work() override {
+  void end() {
     frame_.destroy();
-    finish();
+    this->finish();
   }
-
-  trace::TaskId lane() const override { return id(); }
 
   std::coroutine_handle<> frame_;
 };
@@ -62,7 +53,7 @@ struct PromiseAwaiter {
 
   bool await_ready() { return task.begin_wait(std::move(source)); }
   void await_suspend(std::coroutine_handle<> /*frame*/) {}
-  T await_resume() { return task.core().template end_wait<T>().take(); }
+  T await_resume() { return task.state().template end_wait<T>().take(); }
 };
 
 struct TurnAwaiter : std::suspend_always {
@@ -89,7 +80,7 @@ struct CoroutineBase {
 
   template <typename Awaited>
   PromiseAwaiter<Awaited> await_transform(Promise<Awaited> promise) {
-    return {*state, std::move(promise).release()};
+    return {*state, state_of(std::move(promise))};
   }
   TurnAwaiter await_transform(NextTurn /*tag*/) { return {{}, *state}; }
 };
@@ -108,10 +99,12 @@ template <typename T>
 struct Coroutine : CoroutineReturn<T> {
   Coroutine() = default;  // Not an aggregate, or it would be built from the function's arguments.
 
-  Promise<T> get_return_object() {
-    auto owner = make_ref<CoroutineState<T>>(std::coroutine_handle<Coroutine>::from_promise(*this));
-    this->state = owner.get();
-    return Promise<T>(std::move(owner));
+  // The compiler makes this call, so the line is the coroutine's own.
+  Promise<T> get_return_object(SourceLine start = SourceLine::here()) {
+    require_sound_compiler<T>();
+    const auto frame = std::coroutine_handle<Coroutine>::from_promise(*this);
+    this->state = new CoroutineState<T>(frame, start);
+    return Promise<T>(this->state);
   }
 };
 

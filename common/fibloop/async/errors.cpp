@@ -1,6 +1,9 @@
 #include <fibloop/async/errors.hpp>
 
 #include <cstdio>
+#include <cstdlib>
+
+#include <fmt/format.h>
 
 namespace fibloop {
 namespace {
@@ -22,7 +25,19 @@ std::string summarise(const std::vector<std::exception_ptr>& errors) {
 AllFailed::AllFailed(std::vector<std::exception_ptr> causes)
     : std::runtime_error(summarise(causes)), errors(std::move(causes)) {}
 
+DroppedValue::DroppedValue()
+    : std::runtime_error(
+          "a loser of race() or any() got a value too, which is dropped. Keep that promise in a "
+          "variable to take its value, or use timeout() for a deadline") {}
+
+const std::exception_ptr& cancellation() {
+  // Never deleted, because loops end while static variables are being destroyed.
+  static const auto* const shared = new std::exception_ptr(std::make_exception_ptr(Cancelled()));
+  return *shared;
+}
+
 bool is_cancellation(const std::exception_ptr& error) {
+  if (error == cancellation()) return true;  // Spares the usual case a throw.
   try {
     if (error) std::rethrow_exception(error);
     return false;
@@ -39,6 +54,8 @@ std::string message_of(const std::exception_ptr& error) {
     return "no error";
   } catch (const std::exception& exception) {
     return exception.what();
+  } catch (const Cancelled& cancelled) {
+    return cancelled.what();
   } catch (...) {
     return "an exception that is no std::exception";
   }
@@ -50,13 +67,30 @@ void on_unobserved_error(Function<void(std::exception_ptr)> hook) {
   UnobservedHook::alive = holder.function ? &holder : nullptr;
 }
 
-void report_unobserved(const std::exception_ptr& error) {
+void report_unobserved(const std::exception_ptr& error, std::string_view task) {
   if (is_cancellation(error)) return;
-  if (UnobservedHook::alive != nullptr) {
-    UnobservedHook::alive->function(error);
-  } else {
-    std::fputs(("unobserved error: " + message_of(error) + '\n').c_str(), stderr);
-  }
+  if (UnobservedHook::alive != nullptr) return UnobservedHook::alive->function(error);
+  const std::string line = fmt::format("unobserved error{}{}: {}\n", task.empty() ? "" : " in ",
+                                       task, message_of(error));
+  std::fputs(line.c_str(), stderr);
+  std::exception_ptr* const first = detail::first_unobserved_error;
+  if (first != nullptr && !*first) *first = error;
+}
+
+void detail::report_lost_standard_output(const std::exception_ptr& error) {
+  report_unobserved(error);
+  if (UnobservedHook::alive != nullptr || first_unobserved_error != nullptr) return;
+  // glibc lets a handler call exit again: the other handlers still run, and the last code counts.
+  const auto fail_instead = [](int code, void* /*unused*/) {
+    if (code == EXIT_SUCCESS) std::exit(EXIT_FAILURE);
+  };
+  ::on_exit(fail_instead, nullptr);
+}
+
+void detail::report_dropped_value() {
+  std::exception_ptr* const first = std::exchange(first_unobserved_error, nullptr);
+  report_unobserved(std::make_exception_ptr(DroppedValue()));
+  first_unobserved_error = first;
 }
 
 }  // namespace fibloop

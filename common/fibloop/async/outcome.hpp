@@ -15,8 +15,8 @@ using Value = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
 
 template <typename T>
 struct Outcome {
-  std::optional<Value<T>> value;
-  std::exception_ptr error;
+  std::optional<Value<T>> value{};
+  std::exception_ptr error{};
 
   bool ok() const { return value.has_value(); }
 

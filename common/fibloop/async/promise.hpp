@@ -3,7 +3,7 @@
 
 #include <concepts>
 
-#include <fibloop/async/chain.hpp>
+#include <fibloop/async/detail/chain.hpp>
 
 namespace fibloop {
 
@@ -19,6 +19,12 @@ decltype(auto) call_with(Handler& handler, Value<T>&& value) {
   }
 }
 
+inline const std::exception_ptr& as_exception_ptr(const std::exception_ptr& error) { return error; }
+inline const std::exception_ptr& as_exception_ptr(Cancelled /*request*/) { return cancellation(); }
+std::exception_ptr as_exception_ptr(const std::derived_from<std::exception> auto& error) {
+  return std::make_exception_ptr(error);
+}
+
 }  // namespace detail
 
 /// Copies refer to the same result. Chain on it with `then`, `co_await` it in a coroutine, or
@@ -27,7 +33,7 @@ decltype(auto) call_with(Handler& handler, Value<T>&& value) {
 /// Handlers run from the loop, never inside the call that attaches or settles, once and in order.
 /// A handler's value, exception or returned promise settles the promise that its method returned.
 template <typename T = void>
-class Promise {
+class [[nodiscard("await it, return it, or call detach() to let it run alone")]] Promise {
  public:
   /// An empty promise, to assign to later.
   Promise() = default;
@@ -80,46 +86,70 @@ class Promise {
     });
   }
 
-  /// Stops the work behind a pending promise, which then rejects with Cancelled. Work that another
-  /// promise also waits for goes on. A result that has arrived already is not thrown away.
+  /// Asks the work behind a pending promise to stop. When it has, the promise rejects with
+  /// Cancelled. Work that another promise also waits for goes on. A result that comes all the same
+  /// is delivered.
   void cancel() const {
     if (state_) state_->cancel();
   }
 
+  /// Says that nobody is meant to wait for this promise. The work goes on, and if it fails, the
+  /// error is reported as unobserved.
+  void detach() const {}
+
   bool pending() const { return state_ && state_->pending(); }
 
-  /// For the library: gives up the state.
-  detail::Ref<detail::State<T>> release() && {
+ private:
+  friend detail::Ref<detail::State<T>> detail::state_of<T>(Promise promise);
+
+  void require_usable() const {
     if (!state_) throw std::logic_error("an empty Promise has nothing to wait for");
-    return std::move(state_);
+    state_->thread().require("a promise");
   }
 
- private:
   template <typename Result, typename Step, typename Out = detail::Unwrapped<Result>>
   Promise<Out> chain(Step step) const {
-    auto next = detail::make_ref<detail::Chained<T, Out, Step>>(std::move(step));
-    next->wait_for(Promise(*this).release());
+    require_usable();
+    detail::Ref<detail::State<Out>> next = new detail::Chained<T, Out, Step>(std::move(step));
+    next->wait_for(state_);
     return Promise<Out>(std::move(next));
   }
 
   detail::Ref<detail::State<T>> state_;
 };
 
+template <typename T>
+detail::Ref<detail::State<T>> detail::state_of(Promise<T> promise) {
+  promise.require_usable();
+  return std::move(promise.state_);
+}
+
+/// What a Deferred stands for in the task dump: {"input on socket", 7}, or {"a mutex"}.
+struct WaitReason {
+  const char* text = "a Deferred";  ///< A string literal.
+  int number = -1;
+
+  std::string to_string() const { return number < 0 ? text : fmt::format("{} {}", text, number); }
+};
+
 /// The first outcome stands. If it is destroyed before any, its promise rejects with BrokenPromise.
+/// On another thread it can only be moved, as into a `post` that brings it back.
 template <typename T = void>
 class Deferred {
  public:
   Deferred() = default;
+  explicit Deferred(WaitReason reason) { state_->reason = reason; }
   Deferred(Deferred&&) noexcept = default;
   Deferred& operator=(Deferred other) noexcept {
     state_.swap(other.state_);
     return *this;
   }
   ~Deferred() {
+    if (state_ && !state_->thread().on_own_thread()) send_home();
     if (!pending()) return;
     const Loop* const loop = Loop::existing();
     if (!state_->shared() || (loop != nullptr && loop->closing())) state_->mark_observed();
-    reject(BrokenPromise());
+    finish({std::nullopt, std::make_exception_ptr(BrokenPromise())});
   }
 
   Promise<T> promise() const { return Promise<T>(state_); }
@@ -132,32 +162,69 @@ class Deferred {
   {
     resolve({});
   }
-  void reject(std::exception_ptr error) { settle({std::nullopt, std::move(error)}); }
-  void reject(const std::derived_from<std::exception> auto& error) {
-    reject(std::make_exception_ptr(error));
-  }
+  /// `error` is an exception or an exception_ptr.
+  void reject(const auto& error) { settle({std::nullopt, detail::as_exception_ptr(error)}); }
   void settle(Outcome<T> outcome) {
-    if (!pending()) return;
-    const Callback unused = std::move(state_->stop);  // It goes last, as it may own this Deferred.
-    state_->settle(std::move(outcome));
+    if (state_) state_->thread().require("a promise");
+    if (pending()) finish(std::move(outcome));
   }
 
-  /// Says how to stop the work. It is called at most once, just after the promise has rejected with
-  /// Cancelled, and is dropped when the promise settles in any other way.
+  /// For work that stops at once. `stop` is called at most once, just after the promise has
+  /// rejected with Cancelled, and is dropped when the promise settles in any other way.
   void on_cancel(Callback stop) {
     if (pending()) state_->stop = std::move(stop);
   }
 
+  /// For work that takes time to stop. The promise stays pending after `ask_to_stop` is called.
+  /// Settle it when the work has ended: with its result, or with Cancelled.
+  void on_cancel_request(Callback ask_to_stop) {
+    if (!pending()) return;
+    state_->stop = std::move(ask_to_stop);
+    state_->stops_slowly = true;
+  }
+
+  /// For a value that was taken from somewhere, such as a queue. If no waiter ever gets it, as
+  /// when it comes second in a race, it is handed to `put_back`, which must not throw.
+  void on_unclaimed(Function<void(Value<T>)> put_back) {
+    if (pending()) state_->put_back = std::move(put_back);
+  }
+
  private:
   struct State final : detail::State<T> {
-    void cancel_work() override {
-      this->abandon();
+    ~State() override {
+      if (put_back && this->fulfilled() && !this->observed()) {
+        put_back(std::move(*this->outcome().value));
+      }
+    }
+    void handle_cancel() override {
+      if (!stops_slowly) this->reject(cancellation());
       if (stop) std::exchange(stop, nullptr)();
     }
+    bool value_matters() const override { return !std::is_void_v<T> && !put_back; }
+    std::string describe() const override { return reason.to_string(); }
+
     Callback stop;
+    Function<void(Value<T>)> put_back;
+    WaitReason reason;
+    bool stops_slowly = false;
   };
 
-  detail::Ref<State> state_ = detail::make_ref<State>();
+  void finish(Outcome<T>&& outcome) {
+    const Callback unused = std::move(state_->stop);  // It goes last, as it may own this Deferred.
+    state_->settle(std::move(outcome));
+  }
+
+  /// A destructor cannot refuse, so it leaves its work to the promise's own thread.
+  void send_home() {
+    if (const auto mailbox = state_->thread().owners_mailbox()) {
+      mailbox->post([state = std::move(state_)] {
+        state->reject(std::make_exception_ptr(std::logic_error(
+            "a Deferred was destroyed on another thread: settle it on its own, through post()")));
+      });
+    }
+  }
+
+  detail::Ref<State> state_ = new State;
 };
 
 /// Calls `resolver(deferred)` at once. It settles the Deferred, or moves it to where it will be
@@ -169,26 +236,30 @@ Promise<T> make_promise(Resolver resolver) {
   try {
     resolver(deferred);
   } catch (...) {
-    Promise<T>(promise).release()->reject(std::current_exception());
+    detail::state_of(promise)->reject(std::current_exception());
   }
   return promise;
 }
 
 template <typename T>
 Promise<T> resolved(T value) {
-  auto state = detail::make_ref<detail::State<T>>();
+  detail::Ref<detail::State<T>> state = new detail::State<T>;
   state->fulfil(std::move(value));
   return Promise<T>(std::move(state));
 }
 
 inline Promise<> resolved() {
-  return make_promise([](Deferred<>& deferred) { deferred.resolve(); });
+  detail::Ref<detail::State<void>> state = new detail::State<void>;
+  state->fulfil({});
+  return Promise<>(std::move(state));
 }
 
 /// `error` is an exception or an exception_ptr.
 template <typename T = void>
 Promise<T> rejected(const auto& error) {
-  return make_promise<T>([&](Deferred<T>& deferred) { deferred.reject(error); });
+  detail::Ref<detail::State<T>> state = new detail::State<T>;
+  state->reject(detail::as_exception_ptr(error));
+  return Promise<T>(std::move(state));
 }
 
 }  // namespace fibloop

@@ -5,57 +5,97 @@
 #include <fibloop/async/fiber.hpp>
 
 namespace fibloop {
+
+struct TaskOptions {
+  std::string name{};          ///< For traces, stall reports, errors and the task dump.
+  std::size_t stack_size = 0;  ///< Of a fiber, in bytes. With 0 it is LoopOptions::stack_size.
+};
+
 namespace detail {
 
-/// Calls a coroutine from the queue, and holds on to it: its frame only points to its captures.
+/// Calls a body that returns a promise, and settles as that does. It holds on to the body,
+/// because a coroutine's frame only points to its lambda's captures.
 template <typename T, typename Body>
-class CoroutineCall final : public State<T> {
+class CallState final : public TaskState<T> {
  public:
-  CoroutineCall(Body body, std::string name) : body_(std::move(body)), name_(std::move(name)) {}
+  CallState(Body body, std::string&& name, SourceLine start)
+      : TaskState<T>(Task::Kind::call, std::move(name), start), body_(std::move(body)) {}
 
  private:
   void resume() override {
     if (std::exchange(called_, true)) {
       this->settle(this->template end_wait<T>());
     } else if (this->take_cancellation()) {
-      this->abandon();
+      this->reject(cancellation());
     } else {
       call();
     }
-    if (!this->pending()) drop_work();
+    if (!this->pending()) end();
   }
 
   void call() {
-    next_coroutine_name = &name_;
     try {
-      this->wait_for((*body_)().release());
+      Ref<StateBase> returned;
+      this->take_turn([&] { returned = state_of((*body_)()); });
+      if (returned->pending()) {
+        this->hand_over_to(*returned);
+        this->adopt(std::move(returned));
+      } else {
+        this->skip_wait(std::move(returned));
+        this->settle(this->template end_wait<T>());
+      }
     } catch (...) {
       this->reject(std::current_exception());
     }
-    next_coroutine_name = nullptr;
   }
 
-  void drop_work() override { body_.reset(); }
+  void handle_drop() override { end(); }
+
+  void end() {
+    body_.reset();
+    this->finish();
+  }
 
   std::optional<Body> body_;
-  std::string name_;
   bool called_ = false;
 };
+
+/// The state of a task that is queued for its first turn.
+template <typename Body, typename Result = std::invoke_result_t<Body&>>
+auto start_task(Body body, std::string&& name, std::size_t stack_size, SourceLine start) {
+  using T = Unwrapped<Result>;
+  if constexpr (IsPromise<Result>) {
+    auto* const task = new CallState<T, Body>(std::move(body), std::move(name), start);
+    task->wait_for_turn();
+    return task;
+  } else {
+    if (stack_size == 0) stack_size = Scheduler::stack_size();
+    auto* const task = new FiberState<T, Body>(std::move(body), std::move(name), start, stack_size);
+    task->wait_for_turn();
+    return task;
+  }
+}
+
+/// What the promise of a task with this body holds.
+template <typename Body>
+using TaskResult = Unwrapped<std::invoke_result_t<Body&>>;
 
 }  // namespace detail
 
 /// Queues `body` as a task, and returns the promise of its result. A body that returns a Promise is
 /// a coroutine; any other runs as a fiber. The body and its captures last until the task ends.
-/// The name appears in traces, stall reports and deadlock errors.
 template <typename Body>
-auto spawn(Body body, std::string name = "") {
-  using Result = std::invoke_result_t<Body&>;
-  using T = detail::Unwrapped<Result>;
-  using State = std::conditional_t<detail::IsPromise<Result>, detail::CoroutineCall<T, Body>,
-                                   detail::FiberState<T, Body>>;
-  auto task = detail::make_ref<State>(std::move(body), std::move(name));
-  task->wait_for_turn();
-  return Promise<T>(std::move(task));
+Promise<detail::TaskResult<Body>> spawn(Body body, TaskOptions options,
+                                        SourceLine start = SourceLine::here()) {
+  return Promise<detail::TaskResult<Body>>(
+      detail::start_task(std::move(body), std::move(options.name), options.stack_size, start));
+}
+
+template <typename Body>
+Promise<detail::TaskResult<Body>> spawn(Body body, std::string name = {},
+                                        SourceLine start = SourceLine::here()) {
+  return Promise<detail::TaskResult<Body>>(
+      detail::start_task(std::move(body), std::move(name), /*stack_size=*/0, start));
 }
 
 }  // namespace fibloop

@@ -2,47 +2,73 @@
 
 namespace fibloop {
 
-void TaskGroup::adopt(detail::Ref<detail::Core> child) {
-  const auto member = detail::make_ref<Member>(*this, child);
+using detail::Ref;
+using detail::StateBase;
+
+/// The state behind the group's promise.
+class TaskGroup::Whole final : public detail::State<void> {
+ public:
+  explicit Whole(Function<void(TaskGroup&)> body) : body_(std::move(body)) {}
+
+  void start() { body_(group_); }
+
+  void child_has_ended(const Ref<StateBase>& child) {
+    // A later failure is not the group's. It stays in the child's promise, to be seen or reported.
+    if (child->rejected() && !is_cancellation(child->error()) && !first_to_fail_) {
+      first_to_fail_ = child;
+      group_.cancel();
+    }
+    if (group_.members_.empty()) finish();
+  }
+
+ private:
+  void finish() {
+    body_ = nullptr;
+    if (first_to_fail_) {
+      skip_wait(std::move(first_to_fail_));
+      settle(end_wait<void>());
+    } else if (cancel_requested() || Loop::existing() == nullptr || Loop::current().closing()) {
+      reject(cancellation());
+    } else {
+      fulfil({});
+    }
+  }
+
+  void handle_cancel() override { group_.cancel(); }
+  std::string describe() const override {
+    return fmt::format("a group of {} tasks", group_.members_.size());
+  }
+
+  Function<void(TaskGroup&)> body_;
+  TaskGroup group_{*this};
+  Ref<StateBase> first_to_fail_;
+};
+
+TaskGroup::Member::Member(TaskGroup& group, Ref<StateBase> child)
+    : whole_(&group.whole_), child_(std::move(child)) {}
+
+void TaskGroup::Member::resume() {
+  Link<Member>::unlink();
+  static_cast<Whole&>(*whole_).child_has_ended(child_);
+}
+
+void TaskGroup::add(Ref<StateBase> child) {
+  auto* const member = new Member(*this, child);  // The list that it waits in owns it.
   members_.push_back(*member);
   member->wait_for(std::move(child));
   if (cancelled_) member->cancel_child();
 }
 
-void TaskGroup::Member::resume() {
-  Link<Member>::unlink();
-  child_->mark_observed();
-  if (child_->error() && !is_cancellation(child_->error())) group_.fail(child_->error());
-  if (group_.members_.empty()) group_.emptied_->resolve();
-}
-
 void TaskGroup::cancel() {
+  whole_.thread().require("a TaskGroup");
   if (std::exchange(cancelled_, true)) return;  // Once only: their clean-up may wait undisturbed.
   for (Member& member : members_) member.cancel_child();
 }
 
-void TaskGroup::fail(const std::exception_ptr& error) {
-  if (!failure_ || is_cancellation(failure_)) {
-    failure_ = error;
-  } else {
-    report_unobserved(error);
-  }
-  cancel();
-}
-
-Promise<> run_task_group(Function<void(TaskGroup&)> start) {
-  TaskGroup group;
-  group.emptied_.emplace();
-  start(group);
-  while (!group.members_.empty()) {
-    if (!group.emptied_->pending()) group.emptied_.emplace();
-    try {
-      co_await group.emptied_->promise();
-    } catch (const Cancelled&) {
-      group.fail(std::current_exception());
-    }
-  }
-  if (group.failure_) std::rethrow_exception(group.failure_);
+Promise<> TaskGroup::start(Function<void(TaskGroup&)> spawn_first_child) {
+  const Ref<Whole> whole = new Whole(std::move(spawn_first_child));
+  whole->start();
+  return Promise<>(whole);
 }
 
 }  // namespace fibloop

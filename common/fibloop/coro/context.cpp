@@ -5,9 +5,9 @@
 namespace fibloop {
 
 void Context::prepare() {
-  stack_.emplace();
-  other_side_ = boost::context::detail::make_fcontext(stack_->top(), Stack::size, run_body);
-  inside_ = {stack_->bottom(), Stack::size};
+  stack_.emplace(stack_size_);
+  other_side_ = boost::context::detail::make_fcontext(stack_->top(), stack_->size(), run_body);
+  inside_ = {stack_->bottom(), stack_->size()};
   thread_exceptions_ = reinterpret_cast<ExceptionState*>(abi::__cxa_get_globals());
 }
 

@@ -7,6 +7,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
+#include <fibloop/coro/label.hpp>
 #include <fibloop/coro/sanitizers.hpp>
 #include <fibloop/coro/stack.hpp>
 
@@ -20,7 +21,9 @@ class Context {
 
   /// Takes no stack until it is first entered, and gives it back when `body` returns.
   /// Its owner must let a started body return: nothing here unwinds the stack.
-  Context(Body body, void* argument) : body_(body), argument_(argument) {}
+  /// `label`, which must outlive it, is for the message about an overflow.
+  Context(Body body, void* argument, std::size_t stack_size, const TaskLabel& label)
+      : body_(body), argument_(argument), stack_size_(stack_size), label_(label) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
@@ -31,7 +34,9 @@ class Context {
   [[gnu::always_inline]] void enter() {
     if (!stack_) prepare();
     swap_exceptions();
+    const Context* const outer = std::exchange(innermost, this);
     jump(outside_, inside_);
+    innermost = outer;
     swap_exceptions();
     if (!finished_) return;
     sanitizers::forget_fiber(inside_);
@@ -43,6 +48,12 @@ class Context {
 
   bool started() const { return finished_ || stack_.has_value(); }
   bool finished() const { return finished_; }
+
+  /// The one whose stack this thread is on, or null.
+  static const Context* running() { return innermost; }
+  const TaskLabel& label() const { return label_; }
+  /// Only while it is started and not finished.
+  const Stack& stack() const { return *stack_; }
 
  private:
   /// The C++ runtime's per-thread record of exceptions in flight (__cxa_eh_globals in the ABI).
@@ -66,8 +77,12 @@ class Context {
     sanitizers::after_switch(to, from);
   }
 
+  static inline constinit thread_local const Context* innermost = nullptr;
+
   Body body_;
   void* argument_;
+  std::size_t stack_size_;
+  const TaskLabel& label_;
   std::optional<Stack> stack_;
   boost::context::detail::fcontext_t other_side_ = nullptr;  // Where the side not running paused.
   ExceptionState exceptions_;                                // Likewise of the side not running.

@@ -13,6 +13,7 @@
 
 #include <fibloop/coro/context.hpp>
 #include <fibloop/coro/function.hpp>
+#include <fibloop/trace/calls.hpp>
 
 namespace fibloop {
 
@@ -22,6 +23,8 @@ namespace detail {
 struct FiberBase {
   /// The innermost running fiber of this thread.
   static inline constinit thread_local FiberBase* current = nullptr;
+  /// Fibers are numbered as they are made, which is how the stages number their tasks too.
+  static inline constinit thread_local std::uint64_t last_number = 0;
   virtual ~FiberBase() = default;
 };
 
@@ -37,8 +40,9 @@ struct FiberDestroyed {};
 template <typename Out = std::monostate, typename In = std::monostate>
 class Fiber {
  public:
-  explicit Fiber(Function<void()> function)
-      : state_(std::make_unique<State>(std::move(function))) {}
+  explicit Fiber(Function<void()> function, std::size_t stack_size = Stack::default_size,
+                 SourceLine start = SourceLine::here())
+      : state_(std::make_unique<State>(std::move(function), stack_size, start)) {}
 
   /// Runs the function until it suspends (giving a value) or ends (giving nothing).
   std::optional<Out> start() {
@@ -63,6 +67,7 @@ class Fiber {
     auto* const self = dynamic_cast<State*>(detail::FiberBase::current);
     if (self == nullptr) throw std::logic_error("suspend was called outside a fiber of its type");
     self->out = std::move(value);
+    trace::pauses();
     if (!self->destroyed) self->context.leave();
     if (self->destroyed) throw FiberDestroyed{};
     self->rethrow_exception();
@@ -77,7 +82,10 @@ class Fiber {
  private:
   // On the heap, so that the Fiber can move while its stack still points here.
   struct State final : detail::FiberBase {
-    explicit State(Function<void()> body) : function(std::move(body)) {}
+    State(Function<void()> body, std::size_t stack_size, SourceLine start)
+        : function(std::move(body)),
+          label{.id = ++last_number, .start = start},
+          context(call_function, this, stack_size, label) {}
 
     ~State() override {
       if (running) {
@@ -116,7 +124,8 @@ class Fiber {
     }
 
     Function<void()> function;
-    Context context{call_function, this};
+    TaskLabel label;
+    Context context;
     std::optional<Out> out;
     std::optional<In> in;
     std::exception_ptr exception;  // On its way in at a suspend, or out at the end.

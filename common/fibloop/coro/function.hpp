@@ -30,7 +30,7 @@ class Function<Result(Args...)> {
       std::construct_at(reinterpret_cast<Callable*>(storage_.data()), std::move(callable));
     } else {
       std::construct_at(reinterpret_cast<Callable**>(storage_.data()),
-                        std::make_unique<Callable>(std::move(callable)).release());
+                        new Callable(std::move(callable)));
     }
     operations_ = &operations_for<Callable>;
   }
@@ -84,7 +84,7 @@ class Function<Result(Args...)> {
 
   template <typename Callable>
   static void destroy(Storage& storage) {
-    std::default_delete<Callable>()(find<Callable>(storage));
+    delete find<Callable>(storage);
   }
 
   template <typename Callable>

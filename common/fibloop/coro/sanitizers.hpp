@@ -10,6 +10,7 @@ extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void**, const void*, std::size_t);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, std::size_t);
+[[gnu::weak]] void __lsan_register_root_region(const void*, std::size_t);
 [[gnu::weak]] void* __tsan_get_current_fiber();
 [[gnu::weak]] void* __tsan_create_fiber(unsigned);
 [[gnu::weak]] void __tsan_switch_to_fiber(void*, unsigned);
@@ -46,6 +47,11 @@ struct Side {
 
 inline void forget_frames(void* bottom, std::size_t size) {
   if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(bottom, size);
+}
+
+/// For the stack of a fiber that will never finish: what it points to is not to count as a leak.
+inline void keep_frames(const void* bottom, std::size_t size) {
+  if (__lsan_register_root_region != nullptr) __lsan_register_root_region(bottom, size);
 }
 
 inline void forget_fiber(Side& fiber) {

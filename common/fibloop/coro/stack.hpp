@@ -2,29 +2,36 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
+#include <utility>
 
 namespace fibloop {
 
-/// A stack with a guard page below it, so that an overflow is a segmentation fault rather than
+/// A stack with a guard page below it, so that an overflow stops the program rather than doing
 /// silent damage. Only the pages that get touched cost memory. Each thread keeps some finished
 /// stacks for reuse, because mapping one takes far longer than running a short fiber.
 class Stack {
  public:
-  static constexpr std::size_t size = std::size_t{128} * 1024;
+  static constexpr std::size_t default_size = std::size_t{128} * 1024;
+  /// Throwing an exception needs about this much.
+  static constexpr std::size_t least_size = std::size_t{16} * 1024;
 
-  /// Throws std::system_error if the kernel refuses the memory or the guard.
-  Stack();
+  /// The size is rounded up to a multiple of `least_size`. Throws std::system_error if the kernel
+  /// refuses the memory or the guard.
+  explicit Stack(std::size_t size = default_size);
+  Stack(Stack&& other) noexcept
+      : size_(other.size_), bottom_(std::exchange(other.bottom_, nullptr)) {}
+  Stack& operator=(Stack&&) = delete;
+  ~Stack();
 
   /// The lowest usable address. The stack grows down towards it from `top`.
-  std::byte* bottom() const { return bottom_.get(); }
-  std::byte* top() const { return bottom() + size; }
+  std::byte* bottom() const { return bottom_; }
+  std::byte* top() const { return bottom_ + size_; }
+  std::size_t size() const { return size_; }
+  bool guard_contains(const void* address) const;
 
  private:
-  struct Recycle {
-    void operator()(std::byte* bottom) const;
-  };
-  std::unique_ptr<std::byte, Recycle> bottom_;
+  std::size_t size_;
+  std::byte* bottom_;
 };
 
 }  // namespace fibloop

@@ -1,6 +1,7 @@
 #include <fibloop/io/async_socket.hpp>
 
 #include <fibloop/async/fiber.hpp>
+#include <fibloop/async/wait_queue.hpp>
 
 namespace fibloop {
 
@@ -9,13 +10,20 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
  public:
   static constexpr std::size_t piece_size = std::size_t{64} * 1024;
 
-  Engine(Connection connection, StreamLimits limits) : OwnedStream(std::move(connection), limits) {}
+  Engine(Connection connection, StreamLimits limits)
+      : OwnedStream(std::move(connection), limits),
+        reader_({"input on socket", transport()->number()}),
+        writers_({"room on socket", transport()->number()}),
+        closers_({"the close of socket", transport()->number()}) {
+    reader_.on_cancel([this] { read_in_background(true); });
+  }
+
+  using BasicStream::require_own_thread;
 
   Promise<std::string> receive() {
-    if (reader_ && reader_->pending()) throw std::logic_error("two tasks read one socket at once");
-    Promise<std::string> promise = reader_.emplace().promise();
-    reader_->on_cancel([this] { read_in_background(true); });
-    if (unread_.empty()) {
+    if (!reader_.empty()) throw std::logic_error("two tasks read one socket at once");
+    Promise<std::string> promise = reader_.wait();
+    if (unread_->empty()) {
       resume();
       read_in_background(false);
     }
@@ -23,74 +31,177 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
     return promise;
   }
 
+  /// The usual case needs no waiting: a small write, with nobody ahead and room to spare.
+  /// Returns false if the caller must `send` what is left of `bytes`, even if that is nothing.
+  bool try_write(std::string_view& bytes) {
+    if (closing_) return false;
+    if (bytes.size() > piece_size || full() || !writers_.empty() || !unsent().empty()) return false;
+    return write(std::exchange(bytes, {})) == WriteResult::ok;
+  }
+
   Promise<> send(std::string bytes) {
-    if (writer_ && writer_->pending()) throw std::logic_error("two tasks write one socket at once");
-    Promise<> promise = writer_.emplace().promise();
-    unsent_ = std::make_unique<Unsent>(Unsent{std::move(bytes)});
-    serve_writer();
+    if (closing_) return rejected(closed_error());
+    const bool nothing_left = bytes.empty() && writable() && writers_.empty();
+    return join_writers({.bytes = std::move(bytes), .begun = nothing_left});
+  }
+
+  Promise<> flush_all() {
+    if (!writers_.empty() || !unsent().empty()) return join_writers({.is_flush = true});
+    return make_promise([this](Deferred<>& flush) { settle_at_drain(std::move(flush)); });
+  }
+
+  Promise<> close_when_sent() {
+    closing_ = true;
+    Promise<> promise = closers_.wait();
+    serve_writers();
     return promise;
   }
 
-  bool busy_writing() const { return full() || unsent_ != nullptr; }
-
  private:
-  struct Unsent {
-    std::string bytes;
-    std::size_t offset = 0;
+  struct Send {
+    std::string bytes{};
+    bool begun = false;     // Its bytes have moved on to `sending_`.
+    bool is_flush = false;  // It has no bytes, and waits for those of the sends before it.
   };
 
-  // The watcher stays on between reads, which saves two system calls a request. If input comes
-  // while nobody reads, it waits in `unread_`, and only then does the stream pause.
+  // Reading. The watcher stays on between reads, which saves two system calls a request. If input
+  // comes while nobody reads, it waits in `unread_`, and only then does the stream pause.
+
   void handle_data(std::string_view bytes) override {
-    unread_ += bytes;
+    *unread_ += bytes;
     serve_reader();
-    if (!unread_.empty()) pause();
-  }
-  void handle_end() override { serve_reader(); }
-  void handle_drain() override { serve_writer(); }
-  void handle_error(std::exception_ptr error) override { error_ = std::move(error); }
-  void handle_evicted() override { handle_closed(); }
-  void handle_closed() override {
-    if (!error_) error_ = closed_error();
-    serve_reader();
-    serve_writer();
+    if (!unread_->empty()) pause();
   }
 
-  void handle_orphaned() override {
-    if (reader_) reader_->promise().cancel();
-    if (unsent_ && writer_->pending()) {  // Nobody waits for this `send`, but its bytes must go.
-      lift_hard_cap();
-      write(std::string_view(unsent_->bytes).substr(unsent_->offset));
-      writer_->resolve();
-    }
-    unsent_.reset();
-    OwnedStream::handle_orphaned();
-  }
+  void handle_end() override { serve_reader(); }
 
   void serve_reader() {
-    if (!reader_ || !reader_->pending()) return;
-    if (!unread_.empty() || input_ended()) {
-      reader_->resolve(std::exchange(unread_, {}));
-    } else if (error_) {
-      reader_->reject(error_);
+    if (reader_.empty()) return;
+    if (!unread_->empty() || input_ended()) {
+      Deferred<std::string> reader = reader_.pop();
+      reader.on_unclaimed([weak = std::weak_ptr(unread_), this](const std::string& bytes) {
+        const std::shared_ptr<std::string> unread = weak.lock();
+        if (!unread) return;  // The socket has gone.
+        unread->insert(0, bytes);
+        serve_reader();
+      });
+      reader.resolve(std::exchange(*unread_, {}));
+    } else if (done_) {
+      reader_.reject_all(error_for_caller());
     } else {
       return;
     }
-    reader_.reset();
     read_in_background(true);
   }
 
-  void serve_writer() {
-    if (!unsent_) return;
-    while (writer_->pending() && writable() && !full() && unsent_->offset < unsent_->bytes.size()) {
-      const auto piece = std::string_view(unsent_->bytes).substr(unsent_->offset, piece_size);
-      unsent_->offset += piece.size();
-      write(piece);
+  // Writing. Each send is handed to the stream in pieces, so that it is never copied whole.
+
+  Promise<> join_writers(Send send) {
+    if (writers_.size() == max_waiting_sends) {
+      return rejected(std::length_error(
+          fmt::format("{} sends wait on this socket already: await them", max_waiting_sends)));
     }
-    if (closed() && !error_) return;  // The close event is on its way, with the cause.
-    if (!writable()) writer_->reject(error_ ? error_ : closed_error());
-    if (!full()) writer_->resolve();
-    if (!writer_->pending()) unsent_.reset();
+    Promise<> promise = writers_.wait(std::move(send));
+    serve_writers();
+    return promise;
+  }
+
+  void handle_drain() override {
+    for (Deferred<>& flush : std::exchange(flushes_, {})) flush.resolve();
+    serve_writers();
+  }
+
+  void serve_writers() {
+    if (done_) return settle_writers_for_good();
+    bool advanced = true;
+    while (advanced && !closed()) advanced = advance_first_writer();
+    if (closed()) return;  // The close event is on its way, with the cause.
+    if (!writable() && !writers_.empty()) writers_.reject_all(closed_error());
+    if (closing_ && writers_.empty() && unsent().empty()) end();
+  }
+
+  /// Returns false if nothing can be done until the next drain event.
+  bool advance_first_writer() {
+    // With nobody left to slow down, all that remains is queued at once.
+    const bool must_wait = full() && attended();
+    const bool can_write = writable() && !must_wait;
+    if (!unsent().empty()) {
+      if (can_write) write_piece();
+      return can_write;
+    }
+    if (writers_.empty()) return false;
+
+    Send& first = writers_.front();
+    if (first.is_flush) {
+      settle_at_drain(writers_.pop());
+    } else if (!first.begun && can_write) {
+      first.begun = true;
+      start_sending(std::move(first.bytes));
+    } else if (first.begun && !(writable() && must_wait)) {
+      writers_.resolve_one();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  std::string_view unsent() const { return std::string_view(sending_).substr(sent_); }
+
+  void start_sending(std::string bytes) {
+    sending_.swap(bytes);  // An assignment might keep the old, large buffer.
+    sent_ = 0;
+  }
+
+  void write_piece() {
+    const std::string_view piece = unsent().substr(0, piece_size);
+    sent_ += piece.size();
+    write(piece);
+    if (unsent().empty()) start_sending("");
+  }
+
+  void settle_at_drain(Deferred<> flush) {
+    std::erase_if(flushes_, [](const Deferred<>& earlier) { return !earlier.pending(); });
+    flushes_.push_back(std::move(flush));
+    if (done_) settle_writers_for_good();
+    if (!closed()) request_drain();
+  }
+
+  // Ending.
+
+  void handle_unattended() override {
+    reader_.reject_all(cancellation());
+    // A cancelled send goes on only so that the next one does not start in the middle of it.
+    if (writers_.empty() && !closing_) start_sending("");
+    lift_hard_cap();
+    serve_writers();
+    if (!closed()) OwnedStream::handle_unattended();
+  }
+
+  void handle_error(std::exception_ptr error) override {
+    error_ = error;
+    unseen_error() = std::move(error);
+  }
+
+  void handle_closed() override {
+    done_ = true;
+    serve_reader();
+    serve_writers();
+  }
+
+  void settle_writers_for_good() {
+    const bool all_went_out = !error_ && output_complete() && unsent().empty() && writers_.empty();
+    for (Deferred<>& flush : std::exchange(flushes_, {})) {
+      if (all_went_out) flush.resolve();
+      if (flush.pending()) flush.reject(error_for_caller());
+    }
+    if (all_went_out) closers_.resolve_all();
+    if (!closers_.empty()) closers_.reject_all(error_for_caller());
+    if (!writers_.empty()) writers_.reject_all(error_for_caller());
+  }
+
+  std::exception_ptr error_for_caller() {
+    if (!Loop::current().closing()) unseen_error() = nullptr;  // Then no caller would resume.
+    return error_ ? error_ : closed_error();
   }
 
   static std::exception_ptr closed_error() {
@@ -98,37 +209,47 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
         std::system_error(std::make_error_code(std::errc::not_connected), "use a closed socket"));
   }
 
-  std::string unread_;
-  std::unique_ptr<Unsent> unsent_;
-  std::optional<Deferred<std::string>> reader_;
-  std::optional<Deferred<>> writer_;
+  WaitQueue<std::string> reader_;
+  std::shared_ptr<std::string> unread_ = std::make_shared<std::string>();
+  WaitQueue<void, Send> writers_;
+  std::string sending_;
+  std::size_t sent_ = 0;
+  std::vector<Deferred<>> flushes_;  // Those whose bytes are all in the stream.
+  WaitQueue<> closers_;
   std::exception_ptr error_;
+  bool closing_ = false;  // `close` was called.
+  bool done_ = false;     // The close event has come.
 };
 
 AsyncSocket::AsyncSocket(Connection connection, StreamLimits limits)
-    : engine_(std::make_unique<Engine>(std::move(connection), limits).release()) {}
+    : engine_(new Engine(std::move(connection), limits)) {}
 
 Promise<std::string> AsyncSocket::receive() { return engine().receive(); }
 
 std::string AsyncSocket::read() { return await(receive()); }
 
-Promise<> AsyncSocket::send(std::string bytes) { return engine().send(std::move(bytes)); }
+Promise<> AsyncSocket::send(std::string bytes) {
+  std::string_view rest = bytes;
+  if (engine().try_write(rest)) return resolved();
+  bytes.resize(rest.size());  // All of it, or none.
+  return engine().send(std::move(bytes));
+}
 
 void AsyncSocket::write(std::string_view bytes) {
-  // The usual case needs no promise: a small write with room to spare.
-  Engine& socket = engine();
-  if (bytes.size() <= Engine::piece_size && !socket.busy_writing()) {
-    if (socket.write(bytes) == WriteResult::ok) return;
-    bytes = {};
-  }
-  await(send(std::string(bytes)));
+  if (!engine().try_write(bytes)) await(engine().send(std::string(bytes)));
 }
+
+Promise<> AsyncSocket::flush() { return engine().flush_all(); }
+
+Promise<> AsyncSocket::close() { return engine().close_when_sent(); }
 
 BasicStream& AsyncSocket::stream() { return engine(); }
 
 AsyncSocket::Engine& AsyncSocket::engine() {
   if (!engine_) throw std::logic_error("cannot use an AsyncSocket that was moved from");
-  return static_cast<Engine&>(*engine_);
+  auto& engine = static_cast<Engine&>(*engine_);
+  engine.require_own_thread();
+  return engine;
 }
 
 }  // namespace fibloop

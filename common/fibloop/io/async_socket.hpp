@@ -2,36 +2,44 @@
 #pragma once
 
 #include <fibloop/async/promise.hpp>
-#include <fibloop/io/owned_stream.hpp>
+#include <fibloop/io/detail/owned_stream.hpp>
 
 namespace fibloop {
 
 /// `receive` and `send` return promises, for coroutines, chains and deadlines. `read` and `write`
-/// await them in a fiber. One task may read while another writes, but not two at once.
+/// await them in a fiber. One task at a time may read, and any number may write.
 /// Once the connection has failed, every call fails with that error.
 ///
 /// Destroying it ends the connection, and what was written is still delivered.
 class AsyncSocket {
  public:
+  /// Sends that may wait for their turn. One more is rejected with std::length_error.
+  static constexpr std::size_t max_waiting_sends = 65536;
+
   explicit AsyncSocket(Connection connection, StreamLimits limits = {});
 
   /// The next bytes, or none at the end of input. Cancelling it loses no input.
   Promise<std::string> receive();
   std::string read();
 
-  /// Queues the bytes, and settles when there is room for more. Any size will do.
-  /// If it is cancelled, only some of them may be sent.
+  /// Queues the bytes, and settles when there is room for more. Any size will do. Sends go out
+  /// whole, in the order of the calls. A cancelled one is perhaps sent: it is if it had begun.
   Promise<> send(std::string bytes);
   void write(std::string_view bytes);
 
-  /// For `flush`, `end_output`, `close` and the transport.
+  /// Resolves when the kernel has taken all that was sent so far. Rejects if it could not.
+  Promise<> flush();
+  /// The same, and then closes the connection. Cancelling either ends only the wait.
+  Promise<> close();
+
+  /// For `end_output`, closing at once, and the transport.
   BasicStream& stream();
 
  private:
   class Engine;
   Engine& engine();
 
-  std::unique_ptr<detail::OwnedStream, detail::OwnedStream::Release> engine_;
+  std::unique_ptr<detail::OwnedStream, detail::OwnedStream::Disown> engine_;
 };
 
 }  // namespace fibloop

@@ -1,8 +1,9 @@
 #include <fibloop/io/basic_stream.hpp>
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
+
+#include <fibloop/loop/detail/scheduler.hpp>
 
 namespace fibloop {
 namespace {
@@ -14,19 +15,16 @@ constexpr std::size_t first_capacity = 512;  // Spares a batch of small writes s
 constexpr std::chrono::milliseconds linger_interval{100};
 constexpr int most_linger_intervals = 20;
 
-/// One buffer serves all of a thread's streams, as their events never overlap.
-std::span<char> read_buffer() {
-  thread_local const auto buffer = std::make_unique_for_overwrite<std::array<char, largest_read>>();
-  return *buffer;
-}
-
 }  // namespace
 
 /// All that a stream needs only while it has something to send or to report.
-struct BasicStream::Outbox final : Job {
+struct BasicStream::Outbox final : detail::Job {
   explicit Outbox(BasicStream& owner) : stream(owner) {}
   void run() override { stream.proceed(); }
-  void discard() override { stream.flush(); }
+  void drop() override {
+    unlink();
+    stream.flush();
+  }
   std::string_view unsent() const { return std::string_view(bytes).substr(sent); }
 
   BasicStream& stream;
@@ -50,25 +48,40 @@ BasicStream::BasicStream(Connection connection, StreamLimits limits)
 BasicStream::~BasicStream() = default;
 
 void BasicStream::pause() {
-  if (!discarding_) reader_ = {};
+  require_own_thread();
+  if (!discarding_) stop_reading();
 }
 
 void BasicStream::resume() {
-  if (closed() || input_ended_ || reader_.active()) return;
+  require_own_thread();
+  if (closed() || input_ended_ || (reader_.active() && !only_watching_errors_)) return;
   guarded([this] {
     reader_ = Loop::current().watch(connection_->number(), os::Direction::read, [this] { read(); });
+    only_watching_errors_ = false;
   });
+}
+
+void BasicStream::stop_reading() {
+  if (only_watching_errors_) return;
+  if (!fails_on_reset_ || closed() || connection_->socket() == nullptr) return reader_.cancel();
+  reader_ = Loop::current().watch_errors(connection_->number(), [this] {
+    reader_.cancel();  // A hang-up with no error would be reported again in every tick.
+    const std::error_code error = connection_->socket()->error();
+    if (error) fail(std::make_exception_ptr(std::system_error(error, "keep a connection")));
+  });
+  reader_.set_background();
+  only_watching_errors_ = true;
 }
 
 // One read a tick, so that a socket that never runs dry leaves time for the others.
 void BasicStream::read() {
   guarded([this] {
-    const std::span<char> buffer = read_buffer().first(limits_.read_size);
+    const std::span<char> buffer = detail::Scheduler::read_buffer().first(limits_.read_size);
     const std::optional<std::size_t> count = connection_->try_read(buffer);
     if (!count) return;
     if (*count == 0) {
       input_ended_ = true;
-      reader_ = {};
+      stop_reading();
       if (output_ended_) schedule();
       if (!discarding_) handle_end();
     } else if (discarding_) {
@@ -80,6 +93,7 @@ void BasicStream::read() {
 }
 
 WriteResult BasicStream::write(std::string_view bytes) {
+  require_own_thread();
   const std::size_t size = bytes.size();
   if (writable() && bytes.size() >= large_write) {
     flush();
@@ -107,6 +121,7 @@ WriteResult BasicStream::write(std::string_view bytes) {
 }
 
 void BasicStream::flush() {
+  require_own_thread();
   if (queued() == 0) return;
   guarded([this] {
     Outbox& box = *outbox_;
@@ -117,13 +132,27 @@ void BasicStream::flush() {
   });
 }
 
+void BasicStream::request_drain() {
+  full_ = true;
+  schedule();
+}
+
+void BasicStream::discard_output() {
+  if (queued() == 0) return;
+  outbox_->bytes.clear();
+  outbox_->sent = 0;
+  schedule();
+}
+
 void BasicStream::end_output() {
+  require_own_thread();
   if (closed()) return;
   output_ending_ = true;
   schedule();
 }
 
 void BasicStream::end() {
+  require_own_thread();
   discarding_ = true;
   resume();  // A peer that is stuck sending to us might never read.
   read_in_background(false);
@@ -131,7 +160,9 @@ void BasicStream::end() {
 }
 
 void BasicStream::close() {
+  require_own_thread();
   if (closed()) return;
+  if (queued() > 0) output_lost_ = true;
   reader_ = {};
   outbox_.reset();
   connection_.reset();
@@ -145,6 +176,7 @@ void BasicStream::fail(std::exception_ptr error) {
 }
 
 Connection BasicStream::detach() {
+  require_own_thread();
   if (closed() || queued() > 0) {
     throw std::logic_error("only an open stream with nothing queued can be detached");
   }
@@ -162,7 +194,7 @@ BasicStream::Outbox& BasicStream::outbox() {
 }
 
 void BasicStream::schedule() {
-  if (!outbox().is_linked()) Loop::current().finish_with(*outbox_);
+  if (!outbox().is_linked()) detail::Scheduler::queue_flush(*outbox_);
 }
 
 /// Takes the output one step further: send, drain, shut down or report the close.
@@ -226,7 +258,7 @@ template <typename Step>
 void BasicStream::guarded(Step step) {
   try {
     step();
-  } catch (const std::exception&) {
+  } catch (...) {
     fail(std::current_exception());
   }
 }

@@ -80,12 +80,24 @@ class BasicStream {
   /// Whether waiting for input is no reason for the loop to keep going.
   void read_in_background(bool background) { reader_.set_background(background); }
   void lift_hard_cap() { limits_.hard_cap = std::numeric_limits<std::uint32_t>::max(); }
+  /// From now on a reset fails the stream even while it is paused, or after the end of its input.
+  /// Unread input is then lost. The select backend cannot do this.
+  void fail_on_reset() { fails_on_reset_ = true; }
+  /// Makes it `full`, so that a drain event comes when all that is queued has gone out.
+  void request_drain();
+  /// Forgets what is queued, and stays open.
+  void discard_output();
+  /// Whether all that was ever written has gone out.
+  bool output_complete() const { return !output_lost_ && queued() == 0; }
+  /// Has the loop take the stream a step further, after the current callback.
+  void schedule();
+  void require_own_thread() const { thread_.require("a stream"); }
 
  private:
   struct Outbox;
 
   Outbox& outbox();
-  void schedule();
+  void stop_reading();
   void read();
   void proceed();
   void finish_output();
@@ -94,14 +106,18 @@ class BasicStream {
   void guarded(Step step);
 
   Connection connection_;
-  Handle reader_;
+  Handle reader_;  // Watches for input, or with `only_watching_errors_` for a reset.
   std::unique_ptr<Outbox> outbox_;
   StreamLimits limits_;
+  ThreadCheck thread_;
   bool input_ended_ : 1 = false;
   bool discarding_ : 1 = false;     // `end` was called.
   bool output_ending_ : 1 = false;  // `end` or `end_output` was.
   bool output_ended_ : 1 = false;
+  bool output_lost_ : 1 = false;
   bool full_ : 1 = false;
+  bool fails_on_reset_ : 1 = false;
+  bool only_watching_errors_ : 1 = false;
 };
 
 }  // namespace fibloop

@@ -1,5 +1,6 @@
 #include <fibloop/io/listener.hpp>
 
+#include <fibloop/async/wait_queue.hpp>
 #include <fibloop/os/acceptor.hpp>
 
 namespace fibloop {
@@ -10,31 +11,51 @@ class Listener::State : public std::enable_shared_from_this<State> {
       : address_(socket.local_address()),
         acceptor_(std::in_place, std::move(socket), Loop::current().descriptor_ceiling(),
                   options.spare_descriptors),
-        max_connections_(options.max_connections) {}
+        backlog_(options.backlog),
+        max_connections_(options.max_connections),
+        waiter_({"a client on socket", acceptor_->socket().number()}) {
+    waiter_.on_cancel([this] { update_watcher(); });
+  }
 
   const os::Address& address() const { return address_; }
 
   void serve(Function<void(Connection)> handler) {
-    if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
+    require_unused();
     handler_ = std::move(handler);
     update_watcher();
   }
 
   Promise<Connection> accept() {
-    if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
-    Promise<Connection> promise = waiter_.emplace().promise();
-    waiter_->on_cancel([this] { update_watcher(); });
-    if (!acceptor_) promise.cancel();
-    if (has_room()) accept_one();
+    require_unused();
+    if (!acceptor_) return rejected<Connection>(Cancelled());
+    Promise<Connection> promise = waiter_.wait();
+    if (!unclaimed_.empty()) {
+      give_to_waiter(std::move(unclaimed_.front()));
+      unclaimed_.pop_front();
+    } else if (has_room()) {
+      accept_one();
+    }
     update_watcher();
     return promise;
   }
 
+  void drain() {
+    thread_.require("a Listener");
+    const auto self = shared_from_this();  // The handler may destroy the listener.
+    // Counted, or clients that keep coming would keep it open.
+    for (int left = backlog_ + 1; left > 0 && wanted() && has_room(); --left) {
+      if (!accept_one()) break;
+    }
+    close();
+  }
+
   void close() {
+    thread_.require("a Listener");
     watcher_ = {};
     retry_ = {};
     acceptor_.reset();
-    if (waiter_) waiter_->promise().cancel();
+    waiter_.reject_all(Cancelled());
+    unclaimed_.clear();
   }
 
  private:
@@ -59,7 +80,12 @@ class Listener::State : public std::enable_shared_from_this<State> {
   // Enough to keep up with a burst, yet those who are connected get their turn as well.
   static constexpr int accepts_per_tick = 64;
 
-  bool wanted() const { return handler_ || (waiter_ && waiter_->pending()); }
+  void require_unused() const {
+    thread_.require("a Listener");
+    if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
+  }
+
+  bool wanted() const { return handler_ || !waiter_.empty(); }
   bool has_room() const {
     return acceptor_ && open_connections_ < max_connections_ && !retry_.active();
   }
@@ -90,19 +116,35 @@ class Listener::State : public std::enable_shared_from_this<State> {
     if (handler_) {
       handler_(std::move(connection));
     } else {
-      waiter_->resolve(std::move(connection));
+      give_to_waiter(std::move(connection));
     }
     return true;
   }
 
+  /// An `accept` that loses a race never takes its client, who is kept for the next one.
+  void give_to_waiter(Connection connection) {
+    Deferred<Connection> waiter = waiter_.pop();
+    waiter.on_unclaimed([weak = weak_from_this()](Connection client) {
+      const std::shared_ptr<State> self = weak.lock();
+      if (!self) return;
+      if (self->waiter_.empty()) return self->unclaimed_.push_front(std::move(client));
+      self->give_to_waiter(std::move(client));
+      self->update_watcher();
+    });
+    waiter.resolve(std::move(connection));
+  }
+
   os::Address address_;
   std::optional<os::Acceptor> acceptor_;
+  int backlog_;
   std::size_t max_connections_;
   std::size_t open_connections_ = 0;
   Function<void(Connection)> handler_;
-  std::optional<Deferred<Connection>> waiter_;
+  WaitQueue<Connection> waiter_;
+  std::list<Connection> unclaimed_;
   Handle watcher_;
   Handle retry_;
+  ThreadCheck thread_;
 };
 
 Listener::Listener(const os::Address& address, const ListenerOptions& options)
@@ -125,6 +167,8 @@ const os::Address& Listener::address() const { return state_->address(); }
 void Listener::serve(Function<void(Connection)> handler) { state_->serve(std::move(handler)); }
 
 Promise<Connection> Listener::accept() { return state_->accept(); }
+
+void Listener::drain() { state_->drain(); }
 
 void Listener::close() {
   if (state_) state_->close();

@@ -41,6 +41,8 @@ class Listener {
 
   /// Stops listening at once, and cancels a waiting `accept`. Safe to repeat.
   void close();
+  /// The same, after handing the clients that wait in the backlog to `serve`'s handler.
+  void drain();
 
  private:
   class State;

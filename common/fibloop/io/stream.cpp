@@ -1,14 +1,12 @@
 #include <fibloop/io/stream.hpp>
 
-#include <fibloop/async/errors.hpp>
-#include <fibloop/os/error.hpp>
-
 namespace fibloop {
 namespace {
 
-/// Listeners that are added meanwhile wait for the next event.
+/// Listeners that are added meanwhile wait for the next event. None is called as the loop ends.
 template <typename Listener, typename... Args>
 void call_each(std::list<Listener>& listeners, const Args&... args) {
+  if (Loop::current().closing()) return;
   auto listener = listeners.begin();
   for (std::size_t left = listeners.size(); left > 0; --left) (*listener++)(args...);
 }
@@ -16,15 +14,17 @@ void call_each(std::list<Listener>& listeners, const Args&... args) {
 }  // namespace
 
 std::shared_ptr<Stream> Stream::open(Connection connection, StreamLimits limits) {
-  return {std::make_unique<Stream>(Private{}, std::move(connection), limits).release(), Release{}};
+  return {new Stream(std::move(connection), limits), Disown{}};
 }
 
 void Stream::on_data(Function<void(std::string_view)> listener) {
+  require_own_thread();
   if (data_.empty()) resume();
   listen(data_, std::move(listener));
 }
 
 void Stream::on_close(Callback listener) {
+  require_own_thread();
   if (finished_) return Loop::current().defer(std::move(listener));
   close_.push_back(std::move(listener));
 }
@@ -34,37 +34,35 @@ void Stream::handle_data(std::string_view bytes) { call_each(data_, bytes); }
 void Stream::handle_end() {
   if (end_.empty()) end();
   call_each(end_);
-  if (!owned() && !closed()) handle_orphaned();  // Nobody is left who could end it.
+  if (!attended() && !closed()) handle_unattended();  // Nobody is left who could end it.
 }
 
 void Stream::handle_drain() { call_each(drain_); }
 
 void Stream::handle_error(std::exception_ptr error) {
-  if (!error_.empty()) return call_each(error_, error);
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::exception& failure) {
-    if (!os::is_disconnect(failure)) report_unobserved(error);
-  }
+  if (error_.empty() || Loop::current().closing()) report(error);
+  call_each(error_, error);
 }
 
 void Stream::handle_closed() {
   std::list<Callback> listeners = std::move(close_);
-  handle_evicted();
+  drop_listeners();
   call_each(listeners);
 }
 
-void Stream::handle_evicted() {
+// One that has a data listener needs no owner.
+void Stream::handle_unattended() {
+  const bool listened_to = !data_.empty() && !input_ended() && !Loop::current().closing();
+  if (!listened_to) OwnedStream::handle_unattended();
+}
+
+void Stream::drop_listeners() {
   finished_ = true;
   data_.clear();
   end_.clear();
   drain_.clear();
   error_.clear();
   close_.clear();
-}
-
-void Stream::handle_orphaned() {
-  if (data_.empty() || input_ended()) OwnedStream::handle_orphaned();
 }
 
 void pipe(const std::shared_ptr<Stream>& source, const std::shared_ptr<Stream>& destination) {

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include <fibloop/io/owned_stream.hpp>
+#include <fibloop/io/detail/owned_stream.hpp>
 
 namespace fibloop {
 
@@ -11,8 +11,6 @@ namespace fibloop {
 /// the stream closes, so they may capture it. A stream with a data listener stays open without an
 /// owner until its input ends. Any other is ended when its last owner lets go.
 class Stream final : public detail::OwnedStream {
-  struct Private {};
-
  public:
   static std::shared_ptr<Stream> open(Connection connection, StreamLimits limits = {});
 
@@ -28,12 +26,12 @@ class Stream final : public detail::OwnedStream {
   /// On a stream that has had its close event, the listener is called in the next tick.
   void on_close(Callback listener);
 
-  Stream(Private /*only_open_may_call*/, Connection connection, StreamLimits limits)
-      : OwnedStream(std::move(connection), limits) {}
-
  private:
+  Stream(Connection connection, StreamLimits limits) : OwnedStream(std::move(connection), limits) {}
+
   template <typename Listener>
   void listen(std::list<Listener>& listeners, Listener listener) {
+    require_own_thread();
     if (!finished_) listeners.push_back(std::move(listener));
   }
 
@@ -42,8 +40,9 @@ class Stream final : public detail::OwnedStream {
   void handle_drain() override;
   void handle_error(std::exception_ptr error) override;
   void handle_closed() override;
-  void handle_evicted() override;
-  void handle_orphaned() override;
+  void handle_unattended() override;
+  void unwind() override { drop_listeners(); }
+  void drop_listeners();
 
   std::list<Function<void(std::string_view)>> data_;
   std::list<Callback> end_;

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -37,13 +39,30 @@ bool may_block(int descriptor) {
   return !S_ISREG(status.st_mode) && (::fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0;
 }
 
+/// A terminal that says it is writable may have room for only a few bytes. Making the descriptor
+/// non-blocking would do that to the shell too, so open the terminal a second time, as libuv does.
+os::Descriptor own_copy_if_terminal(os::Descriptor descriptor, os::Direction direction) {
+  std::array<char, PATH_MAX> name{};
+  int unused = 0;
+  const bool is_terminal =
+      ::ttyname_r(descriptor.number(), name.data(), name.size()) == 0 &&
+      ::ioctl(descriptor.number(), TIOCGPTN, &unused) < 0;  // Not its far side.
+  if (!is_terminal || direction == os::Direction::read) return descriptor;
+  os::Descriptor copy(::open(name.data(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  return copy ? std::move(copy) : std::move(descriptor);
+}
+
 class OneWayTransport final : public Transport {
  public:
-  OneWayTransport(os::Descriptor descriptor, os::Direction direction)
-      : descriptor_(std::move(descriptor)), direction_(direction), blocking_(may_block(number())) {}
+  OneWayTransport(os::Descriptor descriptor, os::Direction direction, bool standard)
+      : descriptor_(own_copy_if_terminal(std::move(descriptor), direction)),
+        direction_(direction),
+        blocking_(may_block(number())),
+        standard_(standard) {}
 
   int number() const override { return descriptor_.number(); }
   bool goes(os::Direction direction) const override { return direction == direction_; }
+  bool is_standard_output() const override { return standard_ && goes(os::Direction::write); }
 
   std::optional<std::size_t> try_read(std::span<char> buffer) override {
     if (would_block(POLLIN)) return std::nullopt;
@@ -61,7 +80,8 @@ class OneWayTransport final : public Transport {
     while (total < bytes.size() && !would_block(POLLOUT)) {
       const ssize_t count = write_without_sigpipe(number(), bytes.substr(total, piece));
       if (count < 0 && errno == EAGAIN) break;
-      total += os::checked(count, "write to a pipe, terminal or file");
+      total += os::checked(count, standard_ ? "write to standard output or error"
+                                            : "write to a pipe, terminal or file");
     }
     if (total > 0) trace::note("writes {} bytes to descriptor {}", total, number());
     return total;
@@ -76,11 +96,12 @@ class OneWayTransport final : public Transport {
   os::Descriptor descriptor_;
   os::Direction direction_;
   bool blocking_;
+  bool standard_;
 };
 
 Connection standard_stream(int number, os::Direction direction) {
   const int copy = os::checked(::fcntl(number, F_DUPFD_CLOEXEC, 3), "open a standard stream");
-  return one_way(os::Descriptor(copy), direction);
+  return std::make_unique<OneWayTransport>(os::Descriptor(copy), direction, /*standard=*/true);
 }
 
 }  // namespace
@@ -92,7 +113,7 @@ std::pair<Connection, Connection> socket_pair() {
 }
 
 Connection one_way(os::Descriptor descriptor, os::Direction direction) {
-  return std::make_unique<OneWayTransport>(std::move(descriptor), direction);
+  return std::make_unique<OneWayTransport>(std::move(descriptor), direction, /*standard=*/false);
 }
 
 Connection standard_input() { return standard_stream(STDIN_FILENO, os::Direction::read); }

@@ -29,6 +29,8 @@ class Transport {
   virtual std::uint32_t smallest_read() const { return 1; }
   /// False for one end of a pipe.
   virtual bool goes(os::Direction /*direction*/) const { return true; }
+  /// Whether it is this process's standard output or standard error.
+  virtual bool is_standard_output() const { return false; }
   /// The socket at the bottom, for its addresses and options; null if there is none.
   virtual os::Socket* socket() { return nullptr; }
 };

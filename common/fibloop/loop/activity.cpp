@@ -1,6 +1,6 @@
 #include <fibloop/loop/activity.hpp>
 
-#include <fibloop/loop/stall_detector.hpp>
+#include <fibloop/loop/detail/stall_detector.hpp>
 
 namespace fibloop {
 

@@ -12,13 +12,14 @@ namespace fibloop {
 struct Interest {
   bool read = false;
   bool write = false;
+  bool error = false;  ///< An error or a hang-up. A backend that cannot tell never reports it.
 
-  bool any() const { return read || write; }
+  bool any() const { return read || write || error; }
 };
 
 struct Readiness {
-  int descriptor;
-  Interest ready;  ///< An error or a hang-up counts as both, so that the next call finds it.
+  int descriptor = -1;
+  Interest ready{};  ///< An error or a hang-up counts as all three, so that the next call finds it.
 };
 
 /// Level-triggered: a descriptor is reported for as long as it stays ready. There is no timeout,
@@ -33,6 +34,10 @@ class Backend {
 
   /// Appends what is ready. With `sleep`, first waits until something is, or a signal arrives.
   virtual void poll(bool sleep, std::vector<Readiness>& ready) = 0;
+
+  /// In the child of a fork: stops sharing its list of descriptors with the parent. It may forget
+  /// the list, since the loop then removes each descriptor and adds it again.
+  virtual void reopen() {}
 
   /// Only descriptors below this number can be watched.
   virtual int ceiling() const { return std::numeric_limits<int>::max(); }

@@ -12,6 +12,7 @@ using TimePoint = std::chrono::steady_clock::time_point;
 /// A parameter that takes any std::chrono duration, such as `200ms` or `0.2s`. It rounds up, and
 /// keeps between zero and a century, so that adding it to the time cannot overflow.
 struct Delay {
+  constexpr Delay() = default;
   template <typename Rep, typename Period>
   constexpr Delay(std::chrono::duration<Rep, Period> delay) {
     constexpr std::chrono::years century(100);
@@ -21,6 +22,10 @@ struct Delay {
       value = std::chrono::ceil<Duration>(delay);
     }
   }
+
+  /// So that it can be used, and compared, as the duration that it holds.
+  constexpr operator Duration() const { return value; }
+  friend constexpr auto operator<=>(Delay, Delay) = default;
 
   Duration value{};
 };

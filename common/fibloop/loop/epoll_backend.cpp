@@ -17,6 +17,9 @@ namespace {
 class EpollBackend final : public Backend {
  public:
   bool update(int descriptor, Interest before, Interest after) override {
+    // Errors are reported whether or not they are asked for.
+    const bool same_events = before.read == after.read && before.write == after.write;
+    if (same_events && before.any() && after.any()) return true;
     epoll_event event{};
     if (after.read) event.events |= EPOLLIN;
     if (after.write) event.events |= EPOLLOUT;
@@ -36,17 +39,28 @@ class EpollBackend final : public Backend {
     if (count < 0 && errno != EINTR) os::throw_errno("epoll_wait");
     for (int index = 0; index < count; ++index) {
       const epoll_event event = events_[index];
+      const bool error = (event.events & (EPOLLERR | EPOLLHUP)) != 0;
       ready.push_back({event.data.fd,
-                       {.read = (event.events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0,
-                        .write = (event.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0}});
+                       {.read = error || (event.events & EPOLLIN) != 0,
+                        .write = error || (event.events & EPOLLOUT) != 0,
+                        .error = error}});
     }
   }
 
+  void reopen() override {
+    epoll_ = {};  // First, in case no other descriptor is free.
+    epoll_ = open_epoll();
+  }
+
  private:
+  static os::Descriptor open_epoll() {
+    return os::Descriptor(os::checked(::epoll_create1(EPOLL_CLOEXEC), "create an epoll instance"));
+  }
+
   // When more are ready, the kernel hands them out in turn over the next ticks.
   static constexpr int batch_size = 1024;
 
-  os::Descriptor epoll_{os::checked(::epoll_create1(EPOLL_CLOEXEC), "create an epoll instance")};
+  os::Descriptor epoll_ = open_epoll();
   std::array<epoll_event, batch_size> events_{};
 };
 

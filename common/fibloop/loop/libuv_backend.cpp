@@ -46,6 +46,8 @@ class LibuvBackend final : public Backend {
     }
     Watch& watch = *watches_.at(descriptor);
     watch.events = (after.read ? UV_READABLE : 0) | (after.write ? UV_WRITABLE : 0);
+    // libuv reports errors only along with some event. Urgent data is one that hardly ever comes.
+    if (after.error) watch.events |= UV_PRIORITIZED;
     uv_poll_start(&watch, watch.events, report);
     return true;
   }
@@ -54,6 +56,8 @@ class LibuvBackend final : public Backend {
     ready_ = &ready;
     uv_run(&loop_, sleep ? UV_RUN_ONCE : UV_RUN_NOWAIT);
   }
+
+  void reopen() override { uv_loop_fork(&loop_); }
 
  private:
   struct Watch : uv_poll_t {
@@ -65,9 +69,8 @@ class LibuvBackend final : public Backend {
   struct Close {
     void operator()(Watch* watch) const {
       watch->data = watch;
-      uv_close(reinterpret_cast<uv_handle_t*>(watch), [](uv_handle_t* closed) {
-        std::default_delete<Watch>()(static_cast<Watch*>(closed->data));
-      });
+      uv_close(reinterpret_cast<uv_handle_t*>(watch),
+               [](uv_handle_t* closed) { delete static_cast<Watch*>(closed->data); });
     }
   };
 
@@ -78,8 +81,10 @@ class LibuvBackend final : public Backend {
       events = watch.events;
       uv_poll_start(handle, events, report);
     }
-    self.ready_->push_back(
-        {watch.descriptor, {(events & UV_READABLE) != 0, (events & UV_WRITABLE) != 0}});
+    self.ready_->push_back({watch.descriptor,
+                            {.read = (events & UV_READABLE) != 0,
+                             .write = (events & UV_WRITABLE) != 0,
+                             .error = (events & UV_PRIORITIZED) != 0}});
   }
 
   uv_loop_t loop_{};

@@ -1,10 +1,17 @@
-// The loop's life, and how callbacks get on and off it. tick.cpp has what it does while it runs.
+// How a loop starts, and how callbacks get on and off it. tick.cpp has what it does while it runs,
+// and ending.cpp how it ends.
 
 #include <fibloop/loop/loop.hpp>
 
-#include <stdexcept>
+#include <pthread.h>
 
-#include <fibloop/loop/narration.hpp>
+#include <mutex>
+#include <stdexcept>
+#include <tuple>
+
+#include <fibloop/loop/detail/narration.hpp>
+#include <fibloop/loop/detail/stall_detector.hpp>
+#include <fibloop/os/scope_exit.hpp>
 
 namespace fibloop {
 
@@ -13,38 +20,32 @@ using detail::Source;
 
 Loop::Loop(const LoopOptions& options)
     : clock_(options.clock != nullptr ? *options.clock : real_clock_),
-      poller_(options.backend, options.spin, mailbox_->bell()) {
+      poller_(options.backend, options.spin, mailbox_->bell()),
+      stack_size_(options.stack_size) {
   if (instance != nullptr) {
     throw std::logic_error(
         "this thread has a loop already: make yours before anything uses Loop::current()");
   }
+  // A loop that is a local variable is not destroyed by `exit`, but a thread_local is.
+  thread_local const os::ScopeExit at_exit([] {
+    if (instance != nullptr) instance->end_at_exit();
+  });
+  static std::once_flag once;
+  std::call_once(
+      once, ::pthread_atfork, nullptr, [] { handle_fork(/*in_child=*/false); },
+      [] { handle_fork(/*in_child=*/true); });
+  ThreadCheck::set_mailbox(mailbox_);
   instance = this;
 }
 
 Loop::~Loop() {
-  closing_ = true;
-  // Whatever is dropped may queue more as it goes: a broken promise, a stream's last flush.
-  for (bool dropped = true; std::exchange(dropped, false);) {
-    for (; !residents_.empty(); dropped = true) {
-      Resident& newest = residents_.back();  // Children go before the parents that they refer to.
-      residents_.pop_back();
-      newest.evict();
-    }
-    for (std::uint32_t slot = 0; slot < registry_.slot_count(); ++slot) {
-      dropped |= registry_.key_at(slot).id != 0;
-      cancel(registry_.key_at(slot));
-    }
-    mailbox_->deliver_to(deferred_);
-    dropped |= !std::exchange(deferred_, {}).empty();
-    dropped |= static_cast<bool>(std::exchange(error_handler_, nullptr));
-    for (auto* jobs : {&reactions_, &finishers_, &due_finishers_}) {
-      for (; !jobs->empty(); dropped = true) {
-        Job& job = jobs->front();
-        jobs->pop_front();
-        job.discard();
-      }
-    }
+  const bool exit_was_called_inside = running_ || Activity::innermost != nullptr;
+  if (exit_was_called_inside) {
+    end_at_exit();
+  } else {
+    end();
   }
+  ThreadCheck::set_mailbox(nullptr);
   Activity::detector = nullptr;
   instance = nullptr;
 }
@@ -55,11 +56,39 @@ Loop& Loop::make_default() {
   return loop;
 }
 
-Handle Loop::keep_alive() { return Handle(add(Source::keep_alive, 0, nullptr)); }
+// A child shares its parent's epoll instance and eventfd. If it kept them, each process would
+// remove the other's watchers, and take the other's wake-ups.
+void Loop::handle_fork(bool in_child) {
+  if (instance == nullptr) return;
+  if (in_child) {
+    instance->mailbox_->reopen();
+    instance->poller_.reopen();
+    std::ignore = instance->stall_detector_.release();  // Its thread is the parent's.
+    Activity::detector = nullptr;
+  }
+  instance->for_each_resource([in_child](detail::Resource& it) { it.handle_fork(in_child); });
+}
+
+void Loop::defer(Callback call) {
+  thread_.require("the loop");
+  deferred_.push_back(std::move(call));
+}
+
+void Loop::stop() {
+  thread_.require("the loop");
+  stopping_ = true;
+}
+
+inline Key Loop::add(Source source, detail::Subject subject, Callback&& callback) {
+  thread_.require("the loop");
+  return registry_.add(++last_id, source, subject, std::move(callback));
+}
+
+Handle Loop::keep_alive() { return Handle(add(Source::keep_alive, {}, nullptr), thread_); }
 
 // Inline, because a call would add nearly a tenth to the cost of a timer.
 inline Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
-  const Key key = add(Source::timer, 0, std::move(callback));
+  const Key key = add(Source::timer, {.interval = Duration::zero()}, std::move(callback));
   // A deadline in the past must not jump ahead of the timers that are due already.
   timers_.push(std::max(deadline, timer_phase_time_), key);
   return key;
@@ -68,38 +97,46 @@ inline Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
 Handle Loop::at(TimePoint deadline, Callback callback) {
   const Key key = add_one_shot(deadline, std::move(callback));
   if (trace::enabled()) detail::narrate_added(*registry_.find(key), deadline - now());
-  return Handle(key);
+  return Handle(key, thread_);
 }
 
 Handle Loop::after(Delay delay, Callback callback) {
   const Key key = add_one_shot(now() + delay.value, std::move(callback));
   if (trace::enabled()) detail::narrate_added(*registry_.find(key), delay.value);
-  return Handle(key);
+  return Handle(key, thread_);
 }
 
 Handle Loop::every(Delay interval, Callback callback) {
-  const Key key =
-      add(Source::timer, std::max(interval.value, Duration(1)).count(), std::move(callback));
+  const Duration period = std::max(interval.value, Duration(1));
+  const Key key = add(Source::timer, {.interval = period}, std::move(callback));
   timers_.push(now() + interval.value, key);
   if (trace::enabled()) detail::narrate_added(*registry_.find(key), interval.value);
-  return Handle(key);
+  return Handle(key, thread_);
 }
 
 Handle Loop::watch(int descriptor, os::Direction direction, Callback callback) {
   const Source source = direction == os::Direction::read ? Source::reader : Source::writer;
-  const Key key = add(source, descriptor, std::move(callback));
+  return add_watcher(descriptor, source, std::move(callback));
+}
+
+Handle Loop::watch_errors(int descriptor, Callback callback) {
+  return add_watcher(descriptor, Source::error_watcher, std::move(callback));
+}
+
+Handle Loop::add_watcher(int descriptor, Source source, Callback&& callback) {
+  const Key key = add(source, {.descriptor = descriptor}, std::move(callback));
   try {
-    poller_.add(descriptor, direction, key.slot);
+    poller_.add(descriptor, source, key.slot);
   } catch (...) {
     registry_.remove(key);
     throw;
   }
   if (trace::enabled()) detail::narrate_added(*registry_.find(key));
-  return Handle(key);
+  return Handle(key, thread_);
 }
 
 Handle Loop::on_signal(int signal, Callback callback) {
-  const Key key = add(Source::signal, signal, std::move(callback));
+  const Key key = add(Source::signal, {.signal = signal}, std::move(callback));
   try {
     signals_.add(signal, key);
   } catch (...) {
@@ -107,44 +144,51 @@ Handle Loop::on_signal(int signal, Callback callback) {
     throw;
   }
   if (trace::enabled()) detail::narrate_added(*registry_.find(key));
-  return Handle(key);
+  return Handle(key, thread_);
 }
 
 void Loop::detect_stalls(Delay threshold, StallHandler handler) {
+  thread_.require("the loop");
   stall_detector_ = std::make_unique<detail::StallDetector>(threshold.value, std::move(handler));
   Activity::detector = stall_detector_.get();
 }
 
-Key Loop::add(Source source, std::int64_t subject, Callback&& callback) {
-  return registry_.add(next_id(), source, subject, std::move(callback));
+Callback Loop::remove(Key key) {
+  const detail::Registration* const entry = registry_.find(key);
+  if (entry == nullptr) return nullptr;
+  const Source source = entry->source;
+  const detail::Subject subject = entry->subject;
+  Callback callback = registry_.remove(key);
+  if (source == Source::timer) {
+    timers_.count_cancelled();
+  } else if (source == Source::signal) {
+    signals_.remove(subject.signal, key);
+  } else if (source != Source::keep_alive) {
+    poller_.remove(subject.descriptor, source);
+  }
+  if (callback) trace::ends(key.id);  // One that is running ends with its turn.
+  return callback;
 }
 
-void Loop::cancel(Key key) {
-  const detail::Registration* const entry = registry_.find(key);
-  if (entry == nullptr) return;
-  const Source source = entry->source;
-  const auto subject = static_cast<int>(entry->subject);
-  const Callback callback = registry_.remove(key);
-  if (source == Source::timer) timers_.count_cancelled();
-  if (source == Source::reader) poller_.remove(subject, os::Direction::read);
-  if (source == Source::writer) poller_.remove(subject, os::Direction::write);
-  if (source == Source::signal) signals_.remove(subject, key);
-  if (callback) trace::ends(key.id);  // One that is running ends with its turn.
+Loop* Handle::loop() const {
+  if (thread_.on_own_thread()) return Loop::existing();
+  if (id_ != 0 && thread_.owners_mailbox() != nullptr) thread_.require("a Handle");
+  return nullptr;
 }
 
 void Handle::cancel() {
-  if (Loop* const loop = Loop::existing()) loop->cancel(std::exchange(key_, {}));
+  if (Loop* const owner = loop()) owner->remove({std::exchange(id_, 0), slot_});
 }
 
 void Handle::set_background(bool background) {
   if (!active()) return;
-  detail::Registry& registry = Loop::existing()->registry_;
-  registry.set_background(*registry.find(key_), background);
+  detail::Registry& registry = loop()->registry_;
+  registry.set_background(*registry.find({id_, slot_}), background);
 }
 
 bool Handle::active() const {
-  Loop* const loop = Loop::existing();
-  return loop != nullptr && loop->registry_.find(key_) != nullptr;
+  Loop* const owner = loop();
+  return owner != nullptr && owner->registry_.find({id_, slot_}) != nullptr;
 }
 
 }  // namespace fibloop

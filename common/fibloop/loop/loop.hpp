@@ -1,27 +1,35 @@
 // The event loop: it sleeps until something is due, and then calls back whoever waits for that.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <fibloop/loop/activity.hpp>
 #include <fibloop/loop/clock.hpp>
+#include <fibloop/loop/detail/job.hpp>
+#include <fibloop/loop/detail/poller.hpp>
+#include <fibloop/loop/detail/resource.hpp>
+#include <fibloop/loop/detail/signals.hpp>
+#include <fibloop/loop/detail/timer_queue.hpp>
 #include <fibloop/loop/handle.hpp>
-#include <fibloop/loop/job.hpp>
 #include <fibloop/loop/mailbox.hpp>
-#include <fibloop/loop/poller.hpp>
-#include <fibloop/loop/signals.hpp>
-#include <fibloop/loop/stall_detector.hpp>
-#include <fibloop/loop/timer_queue.hpp>
+#include <fibloop/loop/stall.hpp>
 
 namespace fibloop {
+
+namespace detail {
+struct Scheduler;
+}
 
 struct LoopOptions {
   std::string backend = "auto";  ///< Or one of `backend_names()`.
   Clock* clock = nullptr;        ///< Replaces the real clock. It must outlive the loop.
   bool spin = true;              ///< Whether to poll briefly before sleeping; see spinner.hpp.
+  std::size_t stack_size = std::size_t{256} * 1024;  ///< For each fiber, unless `spawn` says.
 };
 
 /// A tick runs deferred calls, then timers, then watchers, then signal listeners, with promise
@@ -33,7 +41,8 @@ class Loop {
   explicit Loop(const LoopOptions& options = {});
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
-  /// Drops callbacks without calling them, and runs the destructors of suspended tasks.
+  /// Waits for pool jobs that have begun, unwinds suspended tasks, drops callbacks without calling
+  /// them, and sends the output that is still queued.
   ~Loop();
 
   /// This thread's loop. If it has none, it gets a default one for the rest of its life.
@@ -45,13 +54,18 @@ class Loop {
   /// callback's exception leaves `run`; a later `run` carries on with the rest.
   void run();
   /// Makes `run` return at the end of this tick.
-  void stop() { stopping_ = true; }
+  void stop();
   bool running() const { return running_; }
+  /// Whether `run` would find anything to do or to wait for.
+  bool has_work() const;
+  /// Whether it is ending. Then no callback runs any more, and every wait throws Cancelled.
+  bool closing() const { return closing_; }
 
   /// Calls back in the next tick.
-  void defer(Callback call) { deferred_.push_back(std::move(call)); }
+  void defer(Callback call);
   /// The same, from any thread. A loop that only expects posts needs `keep_alive`.
   void post(Callback call) { mailbox_->post(std::move(call)); }
+  /// For a thread that posts, and may outlive the loop.
   const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
   /// Keeps `run` from returning while the handle lasts.
   Handle keep_alive();
@@ -65,6 +79,9 @@ class Loop {
 
   /// Calls back in every tick in which the descriptor is ready. Cancel before closing it.
   Handle watch(int descriptor, os::Direction direction, Callback callback);
+  /// The same while a socket has failed or hung up, whatever waits to be read. The select backend
+  /// cannot tell, and never calls back.
+  Handle watch_errors(int descriptor, Callback callback);
   /// Only descriptors below this number can be watched.
   int descriptor_ceiling() const { return poller_.ceiling(); }
 
@@ -76,33 +93,26 @@ class Loop {
   /// Reports each tick that outlasts `threshold`, while it still blocks.
   void detect_stalls(Delay threshold, StallHandler handler = log_stall);
 
-  // The rest is for the layers that build on the loop.
-
-  /// Like `run`, but also returns once `done` says so.
-  void run_until(Function<bool()> done);
-  bool has_work() const;
-  bool closing() const { return closing_; }
-
-  /// Runs the job after the current callback, or in a later tick if the budget is spent.
-  void react(Job& job) { reactions_.push_back(job); }
-  /// Runs the job after those reactions, whatever the budget. Streams flush here.
-  void finish_with(Job& job) { finishers_.push_back(job); }
-  /// Charges the tick's budget for an operation that succeeded at once. False if it should wait.
-  bool spend_budget() { return --budget_ >= 0; }
-
-  LinkedList<Resident>& residents() { return residents_; }
-  /// A number that no earlier task or callback of this thread had.
-  static std::uint64_t next_id() { return ++last_id; }
-
  private:
   friend class Handle;
+  friend struct detail::Scheduler;
 
   // Enough for ordinary chains to finish at once, yet an endless one cannot keep the loop from I/O.
   static constexpr int budget_per_tick = 256;
   static constexpr int budget_per_callback = 16;
 
-  static Loop& make_default();
+  using ReadBuffer = std::array<char, std::size_t{64} * 1024>;
 
+  // In loop.cpp.
+  static Loop& make_default();
+  static void handle_fork(bool in_child);
+  detail::Key add(detail::Source source, detail::Subject subject, Callback&& callback);
+  detail::Key add_one_shot(TimePoint deadline, Callback&& callback);
+  Handle add_watcher(int descriptor, detail::Source source, Callback&& callback);
+  Callback remove(detail::Key key);
+
+  // In tick.cpp.
+  void run_until(Function<bool()> done);
   void tick();
   void run_deferred_calls(std::size_t count);
   void run_timers();
@@ -110,15 +120,20 @@ class Loop {
   void run_watchers(std::span<const Readiness> ready);
   void run_signal_listeners();
   void run_reactions();
-
   void call_registered(detail::Key key, bool again);
   template <typename Call>
   void guarded(Call call);
   bool has_queued_work() const;
+  bool spend_budget() { return --budget_ >= 0 && !closing_; }
 
-  detail::Key add(detail::Source source, std::int64_t subject, Callback&& callback);
-  detail::Key add_one_shot(TimePoint deadline, Callback&& callback);
-  void cancel(detail::Key key);
+  // In ending.cpp.
+  void end();
+  void end_at_exit();
+  void drop_everything();
+  bool drop_callbacks();
+  bool drop_jobs();
+  void send_remaining_output();
+  void for_each_resource(Function<void(detail::Resource&)> step);
 
   static inline constinit thread_local Loop* instance = nullptr;
   static inline constinit thread_local std::uint64_t last_id = 0;
@@ -132,16 +147,21 @@ class Loop {
   detail::Signals signals_{mailbox_->bell()};
   std::deque<Callback> deferred_;
   std::deque<detail::Key> due_listeners_;
-  LinkedList<Job> reactions_;
-  LinkedList<Job> finishers_;
-  LinkedList<Job> due_finishers_;
-  LinkedList<Resident> residents_;
+  LinkedList<detail::Job> reactions_;
+  LinkedList<detail::Job> flushes_;
+  LinkedList<detail::Job> due_flushes_;
+  LinkedList<detail::Resource> resources_;
   Function<void(std::exception_ptr)> error_handler_;
   Function<bool()> done_;
   std::unique_ptr<detail::StallDetector> stall_detector_;
+  std::unique_ptr<ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<ReadBuffer>();
+  std::size_t stack_size_;
+  std::optional<TimePoint> rough_time_;
   std::uint64_t first_new_id_ = 0;  // Ids from here on were given out during this tick.
   TimePoint timer_phase_time_;
   std::int64_t budget_ = budget_per_tick;
+  ThreadCheck thread_;
+  bool has_new_resources_ = false;
   bool running_ = false;
   bool stopping_ = false;
   bool closing_ = false;

@@ -1,13 +1,29 @@
 #include <fibloop/loop/mailbox.hpp>
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <memory>
 
 #include <fibloop/os/error.hpp>
 
 namespace fibloop {
+namespace {
 
-Mailbox::Mailbox()
-    : bell_(os::checked(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "create the loop's bell")) {}
+int make_bell() { return ::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC); }
+
+}  // namespace
+
+Mailbox::Mailbox() : bell_(os::checked(make_bell(), "create the loop's bell")) {}
+
+void Mailbox::reopen() {
+  // One of the parent's threads may have been in the middle of `post`, so trust neither of these.
+  std::construct_at(&mutex_);
+  std::construct_at(&calls_);
+  has_mail_ = false;
+  ::dup3(os::Descriptor(make_bell()).number(), bell(), O_CLOEXEC);
+}
 
 void Mailbox::post(Callback call) {
   // Ringing under the lock keeps the loop from running the call, ending, and closing the bell

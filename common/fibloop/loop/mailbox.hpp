@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include <fibloop/loop/registry.hpp>
+#include <fibloop/loop/detail/registry.hpp>
 #include <fibloop/os/descriptor.hpp>
 
 namespace fibloop {
@@ -19,13 +19,16 @@ class Mailbox {
   /// From any thread: has the loop make this call in its next tick.
   void post(Callback call);
 
-  // The rest is for the loop.
+ private:
+  friend class Loop;
+
   bool has_mail() const { return has_mail_.load(); }
   void deliver_to(std::deque<Callback>& queue);
   /// An eventfd. Writing to it wakes the loop.
   int bell() const { return bell_.number(); }
+  /// In the child of a fork: starts afresh, with a bell of its own under the same number.
+  void reopen();
 
- private:
   os::Descriptor bell_;
   std::mutex mutex_;
   std::vector<Callback> calls_;

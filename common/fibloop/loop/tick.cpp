@@ -1,27 +1,32 @@
-// What the loop does while it runs. loop.cpp has how things get on and off it.
+// What the loop does while it runs.
 
 #include <array>
 #include <stdexcept>
 
+#include <fibloop/loop/detail/narration.hpp>
+#include <fibloop/loop/detail/stall_detector.hpp>
 #include <fibloop/loop/loop.hpp>
-#include <fibloop/loop/narration.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
 namespace fibloop {
 
+using detail::Job;
 using detail::Key;
+using detail::Source;
 
 void Loop::run() {
   run_until([] { return false; });
 }
 
 void Loop::run_until(Function<bool()> done) {
+  thread_.require("the loop");
   if (running_ || closing_) throw std::logic_error("cannot run the loop from inside the loop");
   running_ = true;
   stopping_ = false;
   done_ = std::move(done);
   const os::ScopeExit leave([this] {
     running_ = false;
+    rough_time_.reset();
     if (stall_detector_) stall_detector_->rest();
   });
   while (!stopping_ && !done_() && has_work()) tick();
@@ -61,7 +66,7 @@ void Loop::run_timers() {
     const Key key = next->key;
     if (next->deadline > timer_phase_time_ || key.id >= first_new_id_) break;
     timers_.pop();
-    const Duration interval(registry_.find(key)->subject);
+    const Duration interval = registry_.find(key)->subject.interval;
     const bool periodic = interval > Duration::zero();
     if (periodic) timers_.push(now() + interval, key);
     call_registered(key, periodic);
@@ -69,6 +74,7 @@ void Loop::run_timers() {
 }
 
 std::span<const Readiness> Loop::poll() {
+  rough_time_.reset();
   if (stall_detector_) stall_detector_->rest();
   if (stopping_ || has_queued_work() || !registry_.has_foreground() || done_()) {
     return poller_.poll();
@@ -85,16 +91,17 @@ std::span<const Readiness> Loop::poll() {
 }
 
 void Loop::run_watchers(std::span<const Readiness> ready) {
-  const auto notify = [this](int descriptor, os::Direction direction) {
+  const auto notify = [this](int descriptor, Source source) {
     // Looked up only now, as an earlier callback may have removed or replaced the watcher.
-    const auto slot = poller_.find(descriptor, direction);
+    const auto slot = poller_.find(descriptor, source);
     if (!slot) return;
     const Key key = registry_.key_at(*slot);
     if (key.id < first_new_id_) call_registered(key, true);
   };
   for (const Readiness& event : ready) {
-    if (event.ready.read) notify(event.descriptor, os::Direction::read);
-    if (event.ready.write) notify(event.descriptor, os::Direction::write);
+    if (event.ready.read) notify(event.descriptor, Source::reader);
+    if (event.ready.write) notify(event.descriptor, Source::writer);
+    if (event.ready.error) notify(event.descriptor, Source::error_watcher);
   }
 }
 
@@ -114,9 +121,9 @@ void Loop::run_reactions() {
     guarded([&] { job.run(); });
   };
   while (!reactions_.empty() && spend_budget()) run_first(reactions_);
-  // A finisher that queues itself again must not run again here, or it could go on for ever.
-  due_finishers_.splice(due_finishers_.end(), finishers_);
-  while (!due_finishers_.empty()) run_first(due_finishers_);
+  // A flush that queues itself again must not run again here, or it could go on for ever.
+  due_flushes_.splice(due_flushes_.end(), flushes_);
+  while (!due_flushes_.empty()) run_first(due_flushes_);
   while (!reactions_.empty() && spend_budget()) run_first(reactions_);
   budget_ = std::max<std::int64_t>(budget_, 0);
 }
@@ -151,9 +158,10 @@ void Loop::guarded(Call call) {
 bool Loop::has_work() const { return registry_.has_foreground() || has_queued_work(); }
 
 bool Loop::has_queued_work() const {
-  return !reactions_.empty() || !finishers_.empty() || !due_finishers_.empty() ||
-         !deferred_.empty() || !due_listeners_.empty() || mailbox_->has_mail() ||
-         signals_.any_caught();
+  if (!flushes_.empty() || !due_flushes_.empty()) return true;
+  if (closing_) return false;  // Only output matters then.
+  return !reactions_.empty() || !deferred_.empty() || !due_listeners_.empty() ||
+         mailbox_->has_mail() || signals_.any_caught();
 }
 
 }  // namespace fibloop

@@ -1,5 +1,6 @@
 #include <fibloop/os/process.hpp>
 
+#include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/syscall.h>
@@ -12,6 +13,8 @@
 #include <cstdint>
 #include <stdexcept>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -39,14 +42,14 @@ std::string Exit::to_string() const {
 }
 
 Process::Process(const std::string& program, const std::vector<std::string>& arguments,
-                 std::span<const int> descriptors,
-                 const std::vector<std::string>& extra_environment) {
+                 std::span<const int> descriptors, const ProcessOptions& options)
+    : parent_(::getpid()) {
   const auto check = [&](int error) {
     if (error != 0) throw std::system_error(error, std::generic_category(), "run " + program);
   };
   std::vector<char*> argv = c_strings(arguments);
   argv.push_back(nullptr);
-  std::vector<char*> environment = c_strings(extra_environment);
+  std::vector<char*> environment = c_strings(options.extra_environment);
   for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
   environment.push_back(nullptr);
 
@@ -67,34 +70,71 @@ Process::Process(const std::string& program, const std::vector<std::string>& arg
 
   sigset_t signals;
   ::sigemptyset(&signals);
+  for (const int number : options.blocked_signals) ::sigaddset(&signals, number);
   ::posix_spawnattr_setsigmask(&attributes, &signals);
   ::sigfillset(&signals);
   ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const int own_group = options.own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+  ::posix_spawnattr_setflags(
+      &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | own_group));
 
+  std::array ends{-1, -1};
+  if (options.own_session) check(::pipe2(ends.data(), O_CLOEXEC) < 0 ? errno : 0);
+  lifeline_ = {Descriptor(ends[0]), Descriptor(ends[1])};
   check(::posix_spawnp(&id_, program.c_str(), &actions, &attributes, argv.data(),
                        environment.data()));
+  if (options.own_session) tie_to_our_life();
+}
+
+// Ctrl-C does not reach another group, and would leave it running. But the kernel can signal a
+// group when a pipe's other end closes. We hold both ends, so that happens however we die.
+void Process::tie_to_our_life() {
+  for (const Descriptor& end : lifeline_) {
+    ::fcntl(end.number(), F_SETOWN, -id_);
+    ::fcntl(end.number(), F_SETSIG, SIGKILL);
+    ::fcntl(end.number(), F_SETFL, O_ASYNC);
+  }
 }
 
 Process::~Process() {
-  signal(SIGKILL);
-  reap();
+  if (::getpid() != parent_) return;  // We are a fork, and it is not our child.
+  if (signal(SIGKILL)) {
+    reap();
+  } else {
+    std::thread([id = id_] { ::waitpid(id, nullptr, 0); }).detach();  // It may run for long.
+  }
 }
 
-void Process::signal(int number) const {
-  if (!exit_) ::kill(id_, number);
+bool Process::signal(int number) const {
+  if (reaped_) return true;
+  const bool refused = !exit_ && ::kill(id_, 0) < 0 && errno == EPERM;
+  ::kill(-id_, number);
+  if (::getpgid(id_) != id_) ::kill(id_, number);  // It has moved to another group.
+  return !refused;
+}
+
+Exit Process::wait() {
+  if (exit_) return *exit_;
+  siginfo_t child{};
+  if (TEMP_FAILURE_RETRY(::waitid(P_PID, id_, &child, WEXITED | WNOWAIT)) < 0) {
+    exit_ = Exit{.code = -1};  // Somebody else has reaped it, and the outcome is lost.
+    reaped_ = true;
+  } else if (child.si_code == CLD_EXITED) {
+    exit_ = Exit{.code = child.si_status};
+  } else {
+    exit_ = Exit{.signal = child.si_status};
+  }
+  return *exit_;
 }
 
 Exit Process::reap() {
-  if (exit_) return *exit_;
-  int status = 0;
-  if (TEMP_FAILURE_RETRY(::waitpid(id_, &status, 0)) < 0) {
-    exit_ = Exit{.code = -1};  // Somebody else has reaped it, and the outcome is lost.
-  } else {
-    exit_ =
-        WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
+  const Exit exit = wait();
+  for (const Descriptor& end : lifeline_) {
+    if (end) ::fcntl(end.number(), F_SETFL, 0);
   }
-  return *exit_;
+  lifeline_ = {};
+  if (!std::exchange(reaped_, true)) ::waitpid(id_, nullptr, 0);
+  return exit;
 }
 
 int usable_cores() {

@@ -3,10 +3,13 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include <fibloop/os/descriptor.hpp>
 
 namespace fibloop::os {
 
@@ -20,27 +23,44 @@ struct Exit {
   std::string to_string() const;
 };
 
-/// Kills and reaps its process when destroyed, unless it has been reaped already.
+struct ProcessOptions {
+  std::vector<std::string> extra_environment{};  ///< Each "NAME=value".
+  std::vector<int> blocked_signals{};            ///< Held back until the program unblocks them.
+  /// Without a terminal, a program that wants to ask for a password fails, where it would else be
+  /// stopped without a word for reading from the background. It is also killed if our process dies.
+  bool own_session = false;
+};
+
+/// A process that leads a group of its own, so that it can be killed with those that it starts.
+/// Unless it has been reaped, that happens when this object is destroyed.
 class Process {
  public:
   /// Runs `program`, found on PATH, with no shell. `descriptors` become its 0, 1, 2 and so on. It
   /// inherits no others, and no blocked or ignored signals. Throws std::system_error with the
   /// cause.
   Process(const std::string& program, const std::vector<std::string>& arguments,
-          std::span<const int> descriptors, const std::vector<std::string>& extra_environment = {});
+          std::span<const int> descriptors, const ProcessOptions& options = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
   pid_t id() const { return id_; }
-  /// Does nothing once it is reaped, when its id may belong to another process.
-  void signal(int number) const;
-  /// Blocks until it has ended. Later calls give the same answer.
+  /// Signals it and its group. Returns false if it runs as another user, and so refuses. Does
+  /// nothing once it is reaped, when its id may belong to another process.
+  bool signal(int number) const;
+  /// Blocks until it has ended. It keeps its id until `reap`, so its group can still be signalled.
+  Exit wait();
+  /// Like `wait`, and from then on leaves alone any processes that it left behind.
   Exit reap();
 
  private:
+  void tie_to_our_life();
+
   pid_t id_ = -1;
+  pid_t parent_;
+  std::array<Descriptor, 2> lifeline_;
   std::optional<Exit> exit_;
+  bool reaped_ = false;
 };
 
 /// How many cores this thread may run on.

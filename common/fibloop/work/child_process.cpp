@@ -28,7 +28,7 @@ os::Descriptor pipe_to_child(std::shared_ptr<Stream>& stream, os::Direction our_
 Promise<std::string> collect_output(const std::shared_ptr<Stream>& stream, std::size_t limit) {
   struct Collection {
     std::string bytes;
-    Deferred<std::string> result;
+    Deferred<std::string> result{WaitReason{"the output of a command"}};
   };
   const auto collection = std::make_shared<Collection>();
   stream->on_data([collection, limit](std::string_view bytes) {
@@ -65,27 +65,46 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) {
   const os::Descriptor output = pipe_to_child(output_, os::Direction::read);
   const os::Descriptor errors = pipe_to_child(errors_, os::Direction::read);
   process_.emplace(command.front(), command,
-                   std::array{input.number(), output.number(), errors.number()});
+                   std::array{input.number(), output.number(), errors.number()},
+                   os::ProcessOptions{.own_session = true});
+  exit_ = Deferred<os::Exit>({"the exit of process", id()});
 
   const auto pidfd = static_cast<int>(::syscall(SYS_pidfd_open, id(), 0));
   ended_ = os::Descriptor(os::checked(pidfd, "watch " + command.front()));
   watcher_ = Loop::current().watch(ended_.number(), os::Direction::read, [this] {
     watcher_ = {};
-    exit_.resolve(process_->reap());
+    exit_.resolve(reap_at_exit_ ? process_->reap() : process_->wait());
   });
 }
 
 Promise<os::Exit> ChildProcess::exited() { return shield(exit_.promise()); }
 
+void ChildProcess::kill(int signal) const {
+  if (process_->signal(signal)) return;
+  throw std::system_error(std::make_error_code(std::errc::operation_not_permitted),
+                          fmt::format("send signal {} to process {}", signal, id()));
+}
+
 Promise<CommandResult> run_command(std::vector<std::string> command, std::string input,
                                    std::size_t max_output) {
   ChildProcess child(command);
+  // The command lasts until its output ends. What it has started must stay within reach till then.
+  child.reap_at_exit_ = false;
   feed_input(*child.input(), std::move(input));
   const auto results = all(child.exited(), collect_output(child.output(), max_output),
                            collect_output(child.errors(), max_output));
-  auto [exit, output, errors] = co_await results;
-  CommandResult result{exit, std::move(output), std::move(errors)};
-  co_return result;
+  std::exception_ptr failure;
+  try {
+    auto [exit, output, errors] = co_await results;
+    child.process_->reap();
+    CommandResult result{exit, std::move(output), std::move(errors)};
+    co_return result;
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  child.process_->signal(SIGKILL);  // If it refuses, all that we can do is wait.
+  co_await child.exited();
+  std::rethrow_exception(failure);
 }
 
 }  // namespace fibloop

@@ -9,7 +9,14 @@
 
 namespace fibloop {
 
-/// Destroying it kills and reaps a child that still runs.
+struct CommandResult {
+  os::Exit exit{};
+  std::string output{};
+  std::string errors{};
+};
+
+/// A child that still runs is killed, with the processes that it has started, when this object is
+/// destroyed or our process dies. It has no terminal.
 class ChildProcess {
  public:
   /// The program, found on PATH, and its arguments. No shell reads them, so each stays one word.
@@ -25,28 +32,27 @@ class ChildProcess {
 
   /// Cancelling it ends only the wait. Some output may still be unread when it resolves.
   Promise<os::Exit> exited();
-  void kill(int signal = SIGTERM) const { process_->signal(signal); }
+  /// Signals it and the processes that it has started. Throws std::system_error if it refuses.
+  void kill(int signal = SIGTERM) const;
   pid_t id() const { return process_->id(); }
 
  private:
+  friend Promise<CommandResult> run_command(std::vector<std::string> command, std::string input,
+                                            std::size_t max_output);
+
   std::optional<os::Process> process_;
   os::Descriptor ended_;  // A pidfd, which becomes readable when the process ends.
   Handle watcher_;
   Deferred<os::Exit> exit_;
+  bool reap_at_exit_ = true;
   std::shared_ptr<Stream> input_;
   std::shared_ptr<Stream> output_;
   std::shared_ptr<Stream> errors_;
 };
 
-struct CommandResult {
-  os::Exit exit;
-  std::string output;
-  std::string errors;
-};
-
 /// Runs a program to its end, feeds it `input`, and collects what it writes. Past `max_output`
 /// bytes on either stream it rejects with std::length_error. That, or cancelling, kills the
-/// program.
+/// program and those that it has started, and the promise settles when it has ended.
 Promise<CommandResult> run_command(std::vector<std::string> command, std::string input = "",
                                    std::size_t max_output = std::size_t{64} << 20);
 

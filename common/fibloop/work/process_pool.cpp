@@ -18,6 +18,7 @@ namespace {
 
 constexpr const char* worker_variable = "FIBLOOP_WORKER";
 constexpr int worker_descriptor = 3;
+constexpr std::array shutdown_signals{SIGINT, SIGTERM};
 bool can_be_worker = false;
 
 /// A request is a job's name and its input. A reply is an error text, empty if none, and a result.
@@ -27,9 +28,9 @@ struct Message {
 };
 
 /// Sends and receives messages on a blocking socket, each part after its length.
-class Channel {
+class MessageSocket {
  public:
-  explicit Channel(os::Socket socket) : socket_(std::move(socket)) {}
+  explicit MessageSocket(os::Socket socket) : socket_(std::move(socket)) {}
 
   void send(std::string_view head, std::string_view body) {
     const Sizes sizes{head.size(), body.size()};
@@ -89,36 +90,53 @@ Message answer(const NamedJobs& jobs, const Message& request) {
   }
 }
 
+/// A service manager sends SIGTERM to every process, but the parent may want its jobs finished.
+/// A handler that does nothing, unlike SIG_IGN, is not passed on to the programs that a job runs.
+void leave_shutdown_to_the_parent() {
+  sigset_t held_back_so_far;
+  ::sigemptyset(&held_back_so_far);
+  for (const int signal : shutdown_signals) {
+    std::signal(signal, [](int) {});
+    ::sigaddset(&held_back_so_far, signal);
+  }
+  ::pthread_sigmask(SIG_UNBLOCK, &held_back_so_far, nullptr);
+}
+
 }  // namespace
 
 class ProcessPool::Worker {
  public:
   explicit Worker(std::pair<os::Socket, os::Socket> ends = os::Socket::pair())
-      : channel_(std::move(ends.first)),
+      : messages_(std::move(ends.first)),
         process_("/proc/self/exe", {program_invocation_name, "(worker)"},
                  std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends.second.number()},
-                 {fmt::format("{}={}", worker_variable, ::getpid())}) {}
+                 {.extra_environment = {fmt::format("{}={}", worker_variable, parent_)},
+                  .blocked_signals = {shutdown_signals.begin(), shutdown_signals.end()}}) {}
 
-  bool alive() { return !channel_.peer_has_gone(); }
+  bool alive() { return ::getpid() == parent_ && !messages_.peer_has_gone(); }
 
-  std::string run(const std::string& job, const std::string& input) {
+  std::string run(const std::string& job, const std::string& input, const std::stop_token& stop) {
     std::optional<Message> reply;
     try {
-      channel_.send(job, input);
-      reply = channel_.receive();
+      const std::stop_callback kill(stop, [this] { process_.signal(SIGKILL); });
+      messages_.send(job, input);
+      reply = messages_.receive();
     } catch (const std::system_error& error) {
       if (!os::is_disconnect(error)) throw;
     }
-    if (!reply) {
+    if (!reply || stop.stop_requested()) {
       process_.signal(SIGKILL);
-      throw WorkerDied("the worker process " + process_.reap().to_string());
+      const os::Exit exit = process_.reap();
+      if (stop.stop_requested()) throw Cancelled();
+      throw WorkerDied("the worker process " + exit.to_string());
     }
     if (!reply->head.empty()) throw JobFailed(reply->head);
     return std::move(reply->body);
   }
 
  private:
-  Channel channel_;
+  pid_t parent_ = ::getpid();
+  MessageSocket messages_;
   os::Process process_;
 };
 
@@ -130,15 +148,15 @@ void ProcessPool::serve_if_worker(const NamedJobs& jobs) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // Even in mid-job, a worker does not outlive its pool.
   if (std::to_string(::getppid()) != parent) std::_Exit(1);
   ::prctl(PR_SET_NAME, program_invocation_short_name);
-  ::setpgid(0, 0);  // A signal to the whole group is for the parent, which may want to drain.
+  leave_shutdown_to_the_parent();
   ::unsetenv(worker_variable);
   ::fcntl(worker_descriptor, F_SETFD, FD_CLOEXEC);
 
-  Channel channel{os::Socket(os::Descriptor(worker_descriptor))};
-  while (const std::optional<Message> request = channel.receive()) {
+  MessageSocket messages{os::Socket(os::Descriptor(worker_descriptor))};
+  while (const std::optional<Message> request = messages.receive()) {
     const Message reply = answer(jobs, *request);
     std::fflush(nullptr);  // An idle worker is killed, not asked to leave.
-    channel.send(reply.head, reply.body);
+    messages.send(reply.head, reply.body);
   }
   std::_Exit(0);
 }
@@ -149,18 +167,22 @@ ProcessPool::ProcessPool(const PoolOptions& options) : threads_(options) {
   }
 }
 
-ProcessPool::~ProcessPool() = default;
+ProcessPool::~ProcessPool() {
+  threads_.shutdown().detach();
+  threads_.block_until_idle();  // Or its destructor would ask them to stop, which kills them.
+}
 
 Promise<std::string> ProcessPool::submit(std::string job, std::string input) {
-  return threads_.submit([this, job = std::move(job), input = std::move(input)] {
-    check_size("input", input);
-    std::unique_lock lock(mutex_);
-    std::unique_ptr<Worker>& worker = workers_[std::this_thread::get_id()];
-    lock.unlock();
-    if (worker && !worker->alive()) worker.reset();
-    if (!worker) worker = std::make_unique<Worker>();
-    return worker->run(job, input);
-  });
+  return threads_.submit(
+      [this, job = std::move(job), input = std::move(input)](const std::stop_token& stop) {
+        check_size("input", input);
+        std::unique_lock lock(mutex_);
+        std::unique_ptr<Worker>& worker = workers_[std::this_thread::get_id()];
+        lock.unlock();
+        if (worker && !worker->alive()) worker.reset();
+        if (!worker) worker = std::make_unique<Worker>();
+        return worker->run(job, input, stop);
+      });
 }
 
 }  // namespace fibloop

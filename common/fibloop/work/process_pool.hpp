@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 
 #include <fibloop/work/thread_pool.hpp>
@@ -22,8 +23,8 @@ struct WorkerDied : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A worker is this same program, started again. Queueing, cancelling and shutting down are
-/// ThreadPool's: each worker has a thread here, which does nothing but wait for it.
+/// A worker is this same program, started again. Queueing and shutting down are ThreadPool's:
+/// each worker has a thread here, which does nothing but wait for it.
 class ProcessPool {
  public:
   /// For a job's input, and for its result.
@@ -36,6 +37,7 @@ class ProcessPool {
   explicit ProcessPool(const PoolOptions& options = {});
   ~ProcessPool();
 
+  /// Cancelling a job that has begun kills its worker, so the job has perhaps run.
   Promise<std::string> submit(std::string job, std::string input);
   Promise<> shutdown() { return threads_.shutdown(); }
 

@@ -1,14 +1,13 @@
 // Runs blocking or heavy functions on other threads, and brings their results back to the loop.
 #pragma once
 
-#include <condition_variable>
-#include <map>
 #include <memory>
-#include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
 #include <fibloop/async/promise.hpp>
+#include <fibloop/work/detail/pool_job.hpp>
 
 namespace fibloop {
 
@@ -23,6 +22,12 @@ struct PoolOptions {
   bool low_priority = false;
 };
 
+/// What cancelling does to a job that has begun. One that is still queued just never runs.
+enum class OnCancel {
+  wait,     ///< Its promise settles when it has ended, so it may use its caller's variables.
+  abandon,  ///< Its promise rejects at once, and nothing waits for it. It must own all it uses.
+};
+
 struct QueueFull : std::runtime_error {
   explicit QueueFull(std::size_t limit);
 };
@@ -32,29 +37,27 @@ struct PoolClosed : std::runtime_error {
 };
 
 /// It belongs to the thread that made it. Jobs start in the order in which they were submitted.
-class ThreadPool {
+class ThreadPool final : private detail::Resource {
  public:
   explicit ThreadPool(const PoolOptions& options = {});
-  /// Shuts down, and blocks until the running jobs have finished.
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  /// Shuts down, asks the running jobs to stop, and blocks until they have ended.
   ~ThreadPool();
 
-  /// Calls `function` on a worker, where it must not touch promises or the loop. The promise gets
-  /// its value or exception, or QueueFull or PoolClosed. Cancelled while queued, the job never
-  /// runs; cancelled while running, it finishes and its result is dropped.
-  template <typename Work, typename T = std::invoke_result_t<Work&>>
-  Promise<T> submit(Work function) {
-    struct Typed final : Job {
-      explicit Typed(Work work) : function(std::move(work)) {}
-      void run() override { outcome = outcome_of(function); }
-      void settle() override { result.settle(std::move(outcome)); }
-      void refuse(std::exception_ptr error) override { result.reject(std::move(error)); }
-      Work function;
-      Outcome<T> outcome;
-      Deferred<T> result;
-    };
-    auto job = std::make_unique<Typed>(std::move(function));
-    Promise<T> promise = job->result.promise();
-    job->result.on_cancel([this, id = job->id] { withdraw(id); });
+  /// Calls `function` on a worker. The promise gets its value or exception, or QueueFull or
+  /// PoolClosed.
+  ///
+  /// `function` may take a std::stop_token, which tells it of a cancellation. What it returns after
+  /// that may be half done, so the promise rejects with Cancelled. A function with no token runs to
+  /// its end, and its result is delivered.
+  template <typename Work>
+  Promise<detail::JobResult<Work>> submit(Work function, OnCancel on_cancel = OnCancel::wait) {
+    thread_.require("a pool");
+    auto job = std::make_shared<detail::TypedPoolJob<Work>>(std::move(function));
+    Promise<detail::JobResult<Work>> promise = job->promise();
+    job->may_be_abandoned = on_cancel == OnCancel::abandon;
+    job->on_cancel_request([this, id = job->id] { cancel(id); });
     enqueue(std::move(job));
     return promise;
   }
@@ -62,35 +65,27 @@ class ThreadPool {
   /// Fails the waiting jobs and any later ones. Resolves when the running jobs have finished.
   Promise<> shutdown();
 
+  /// Blocks the loop until every job, queued or running, has finished. For destructors.
+  void block_until_idle();
+
  private:
-  /// Made, settled and destroyed on the loop's thread. A worker only calls `run`.
-  struct Job {
-    virtual ~Job() = default;
-    virtual void run() = 0;
-    virtual void settle() = 0;
-    virtual void refuse(std::exception_ptr error) = 0;
+  struct WorkQueue;
+  struct Unfinished;
 
-    std::uint64_t id = Loop::next_id();
-    Handle keep_alive = Loop::current().keep_alive();
-    bool traced = trace::enabled();
-  };
-  struct Ledger;
-
-  void enqueue(std::unique_ptr<Job> job);
-  void withdraw(std::uint64_t id);
+  void enqueue(std::shared_ptr<detail::PoolJob> job);
+  void cancel(std::uint64_t id);
   void close();
-  void work(std::uint64_t worker);
+  void start_worker();
+  void stop_threads() override;
+  void handle_fork(bool in_child) override;
 
   PoolOptions options_;
   std::shared_ptr<Mailbox> mailbox_ = Loop::current().mailbox();
-  std::shared_ptr<Ledger> ledger_;
+  // Both are shared, because a worker or its report may outlive the pool.
+  std::shared_ptr<WorkQueue> queue_;
+  std::shared_ptr<Unfinished> unfinished_;
   std::vector<std::thread> threads_;
-
-  std::mutex mutex_;  // Guards the rest.
-  std::condition_variable work_arrived_;
-  std::map<std::uint64_t, Job*> queue_;  // By id: in order, and quick to withdraw from.
-  std::size_t busy_workers_ = 0;
-  bool closed_ = false;
+  ThreadCheck thread_;
 };
 
 }  // namespace fibloop

@@ -122,7 +122,7 @@ TEST_F(Model, RandomPlansEndAsPredictedAndLeaveNothingBehind) {
     canceller.cancel();
     loop->run();  // A timer that was left behind would move the clock on.
     ASSERT_EQ(clock.elapsed().count(), expected.time.count());
-    ASSERT_EQ(detail::Task::list_all(), "none");
+    ASSERT_EQ(dump_tasks(), "no tasks\n");
   }
 }
 

@@ -31,10 +31,10 @@ TEST_F(Promises, TheFirstOutcomeStands) {
 
 TEST_F(Promises, HandlersRunLaterOnceAndInOrder) {
   Deferred<> deferred;
-  deferred.promise().then(noting("a"));
-  deferred.promise().then(noting("b"));
+  deferred.promise().then(noting("a")).detach();
+  deferred.promise().then(noting("b")).detach();
   deferred.resolve();
-  deferred.promise().then(noting("c"));
+  deferred.promise().then(noting("c")).detach();
   EXPECT_EQ(log, "");
   loop->run();
   EXPECT_EQ(log, "a b c");
@@ -59,7 +59,8 @@ TEST_F(Promises, AHandlersPromiseSettlesTheDerivedOne) {
 TEST_F(Promises, EveryHandlerGetsTheValueOrTheFirstIfItCannotBeCopied) {
   {
     const auto text = resolved(std::string("text"));
-    for (int count = 0; count < 2; ++count) text.then([this](std::string word) { note(word); });
+    for (int count = 0; count < 2; ++count)
+      text.then([this](std::string word) { note(word); }).detach();
   }
   const auto unique = resolved(std::make_unique<int>(7));
   EXPECT_EQ(*await(timeout(unique, 1s)), 7);
@@ -74,7 +75,7 @@ TEST_F(Promises, AThrowingResolverOrADeadDeferredRejects) {
 }
 
 TEST_F(Promises, ARejectionThatNobodyObservesIsReportedOnce) {
-  error_after(1s, "lost").then([](int) {}).then([] {});
+  error_after(1s, "lost").then([](int) {}).then([] {}).detach();
   const auto handled_late = error_after(1s, "seen");
   loop->run();
   EXPECT_EQ(error_of(handled_late), "seen");

@@ -159,9 +159,9 @@ TEST_F(Tasks, DestroyingTheLoopRunsDestructorsOnceAndFailsNewWaits) {
     });
     const os::ScopeExit guard(wait_again);
     await(sleep(1h));
-  });
+  }).detach();
   await(sleep(1s));
-  spawn(noting("unstarted"));
+  spawn(noting("unstarted")).detach();
   loop.reset();
   EXPECT_EQ(log, "coroutine cancelled");
 }
@@ -174,7 +174,7 @@ TEST_F(Tasks, ACapturesDestructorThatWaitsWhileTheLoopIsDestroyedGetsAnOrdinaryE
       note("cancelled");
     }
   };
-  spawn([guard = std::shared_ptr<void>(nullptr, say_goodbye)] { await(sleep(1h)); });
+  spawn([guard = std::shared_ptr<void>(nullptr, say_goodbye)] { await(sleep(1h)); }).detach();
   yield();
   loop.reset();
   EXPECT_EQ(log, "cancelled");

@@ -230,7 +230,7 @@ void overflow_a_fiber() {
 
   // One frame that is larger than the stack, and so could step over the guard.
   Fiber([] {
-    std::array<volatile char, 2 * Stack::size> huge;
+    std::array<volatile char, 2 * Stack::default_size> huge;
     huge[0] = 1;
   }).start();
 }

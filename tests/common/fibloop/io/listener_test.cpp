@@ -74,7 +74,7 @@ TEST_P(Tcp, OutOfDescriptorsItBacksOffAndThenResumes) {
   const auto next = listener.accept();
   const auto pause = sleep(60ms);
   int ticks = 0;
-  loop->run_until([&] { return ++ticks > 100 || !pause.pending(); });
+  detail::Scheduler::run_until([&] { return ++ticks > 100 || !pause.pending(); });
   ::setrlimit(RLIMIT_NOFILE, &earlier);
   EXPECT_LT(ticks, 30);
   EXPECT_TRUE(next.pending());

@@ -149,7 +149,7 @@ TEST_P(Streams, TheStandardStreamsCarryBytesAndStayBlockingForOthers) {
     AsyncSocket reader = open_as(STDIN_FILENO, os::Descriptor(ends[0]), standard_input);
     AsyncSocket writer = open_as(output, os::Descriptor(ends[1]),
                                  output == STDOUT_FILENO ? standard_output : standard_error);
-    writer.send(many_bytes()).then([&] { writer.stream().end(); });
+    writer.send(many_bytes()).then([&] { writer.stream().end(); }).detach();
     EXPECT_TRUE(await(read_to_end(reader)) == many_bytes());
   }
 }
@@ -250,7 +250,7 @@ TEST_P(Streams, InputThatComesWithItsDeadlineIsNotLost) {
 TEST_P(Streams, ASecondReaderIsRefusedAndClosingWakesTheReaderAndTheWriter) {
   const auto reading = peer->receive();
   const auto sending = peer->send(many_bytes());
-  EXPECT_THROW(peer->receive(), std::logic_error);
+  EXPECT_THROW(peer->receive().detach(), std::logic_error);
   peer->stream().close();
   EXPECT_THROW(await(reading), std::system_error);
   EXPECT_THROW(await(sending), std::system_error);
@@ -269,7 +269,7 @@ TEST_P(Streams, DestroyingTheLoopInMidTransferClosesEverythingAndCallsNobody) {
   auto [near, far] = socket_pair();
   const auto echo = Stream::open(std::move(near));
   pipe(echo, echo);
-  spawn([socket = AsyncSocket(std::move(far))]() mutable { socket.write(many_bytes()); });
+  spawn([socket = AsyncSocket(std::move(far))]() mutable { socket.write(many_bytes()); }).detach();
   note_events();
   await(sleep(1s));
   use_real_clock();

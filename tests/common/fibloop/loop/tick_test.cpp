@@ -30,7 +30,7 @@ INSTANTIATE_TEST_SUITE_P(On, Tick, backends(), backend_name);
 TEST_P(Tick, RunsDeferredCallsTimersWatchersAndSignalsEachFollowedByItsReactions) {
   const auto reacting = [this](const char* word) {
     return [this, word] {
-      resolved().then(noting("reaction"));
+      resolved().then(noting("reaction")).detach();
       note(word);
     };
   };
@@ -58,17 +58,17 @@ TEST_P(Tick, WhatIsAddedDuringATickWaitsForTheNext) {
 
 TEST_P(Tick, EndlessReactionsYieldsAndInstantWaitsCannotStarveInput) {
   int ticks = 0;
-  std::function<void()> react = [&] { resolved().then(react); };
+  std::function<void()> react = [&] { resolved().then(react).detach(); };
   react();
   spawn([] {
     while (true) yield();
-  });
+  }).detach();
   spawn([] {
     while (true) await(resolved());
-  });
+  }).detach();
   spawn([]() -> Promise<> {
     while (true) co_await resolved();
-  });
+  }).detach();
   const Handle watcher = watch_input([&] { ++ticks; });
   for (int tick = 0; tick < 5; ++tick) run_one_tick();
   EXPECT_EQ(ticks, 5);
@@ -130,7 +130,7 @@ TEST_P(Tick, AClosedDescriptorsDuplicateDoesNotWakeTheLoop) {
 
   int ticks = 0;
   loop->after(20ms, [] {}).detach();
-  loop->run_until([&] { return ++ticks > 100; });
+  detail::Scheduler::run_until([&] { return ++ticks > 100; });
   EXPECT_LT(ticks, 10);
 }
 
@@ -155,8 +155,8 @@ TEST_P(Tick, ASecondWatcherOfOneDirectionIsAnErrorThatSaysSo) {
 TEST_P(Tick, AFileIsAlwaysReadyAndABadDescriptorIsRefused) {
   const os::Descriptor file(::open("/dev/null", O_RDONLY));
   await(readable(file.number()));
-  EXPECT_THROW(readable(-1), std::invalid_argument);
-  EXPECT_THROW(readable(999), std::system_error);
+  EXPECT_THROW(readable(-1).detach(), std::invalid_argument);
+  EXPECT_THROW(readable(999).detach(), std::system_error);
   EXPECT_FALSE(loop->has_work());
 }
 
@@ -172,7 +172,7 @@ TEST_P(Tick, TheErrorHandlerGetsExceptionsAndTheLoopGoesOn) {
 
 TEST_P(Tick, WithNoHandlerAnExceptionLeavesRunAndQueuedWorkSurvives) {
   loop->defer([this] {
-    resolved().then(noting("reaction"));
+    resolved().then(noting("reaction")).detach();
     fail_with("oops");
   });
   loop->defer(noting("deferred"));

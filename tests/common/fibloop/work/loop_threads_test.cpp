@@ -53,7 +53,7 @@ TEST_P(LoopAndThreads, AnotherThreadGetsADefaultLoopOfItsOwn) {
     spawn([this] {
       const os::ScopeExit guard(noting("unwound"));
       await(sleep(1h));
-    });
+    }).detach();
     await(spawn(noting("ran")));
   }).join();
   EXPECT_EQ(log, "ran unwound");
@@ -80,7 +80,7 @@ TEST_P(LoopAndThreads, RemovingTheLastListenerRestoresTheEarlierDisposition) {
   second.cancel();
   EXPECT_EQ(log, "second");
   EXPECT_EQ(std::signal(SIGUSR2, SIG_DFL), SIG_IGN);
-  EXPECT_THROW(signalled(SIGKILL), std::invalid_argument);
+  EXPECT_THROW(signalled(SIGKILL).detach(), std::invalid_argument);
 }
 
 TEST_P(LoopAndThreads, ASignalThatInterruptsTheSleepFiresNoTimerOrWatcher) {

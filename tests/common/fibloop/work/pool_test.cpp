@@ -16,18 +16,24 @@ namespace {
 class Pools : public LoopTest {
  protected:
   /// Returns once a worker runs the job, which lasts until `release` is counted down.
-  Promise<int> occupy(ThreadPool& pool) {
-    const auto job = pool.submit([this] {
-      started.count_down();
-      release.wait();
-      return 1;
-    });
-    started.wait();
+  Promise<int> occupy(ThreadPool& pool, OnCancel on_cancel = OnCancel::wait) {
+    const auto job = pool.submit(
+        [latches = latches] {
+          latches->started.count_down();
+          latches->release.wait();
+          return 1;
+        },
+        on_cancel);
+    latches->started.wait();
     return job;
   }
 
-  std::latch started{1};
-  std::latch release{1};
+  struct Latches {
+    std::latch started{1};
+    std::latch release{1};
+  };
+  std::shared_ptr<Latches> latches = std::make_shared<Latches>();  // A job may outlive the test.
+  std::latch& release = latches->release;
 };
 
 TEST_F(Pools, WorkersStartOnDemandUpToTheLimit) {
@@ -37,7 +43,7 @@ TEST_F(Pools, WorkersStartOnDemandUpToTheLimit) {
   EXPECT_NE(first, std::this_thread::get_id());
   EXPECT_EQ(await(pool.submit(worker_id)), first);
 
-  occupy(pool);
+  occupy(pool).detach();
   std::vector<Promise<std::thread::id>> jobs;
   while (jobs.size() < 20) jobs.push_back(pool.submit(worker_id));
   const auto others = await(all(jobs));
@@ -57,26 +63,32 @@ TEST_F(Pools, ALowPriorityIsTheWorkersAloneAndNotTheLoops) {
 TEST_F(Pools, EachResultReachesItsOwnCallerOnTheLoopsThread) {
   ThreadPool pool({.workers = 4});
   int answered = 0;
+  std::atomic<int> ran = 0;
   for (int n = 0; n < 1000; ++n) {
-    const auto job = pool.submit([n] { return std::make_unique<int>(n); });
-    job.then([&, n](std::unique_ptr<int> result) {
-      answered += static_cast<int>(*result == n && Loop::existing() == &*loop);
+    const auto job = pool.submit([&, n] {
+      ++ran;
+      return std::make_unique<int>(n);
     });
+    job.then([&, n](std::unique_ptr<int> result) {
+         answered += static_cast<int>(*result == n && Loop::existing() == &*loop);
+       })
+        .detach();
     if (n % 2 == 0) job.cancel();
   }
   loop->run();
-  EXPECT_EQ(answered, 500);
+  EXPECT_GE(answered, 500);
+  EXPECT_EQ(answered, ran);  // One that was cancelled too late is delivered.
 }
 
 TEST_F(Pools, JobsWaitInOrderInABoundedQueueAndACancelledOneNeverRuns) {
   ThreadPool pool({.workers = 1, .max_queued = 3});
-  occupy(pool);
-  pool.submit(noting("a"));
+  occupy(pool).detach();
+  pool.submit(noting("a")).detach();
   const auto cancelled = pool.submit(noting("cancelled"));
-  pool.submit(noting("b"));
+  pool.submit(noting("b")).detach();
   EXPECT_THROW(await(pool.submit(noting("refused"))), QueueFull);
   cancelled.cancel();
-  pool.submit(noting("c"));
+  pool.submit(noting("c")).detach();
   release.count_down();
   loop->run();
   EXPECT_EQ(log, "a b c");
@@ -103,9 +115,9 @@ TEST_F(Pools, ShutdownFinishesRunningJobsAndFailsWaitingOnes) {
   EXPECT_EQ(log, "");
 }
 
-TEST_F(Pools, APoolMayOutliveItsLoopWithAJobRunning) {
+TEST_F(Pools, APoolMayOutliveItsLoopWithAnAbandonedJobRunning) {
   std::optional<ThreadPool> pool(std::in_place);
-  const auto handled = occupy(*pool).then([this](int) { note("handled"); });
+  const auto handled = occupy(*pool, OnCancel::abandon).then([this](int) { note("handled"); });
   loop.reset();
   release.count_down();
   pool.reset();
@@ -152,7 +164,7 @@ TEST_F(Files, TheLastWriteStaysAndKeepsLinksAndPermissions) {
   await(write_file(path, "first"));
   fs::permissions(path, fs::perms::owner_all);
   fs::create_symlink(path, folder / "link");
-  write_file(path, std::string(1'000'000, 'x'));
+  write_file(path, std::string(1'000'000, 'x')).detach();
   await(write_file(folder / "link", "last"));
   EXPECT_EQ(await(read_file(path)), "last");
   EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_all);

@@ -1,4 +1,4 @@
-#include <fibloop/loop/stall_detector.hpp>
+#include <fibloop/loop/detail/stall_detector.hpp>
 
 #include <cstdio>
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include <fibloop/loop/clock.hpp>
-#include <fibloop/loop/registry.hpp>
+#include <fibloop/loop/detail/registry.hpp>
 
 namespace fibloop::detail {
 

@@ -1,4 +1,4 @@
-#include <fibloop/loop/signals.hpp>
+#include <fibloop/loop/detail/signals.hpp>
 
 #include <sys/eventfd.h>
 

@@ -2,12 +2,14 @@
 // with what the step makes of the outcome.
 #pragma once
 
-#include <fibloop/async/state.hpp>
+#include <fibloop/async/detail/state.hpp>
 
 namespace fibloop {
 
 template <typename T>
 class Promise;
+template <typename T>
+class ChildPromise;
 
 namespace detail {
 
@@ -20,11 +22,17 @@ template <typename T>
 struct Unwrap<Promise<T>> {
   using Type = T;
 };
+template <typename T>
+struct Unwrap<ChildPromise<T>> : Unwrap<Promise<T>> {};
 template <typename Result>
 using Unwrapped = typename Unwrap<std::remove_cvref_t<Result>>::Type;
 
 template <typename Result>
-concept IsPromise = std::is_same_v<std::remove_cvref_t<Result>, Promise<Unwrapped<Result>>>;
+concept IsPromise = !std::is_same_v<std::remove_cvref_t<Result>, Unwrapped<Result>>;
+
+/// Takes the state out of a promise. Throws std::logic_error if it is empty, or another thread's.
+template <typename T>
+Ref<State<T>> state_of(Promise<T> promise);
 
 /// Gives each reaction a short lane in a trace.
 class ReactionTurn {
@@ -36,7 +44,7 @@ class ReactionTurn {
 
  private:
   static trace::TaskId introduce() {
-    const trace::TaskId lane = Loop::next_id();
+    const trace::TaskId lane = Scheduler::next_id();
     trace::introduce(lane, "promise reaction");
     return lane;
   }
@@ -56,9 +64,7 @@ class Chained final : public State<Out> {
   void settle_with(Function&& function) {
     using Result = std::invoke_result_t<Function&>;
     if constexpr (IsPromise<Result>) {
-      Ref<Core> next = Promise<Out>(function()).release();
-      if (next == this) throw std::logic_error("a handler returned the promise that waits for it");
-      this->wait_for(std::move(next));
+      this->adopt(state_of<Out>(function()));
     } else if constexpr (std::is_void_v<Result>) {
       function();
       this->fulfil({});
@@ -79,7 +85,7 @@ class Chained final : public State<Out> {
     step_.reset();
   }
 
-  void drop_work() override { step_.reset(); }
+  void handle_drop() override { step_.reset(); }
 
   std::optional<Step> step_;  // Empty once it has run, and we wait for the promise it returned.
 };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <fibloop/loop/clock.hpp>
-#include <fibloop/loop/registry.hpp>
+#include <fibloop/loop/detail/registry.hpp>
 
 namespace fibloop::detail {
 

@@ -1,4 +1,4 @@
-#include <fibloop/loop/narration.hpp>
+#include <fibloop/loop/detail/narration.hpp>
 
 #include <fibloop/trace/trace.hpp>
 
@@ -6,15 +6,17 @@ namespace fibloop::detail {
 namespace {
 
 void narrate_wait(const Registration& entry, Duration delay) {
-  const auto subject = static_cast<int>(entry.subject);
   if (entry.source == Source::timer) {
     trace::emit(trace::Kind::waits, entry.id, "{:.1f} ms",
                 std::chrono::duration<double, std::milli>(delay).count());
   } else if (entry.source == Source::signal) {
-    trace::emit(trace::Kind::waits, entry.id, "for signal {}", subject);
+    trace::emit(trace::Kind::waits, entry.id, "for signal {}", entry.subject.signal);
+  } else if (entry.source == Source::error_watcher) {
+    trace::emit(trace::Kind::waits, entry.id, "for a reset of socket {}", entry.subject.descriptor);
   } else {
     const bool reads = entry.source == Source::reader;
-    trace::waits(entry.id, reads ? os::Direction::read : os::Direction::write, subject);
+    trace::waits(entry.id, reads ? os::Direction::read : os::Direction::write,
+                 entry.subject.descriptor);
   }
 }
 
@@ -29,7 +31,7 @@ void narrate_turn_end(std::uint64_t id, const Registration* kept) {
   if (kept == nullptr) {
     trace::ends(id);
   } else {
-    narrate_wait(*kept, Duration(kept->subject));
+    narrate_wait(*kept, kept->source == Source::timer ? kept->subject.interval : Duration{});
   }
 }
 

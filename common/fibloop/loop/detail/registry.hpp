@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fibloop/coro/function.hpp>
+#include <fibloop/loop/clock.hpp>
 
 namespace fibloop {
 
@@ -20,23 +21,30 @@ struct Key {
   std::uint32_t slot = 0;
 };
 
-enum class Source : std::uint8_t { timer, reader, writer, signal, keep_alive };
+enum class Source : std::uint8_t { timer, reader, writer, error_watcher, signal, keep_alive };
+
+/// What a callback waits for. Its Source says which member holds.
+union Subject {
+  Duration interval{};  // Of a timer. Zero if it fires only once.
+  int descriptor;       // Of a watcher.
+  int signal;           // Of a signal listener.
+};
 
 struct Registration {
   Callback callback;
-  std::int64_t subject = 0;  // An interval in nanoseconds, a descriptor or a signal's number.
-  std::uint64_t id : 56 = 0;
+  Subject subject;
+  std::uint64_t id : 56 = 0;  // Zero while the slot is free.
   Source source : 7 = Source::timer;
   bool background : 1 = false;
 };
 
 class Registry {
  public:
-  Key add(std::uint64_t id, Source source, std::int64_t subject, Callback&& callback) {
-    if (first_free_ == slots_.size()) slots_.emplace_back().subject = first_free_ + 1;
-    const std::uint32_t slot = first_free_;
+  Key add(std::uint64_t id, Source source, Subject subject, Callback&& callback) {
+    if (free_slots_.empty()) add_free_slot();
+    const std::uint32_t slot = free_slots_.back();
+    free_slots_.pop_back();
     Registration& entry = slots_[slot];
-    first_free_ = static_cast<std::uint32_t>(entry.subject);
     entry.callback = std::move(callback);
     entry.subject = subject;
     entry.id = id;
@@ -60,7 +68,7 @@ class Registry {
     Registration& entry = slots_[live.slot];
     if (!entry.background) --foreground_;
     entry.id = 0;
-    entry.subject = std::exchange(first_free_, live.slot);
+    free_slots_.push_back(live.slot);
     return std::move(entry.callback);
   }
 
@@ -72,8 +80,13 @@ class Registry {
   bool has_foreground() const { return foreground_ > 0; }
 
  private:
+  void add_free_slot() {
+    free_slots_.push_back(slot_count());
+    slots_.emplace_back();
+  }
+
   std::vector<Registration> slots_;
-  std::uint32_t first_free_ = 0;  // Free slots form a list through their `subject`.
+  std::vector<std::uint32_t> free_slots_;
   std::int64_t foreground_ = 0;
 };
 

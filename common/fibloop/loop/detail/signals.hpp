@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include <fibloop/loop/registry.hpp>
+#include <fibloop/loop/detail/registry.hpp>
 
 namespace fibloop::detail {
 

@@ -10,23 +10,9 @@
 #include <string_view>
 #include <thread>
 
-#include <fibloop/coro/function.hpp>
-#include <fibloop/loop/clock.hpp>
+#include <fibloop/loop/stall.hpp>
 
-namespace fibloop {
-
-struct Stall {
-  Duration duration;    ///< How long the tick has lasted so far.
-  std::string culprit;  ///< The task, Activity or kind of callback that is running.
-};
-
-/// Called on the detector's thread, once for each stalled tick. It must not throw.
-using StallHandler = Function<void(const Stall&)>;
-
-/// The default handler: one line on standard error.
-void log_stall(const Stall& stall);
-
-namespace detail {
+namespace fibloop::detail {
 
 class StallDetector {
  public:
@@ -52,5 +38,4 @@ class StallDetector {
   std::thread thread_{[this] { watch(); }};
 };
 
-}  // namespace detail
-}  // namespace fibloop
+}  // namespace fibloop::detail

@@ -1,4 +1,4 @@
-#include <fibloop/loop/poller.hpp>
+#include <fibloop/loop/detail/poller.hpp>
 
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -10,38 +10,63 @@
 #include <fibloop/os/error.hpp>
 
 namespace fibloop::detail {
+namespace {
+
+os::Descriptor make_alarm() {
+  return os::Descriptor(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
+                                    "create the loop's alarm"));
+}
+
+}  // namespace
 
 Poller::Poller(std::string_view backend, bool spin, int bell)
-    : alarm_(os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
-                         "create the loop's alarm")),
-      bell_(bell),
-      backend_(make_backend(backend)),
-      spinner_(spin) {
+    : alarm_(make_alarm()), bell_(bell), backend_(make_backend(backend)), spinner_(spin) {
+  watch_alarm_and_bell();
+}
+
+void Poller::watch_alarm_and_bell() {
   backend_->update(alarm_.number(), {}, {.read = true});
   backend_->update(bell_, {}, {.read = true});
 }
 
-void Poller::add(int descriptor, os::Direction direction, std::uint32_t slot) {
+void Poller::reopen() {
+  backend_->reopen();
+  backend_->update(alarm_.number(), {.read = true}, {});
+  backend_->update(bell_, {.read = true}, {});
+  alarm_ = {};  // First, in case no other descriptor is free.
+  alarm_ = make_alarm();
+  alarm_time_ = TimePoint::max();
+  watch_alarm_and_bell();
+  for (int descriptor = 0; descriptor < std::ssize(slots_); ++descriptor) {
+    const Interest interest = interest_in(descriptor);
+    if (!interest.any() || always_ready_.contains(descriptor)) continue;
+    backend_->update(descriptor, interest, {});
+    backend_->update(descriptor, {}, interest);
+  }
+}
+
+void Poller::add(int descriptor, Source source, std::uint32_t slot) {
   if (descriptor < 0) throw std::invalid_argument("cannot watch a descriptor that is not open");
   const Interest before = interest_in(descriptor);
   Interest after = before;
-  const bool read = direction == os::Direction::read;
-  if (std::exchange(read ? after.read : after.write, true)) {
-    throw std::logic_error(
-        fmt::format("descriptor {} has a {} watcher already, and may have only one", descriptor,
-                    read ? "read" : "write"));
+  bool& wanted = *std::array{&after.read, &after.write, &after.error}[column(source)];
+  if (wanted) {
+    const char* const kind = std::array{"a read", "a write", "an error"}[column(source)];
+    throw std::logic_error(fmt::format(
+        "descriptor {} has {} watcher already, and may have only one", descriptor, kind));
   }
+  wanted = true;
   if (always_ready_.contains(descriptor) || !backend_->update(descriptor, before, after)) {
     always_ready_[descriptor] = after;
   }
-  if (descriptor >= std::ssize(slots_)) slots_.resize(descriptor + 1, {none, none});
-  slots_[descriptor][static_cast<int>(direction)] = slot;
+  if (descriptor >= std::ssize(slots_)) slots_.resize(descriptor + 1, {none, none, none});
+  slots_[descriptor][column(source)] = slot;
   ++watcher_count_;
 }
 
-void Poller::remove(int descriptor, os::Direction direction) {
+void Poller::remove(int descriptor, Source source) {
   const Interest before = interest_in(descriptor);
-  slots_[descriptor][static_cast<int>(direction)] = none;
+  slots_[descriptor][column(source)] = none;
   --watcher_count_;
   const Interest after = interest_in(descriptor);
   if (always_ready_.erase(descriptor) == 0) {
@@ -53,8 +78,9 @@ void Poller::remove(int descriptor, os::Direction direction) {
 
 Interest Poller::interest_in(int descriptor) const {
   if (descriptor >= std::ssize(slots_)) return {};
-  return {find(descriptor, os::Direction::read).has_value(),
-          find(descriptor, os::Direction::write).has_value()};
+  return {.read = find(descriptor, Source::reader).has_value(),
+          .write = find(descriptor, Source::writer).has_value(),
+          .error = find(descriptor, Source::error_watcher).has_value()};
 }
 
 std::span<const Readiness> Poller::poll() {

@@ -1,0 +1,105 @@
+// A bounded queue between tasks: senders wait while it is full, and receivers while it is empty.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include <fibloop/async/wait_queue.hpp>
+
+namespace fibloop {
+
+struct ChannelClosed : std::runtime_error {
+  ChannelClosed() : std::runtime_error("cannot send to a closed channel") {}
+};
+
+/// Copies refer to the same queue, so tasks can take it by value. Senders are served in the order
+/// in which they came, and so are receivers. A cancelled `send` has sent nothing, and a cancelled
+/// `receive` has taken nothing.
+template <typename T>
+class Channel {
+ public:
+  /// With a capacity of 0, a sender waits until a receiver takes its item.
+  explicit Channel(std::size_t capacity) : queue_(std::make_shared<Queue>(capacity)) {}
+
+  /// Resolves once the item is in the channel. Rejects with ChannelClosed if it is closed first.
+  Promise<> send(T item) const {
+    if (queue().closed) return rejected(ChannelClosed());
+    if (!queue_->has_room()) return queue_->senders.wait(std::move(item));
+    queue_->items.push_back(std::move(item));
+    queue_->serve_receivers();
+    return resolved();
+  }
+
+  /// The next item, or nothing once the channel is closed and empty.
+  Promise<std::optional<T>> receive() const {
+    Promise<std::optional<T>> item = queue().receivers.wait();
+    queue_->serve_receivers();
+    return item;
+  }
+
+  /// No more can be sent. What is in the channel can still be received. Safe to repeat.
+  void close() const {
+    queue().closed = true;
+    queue_->senders.reject_all(ChannelClosed());
+    queue_->serve_receivers();
+  }
+
+  bool closed() const { return queue().closed; }
+  std::size_t size() const { return queue().items.size(); }
+
+ private:
+  struct Queue : std::enable_shared_from_this<Queue> {
+    explicit Queue(std::size_t most) : capacity(most) {}
+
+    bool has_room() const {
+      return items.size() < capacity || items.size() - capacity < receivers.size();
+    }
+
+    void admit_senders() {
+      while (!senders.empty() && has_room()) {
+        items.push_back(std::move(senders.front()));
+        senders.resolve_one();
+      }
+    }
+
+    void serve_receivers() {
+      admit_senders();
+      while (!receivers.empty() && (!items.empty() || closed)) {
+        Deferred<std::optional<T>> receiver = receivers.pop();
+        // A receiver that loses a race never takes its item, which then goes back to the front.
+        receiver.on_unclaimed([weak = this->weak_from_this()](std::optional<T> item) {
+          const std::shared_ptr<Queue> self = weak.lock();
+          if (!self || !item) return;
+          self->items.push_front(std::move(*item));
+          self->serve_receivers();
+        });
+        receiver.resolve(take_item());
+      }
+    }
+
+    std::optional<T> take_item() {
+      if (items.empty()) return std::nullopt;
+      std::optional<T> item = std::move(items.front());
+      items.pop_front();
+      return item;
+    }
+
+    std::size_t capacity;
+    std::deque<T> items;
+    WaitQueue<void, T> senders{{"room in a channel"}};
+    WaitQueue<std::optional<T>> receivers{{"an item from a channel"}};
+    ThreadCheck thread;
+    bool closed = false;
+  };
+
+  Queue& queue() const {
+    if (!queue_) throw std::logic_error("cannot use a Channel that was moved from");
+    queue_->thread.require("a Channel");
+    return *queue_;
+  }
+
+  std::shared_ptr<Queue> queue_;
+};
+
+}  // namespace fibloop

@@ -1,0 +1,200 @@
+// What is behind a Promise. Everything that ends in an outcome is such a state: a Deferred, a
+// `then`, a coroutine, a fiber. Each can wait for one other state, its source, so waiting and
+// cancelling are written once, here. docs/architecture.md draws a state's life.
+//
+// A state can be made to end early in two ways:
+//   cancel  asks. The request travels to the innermost work, and comes back as the error
+//           Cancelled. Each state on the way resumes, cleans up, and only then settles.
+//   drop    is for a loop that ends. The state never resumes: its work is destroyed where it is.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+
+#include <fibloop/async/errors.hpp>
+#include <fibloop/async/outcome.hpp>
+#include <fibloop/loop/detail/scheduler.hpp>
+
+namespace fibloop::detail {
+
+/// A shared pointer whose count is in the object, and not atomic: promises stay on their thread.
+template <typename Pointee>
+using Ref = boost::intrusive_ptr<Pointee>;
+
+// Containers claim to be copyable whatever they hold, so look inside.
+template <typename T>
+constexpr bool can_copy = std::is_copy_constructible_v<T>;
+template <typename T>
+constexpr bool can_copy<std::vector<T>> = can_copy<T>;
+template <typename T>
+constexpr bool can_copy<std::optional<T>> = can_copy<T>;
+template <typename T>
+constexpr bool can_copy<Outcome<T>> = can_copy<Value<T>>;
+template <typename... T>
+constexpr bool can_copy<std::tuple<T...>> = std::conjunction_v<std::bool_constant<can_copy<T>>...>;
+
+class Task;
+
+/// The part of a state that does not depend on its value's type. While it waits, it is a Job in
+/// its source's list of waiters, and then in the loop's queue. That list holds a reference to it.
+class StateBase : public Job {
+ public:
+  StateBase() = default;
+  StateBase(const StateBase&) = delete;
+  StateBase& operator=(const StateBase&) = delete;
+  virtual ~StateBase() {
+    if (failure_) [[unlikely]]
+      report_failure();
+  }
+
+  bool pending() const { return status_ == Status::pending; }
+  bool fulfilled() const { return status_ == Status::fulfilled; }
+  bool rejected() const { return status_ == Status::rejected; }
+  /// Only once it is rejected.
+  const std::exception_ptr& error() const { return failure_->error; }
+  /// The task that the error first left, or nothing. Only once it is rejected.
+  const std::string& failed_task() const { return failure_->task; }
+
+  bool shared() const { return references_ > 1; }
+  /// Somebody has seen the outcome, so an error need not be reported.
+  void mark_observed() { observed_ = true; }
+  bool observed() const { return observed_; }
+  const ThreadCheck& thread() const { return thread_; }
+
+  /// The first outcome stands; later ones are ignored.
+  void reject(std::exception_ptr error);
+  void cancel();
+  void drop() final;
+
+  /// Has the loop call `resume` when `source` has settled, even if it has already.
+  void wait_for(Ref<StateBase> source);
+  /// Has the loop call `resume` after the jobs that are queued now.
+  void wait_for_turn() {
+    ++references_;
+    Scheduler::queue_reaction(*this);
+  }
+  /// Goes straight to `end_wait`, for a source that has settled.
+  void skip_wait(Ref<StateBase> source) { source_ = std::move(source); }
+  /// In `resume`: the outcome of the source, or Cancelled if the wait was broken off.
+  template <typename T>
+  Outcome<T> end_wait();
+
+  /// Whether it has been asked to stop, and has not been told yet.
+  bool cancel_requested() const { return cancel_requested_; }
+  /// The same, for a caller that tells it now.
+  bool take_cancellation() {
+    const bool requested = cancel_requested_;
+    cancel_requested_ = false;
+    return requested;
+  }
+
+  /// For the task dump: what a task that waits for this state is waiting for.
+  virtual std::string describe() const;
+  /// What this state itself waits for. Null if it runs, is queued to run, or is a leaf.
+  const StateBase* pending_source() const {
+    return source_ && source_->pending() ? source_.get() : nullptr;
+  }
+  /// Null unless it is a fiber or a coroutine.
+  virtual const Task* task() const { return nullptr; }
+  /// Whether anything is lost if nobody takes its value.
+  virtual bool value_matters() const { return false; }
+
+  friend void intrusive_ptr_add_ref(StateBase* state) { ++state->references_; }
+  friend void intrusive_ptr_release(StateBase* state) {
+    if (--state->references_ == 0) state->destroy();
+  }
+
+ protected:
+  virtual void resume() {}
+  /// A cancellation has reached the innermost work: this state, which waits for no other.
+  virtual void handle_cancel() {}
+  /// It will never resume. Destroy the work.
+  virtual void handle_drop() {}
+
+  void mark_fulfilled() {
+    status_ = Status::fulfilled;
+    if (!waiters_.empty()) wake_waiters();
+  }
+  /// Like `wait_for`, for a promise that this one is to settle as. Refuses a circle.
+  void adopt(Ref<StateBase> source);
+  /// Like `end_wait`, but leaves the outcome where it is. Null if the wait was broken off.
+  Ref<StateBase> take_source() { return std::move(source_); }
+  /// From now on a cancellation breaks off its wait, and never reaches its source.
+  void shield_source() { shields_source_ = true; }
+
+ private:
+  enum class Status : std::uint8_t { pending, fulfilled, rejected };
+
+  struct Failure {
+    std::exception_ptr error;
+    std::string task;
+  };
+
+  void run() override;
+  void destroy();
+  void wake_waiters();
+  void drop_waiters();
+  StateBase* pass_cancellation_on();
+  bool in_cancelled_cycle() const;
+  std::exception_ptr receive_error(StateBase* source);
+  void report_failure() const;
+
+  // Before it is rejected: the last error from a source, in case this state fails with it too.
+  std::unique_ptr<Failure> failure_;
+  LinkedList<Job> waiters_;
+  Ref<StateBase> source_;
+  std::uint32_t references_ = 0;
+  ThreadCheck thread_;
+  Status status_ = Status::pending;
+  bool observed_ : 1 = false;
+  bool cancel_requested_ : 1 = false;
+  bool shields_source_ : 1 = false;
+};
+
+template <typename T>
+class State : public StateBase {
+ public:
+  void settle(Outcome<T>&& outcome) {
+    if (!outcome.ok()) return reject(std::move(outcome.error));
+    fulfil(std::move(*outcome.value));
+  }
+
+  void fulfil(Value<T>&& value) {
+    if (!pending()) return;
+    value_.emplace(std::move(value));
+    mark_fulfilled();
+  }
+
+  /// The last one to look gets the value itself, others a copy. If it cannot be copied, the first.
+  Outcome<T> outcome() {
+    mark_observed();
+    if (rejected()) return {std::nullopt, error()};
+    if constexpr (can_copy<Value<T>>) {
+      if (shared()) return {value_};
+    } else if (!value_) {
+      return {std::nullopt, std::make_exception_ptr(std::logic_error(
+                                "the promise's value cannot be copied, and has been taken"))};
+    }
+    return {std::exchange(value_, std::nullopt)};
+  }
+
+  bool value_matters() const override { return !std::is_void_v<T>; }
+
+ private:
+  std::optional<Value<T>> value_;
+};
+
+template <typename T>
+Outcome<T> StateBase::end_wait() {
+  const Ref<StateBase> source = take_source();
+  // A value that arrived in spite of a cancellation is delivered, and the next wait is cancelled.
+  if (source && source->fulfilled()) return static_cast<State<T>&>(*source).outcome();
+  return {std::nullopt, receive_error(source.get())};
+}
+
+}  // namespace fibloop::detail

@@ -1,0 +1,97 @@
+#include <fibloop/io/detail/owned_stream.hpp>
+
+#include <fibloop/async/errors.hpp>
+#include <fibloop/loop/detail/scheduler.hpp>
+#include <fibloop/os/error.hpp>
+#include <fibloop/os/has_input.hpp>
+#include <fibloop/os/scope_exit.hpp>
+
+namespace fibloop::detail {
+namespace {
+
+bool only_says_that_the_peer_left(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& failure) {
+    return os::is_disconnect(failure);
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+OwnedStream::OwnedStream(Connection connection, StreamLimits limits)
+    : BasicStream(std::move(connection), limits),
+      is_standard_output_(transport()->is_standard_output()) {
+  Scheduler::add(*this);
+}
+
+bool OwnedStream::attended() const { return owned_ && !Loop::current().closing(); }
+
+void OwnedStream::disown() {
+  owned_ = false;
+  if (had_close_event_) {
+    report_unseen_error();
+    delete this;
+  } else if (!closed()) {
+    handle_unattended();
+  }
+}
+
+// The event may make the owner let go, so the stream is deleted only after it.
+void OwnedStream::handle_close() {
+  patience_ = {};
+  const os::ScopeExit afterwards([this] {
+    had_close_event_ = true;
+    if (!attended()) report_unseen_error();
+    if (!owned_) delete this;
+  });
+  handle_closed();
+}
+
+void OwnedStream::handle_unattended() {
+  flush();
+  if (closed()) return;
+  // `end` shuts a socket down for every process that shares it, and then lingers for a moment.
+  // A loop that is ending spends that time only where unread input would cause a reset.
+  const bool may_skip_lingering =
+      Loop::current().closing() && !os::has_input(transport()->number());
+  if (queued() == 0 && (shared_by_fork_ || may_skip_lingering)) return close();
+  end();
+  // Whoever reads our standard output may take as long as they like, as `less` does.
+  if (queued() > 0 && !is_standard_output_) give_up_on_a_silent_peer();
+}
+
+void OwnedStream::give_up_on_a_silent_peer() {
+  patience_ = Loop::current().every(std::chrono::seconds(30), [this, before = queued()]() mutable {
+    flush();
+    if (queued() == 0 || std::exchange(before, queued()) != queued()) return;
+    fail(std::make_exception_ptr(std::system_error(
+        std::make_error_code(std::errc::timed_out),
+        fmt::format("send the last {} bytes to a peer that does not read", queued()))));
+  });
+}
+
+void OwnedStream::send_output() {
+  if (had_close_event_) return report_unseen_error();
+  if (!closed()) handle_unattended();
+  loop_waits_for_output_ = queued() > 0;
+  schedule();  // The loop has dropped all its jobs, and one may have been this stream's.
+}
+
+void OwnedStream::handle_fork(bool in_child) {
+  shared_by_fork_ = true;
+  if (in_child) discard_output();  // The parent sends it.
+}
+
+void OwnedStream::report_unseen_error() {
+  if (unseen_error_) report(std::exchange(unseen_error_, nullptr));
+}
+
+void OwnedStream::report(const std::exception_ptr& error) const {
+  if (is_standard_output_) return report_lost_standard_output(error);
+  if (loop_waits_for_output_ || !only_says_that_the_peer_left(error)) report_unobserved(error);
+}
+
+}  // namespace fibloop::detail

@@ -1,0 +1,50 @@
+// A stream that outlives its owner for as long as it still has something to send.
+#pragma once
+
+#include <fibloop/io/basic_stream.hpp>
+#include <fibloop/loop/detail/resource.hpp>
+
+namespace fibloop::detail {
+
+/// Writes are buffered, so a stream that died with its owner would lose the last reply. This one
+/// deletes itself once both have happened: its owner has let go, and it has closed.
+class OwnedStream : public BasicStream, protected Resource {
+ public:
+  /// The deleter for an owner's smart pointer.
+  struct Disown {
+    void operator()(OwnedStream* stream) const { stream->disown(); }
+  };
+
+ protected:
+  OwnedStream(Connection connection, StreamLimits limits);
+
+  /// Whether somebody can still call its methods: it has an owner, and the loop is not ending.
+  bool attended() const;
+  /// It is open, but no longer attended. This sends what is queued and closes.
+  virtual void handle_unattended();
+  /// Its close event.
+  virtual void handle_closed() = 0;
+
+  /// Reports an error that no user will see, unless it only says that a peer has hung up.
+  void report(const std::exception_ptr& error) const;
+  /// Set this, and it is reported if it is still set when the stream is no longer attended.
+  std::exception_ptr& unseen_error() { return unseen_error_; }
+
+ private:
+  void disown();
+  void report_unseen_error();
+  void give_up_on_a_silent_peer();
+  void handle_close() final;
+  void send_output() final;
+  void handle_fork(bool in_child) final;
+
+  Handle patience_;
+  std::exception_ptr unseen_error_;
+  bool is_standard_output_;
+  bool owned_ = true;
+  bool had_close_event_ = false;
+  bool shared_by_fork_ = false;
+  bool loop_waits_for_output_ = false;
+};
+
+}  // namespace fibloop::detail

@@ -1,0 +1,213 @@
+#include <fibloop/work/detail/blocking_files.hpp>
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <random>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include <fibloop/async/errors.hpp>
+#include <fibloop/io/transport.hpp>
+#include <fibloop/os/error.hpp>
+#include <fibloop/os/scope_exit.hpp>
+
+namespace fibloop::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int never_block = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+/// How much is read or written between two looks at the stop token.
+constexpr std::size_t file_piece_size = std::size_t{4} << 20;
+
+void throw_if_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Cancelled();
+}
+
+void block_until_ready(int descriptor, short event, const std::stop_token& stop) {
+  const os::Descriptor stopped(os::checked(::eventfd(0, EFD_CLOEXEC), "wait for a file"));
+  const std::stop_callback wake_up(stop, [&] { ::eventfd_write(stopped.number(), 1); });
+  std::array<pollfd, 2> either{{{descriptor, event, 0}, {stopped.number(), POLLIN, 0}}};
+  TEMP_FAILURE_RETRY(::poll(either.data(), either.size(), -1));
+  throw_if_stopped(stop);
+}
+
+/// "read FILE", for errors. The system would cut the path at a NUL, and take another file.
+std::string operation_on(std::string_view verb, const fs::path& path) {
+  if (path.native().find('\0') != std::string::npos) {
+    throw std::invalid_argument(
+        fmt::format("cannot {} {:?}: a path cannot hold a NUL byte", verb, path.native()));
+  }
+  return fmt::format("{} {}", verb, path.native());
+}
+
+struct stat status_of(const os::Descriptor& file, const std::string& operation) {
+  struct stat status{};
+  os::checked(::fstat(file.number(), &status), operation);
+  return status;
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// A link in /proc, where /dev/stdout leads, stands for an open descriptor and not for a name.
+bool is_descriptor_link(const fs::path& path) {
+  struct statfs system{};
+  return is_symlink(path) && ::statfs(folder_of(path).c_str(), &system) == 0 &&
+         system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// Follows symbolic links, as far as they stand for names. `open` will refuse a circle.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code not_a_link;
+  for (int link = 0; link < most_links; ++link) {
+    const fs::path target = read_symlink(path, not_a_link);
+    if (not_a_link || is_descriptor_link(path)) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+/// Our own descriptor is copied, so that we go on where its other writers are.
+int open_descriptor_link(const fs::path& link) {
+  const bool ours = equivalent(folder_of(link), "/proc/self/fd");
+  if (ours) return ::fcntl(std::stoi(link.filename()), F_DUPFD_CLOEXEC, 0);
+  return ::open(link.c_str(), O_WRONLY | O_APPEND | never_block);
+}
+
+/// A named pipe cannot be opened until it has a reader, and nothing announces one.
+int open_for_writing(const fs::path& path, const std::stop_token& stop) {
+  while (true) {
+    const int file = ::open(path.c_str(), O_WRONLY | never_block);
+    if (file >= 0 || errno != ENXIO || !is_fifo(path)) return file;
+    throw_if_stopped(stop);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+void write_all(const os::Descriptor& file, std::string_view bytes, const std::string& operation,
+               const std::stop_token& stop) try {
+  os::Descriptor copy(os::checked(::fcntl(file.number(), F_DUPFD_CLOEXEC, 0), operation));
+  const Connection output = one_way(std::move(copy), os::Direction::write);
+  while (!bytes.empty()) {
+    throw_if_stopped(stop);
+    const std::size_t count = output->try_write(bytes.substr(0, file_piece_size));
+    if (count == 0) block_until_ready(output->number(), POLLOUT, stop);
+    bytes.remove_prefix(count);
+  }
+} catch (const std::system_error& error) {
+  throw std::system_error(error.code(), operation);
+}
+
+/// The owner, the permissions, and the extended attributes, which hold access control lists.
+void copy_attributes(const os::Descriptor& from, const os::Descriptor& to,
+                     const std::string& operation) {
+  const struct stat old = status_of(from, operation);
+  const struct stat fresh = status_of(to, operation);
+  if (old.st_uid != fresh.st_uid || old.st_gid != fresh.st_gid) {
+    os::checked(::fchown(to.number(), old.st_uid, old.st_gid), operation + " and keep its owner");
+  }
+  std::string names(XATTR_LIST_MAX, '\0');
+  std::string value(XATTR_SIZE_MAX, '\0');
+  const ssize_t end = ::flistxattr(from.number(), names.data(), names.size());
+  for (const char* name = names.data(); name < names.data() + end; name += std::strlen(name) + 1) {
+    // Those of the security modules describe the old content, and the system sets them itself.
+    if (std::string_view(name).starts_with("security.")) continue;
+    const ssize_t size = ::fgetxattr(from.number(), name, value.data(), value.size());
+    if (size >= 0) os::checked(::fsetxattr(to.number(), name, value.data(), size, 0), operation);
+  }
+  os::checked(::fchmod(to.number(), old.st_mode & ALLPERMS), operation);
+}
+
+/// Writes a draft beside the target, and renames it. `old` is empty if there is no file yet.
+void replace(const fs::path& target, const os::Descriptor& old, std::string_view bytes,
+             const std::string& operation, const std::stop_token& stop) {
+  const fs::path draft = folder_of(target) / fmt::format(".fibloop-{:x}", std::random_device()());
+  const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+  const os::Descriptor file(
+      os::checked(::open(draft.c_str(), flags, old ? 0600 : 0666), operation));
+  const os::ScopeExit remove_draft([&] { ::unlink(draft.c_str()); });
+  write_all(file, bytes, operation, stop);
+  if (old) copy_attributes(old, file, operation);
+  os::checked(::fsync(file.number()), operation);
+
+  throw_if_stopped(stop);  // The last moment at which stopping leaves no trace.
+  os::checked(::rename(draft.c_str(), target.c_str()), operation);
+  // The new name is a change to the folder, which a power cut could still undo.
+  const os::Descriptor folder(::open(folder_of(target).c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder && ::fsync(folder.number()) < 0 && errno != EINVAL) {
+    os::throw_errno(operation + " to the disk, after replacing it");
+  }
+}
+
+}  // namespace
+
+std::string read_blocking(const fs::path& path, std::size_t max_size, const std::stop_token& stop) {
+  const std::string operation = operation_on("read", path);
+  const os::Descriptor file(os::checked(::open(path.c_str(), O_RDONLY | never_block), operation));
+  const auto too_large = [&] {
+    return std::length_error(fmt::format("{}: it has more than {} bytes", operation, max_size));
+  };
+
+  // The size is only a hint: the file may be growing, and those in /proc and /sys make theirs up.
+  const struct stat status = status_of(file, operation);
+  const std::size_t hint = std::min<std::size_t>(status.st_size, max_size);
+  char beyond = 0;
+  if (hint == max_size && ::pread(file.number(), &beyond, 1, static_cast<off_t>(hint)) == 1) {
+    throw too_large();
+  }
+  // A named pipe that has no writer yet would read as empty.
+  if (S_ISFIFO(status.st_mode)) block_until_ready(file.number(), POLLIN, stop);
+
+  std::string bytes(hint + 1, '\0');
+  std::size_t size = 0;
+  while (true) {
+    throw_if_stopped(stop);
+    if (size == bytes.size()) bytes.resize(size + std::min(size + 4096, max_size - size) + 1);
+    const std::size_t room = std::min(bytes.size() - size, file_piece_size);
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(file.number(), &bytes[size], room));
+    if (count == 0) break;
+    if (count < 0 && errno == EAGAIN) {
+      block_until_ready(file.number(), POLLIN, stop);
+    } else {
+      size += os::checked(count, operation);
+    }
+    if (size > max_size) throw too_large();
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+void write_blocking(const fs::path& path, std::string_view bytes, const std::stop_token& stop) {
+  const std::string operation = operation_on("write", path);
+  const fs::path target = follow_links(path);
+  std::error_code unreachable;  // Then `open` says why.
+  if (is_symlink(target, unreachable) && is_descriptor_link(target)) {
+    const os::Descriptor stream(os::checked(open_descriptor_link(target), operation));
+    return write_all(stream, bytes, operation, stop);
+  }
+
+  // Opening it first refuses what an ordinary write would, such as a read-only file.
+  const os::Descriptor old(open_for_writing(path, stop));
+  if (!old && errno != ENOENT) os::throw_errno(operation);
+  const bool is_device = old && !S_ISREG(status_of(old, operation).st_mode);
+  if (is_device) return write_all(old, bytes, operation, stop);  // It cannot be replaced.
+  replace(target, old, bytes, operation, stop);
+}
+
+}  // namespace fibloop::detail
