@@ -11,6 +11,7 @@ using namespace fibloop;
 std::string requests_in(std::string_view bytes, std::size_t piece_size) {
   std::string requests;
   support::parse_in_pieces(bytes, piece_size, [&](const http::Request& request) {
+    if ((request.path + '/').find("/../") != std::string::npos) std::abort();
     requests += request.method + request.path + request.query("q").value_or("") + request.body;
     for (const auto [name, value] : request.headers) requests.append(name).append(value);
   });

@@ -3,9 +3,10 @@
 #include <array>
 #include <cstdlib>
 
-#include <fibloop/http/parser.hpp>
-#include <fibloop/websocket/frames.hpp>
-#include <fibloop/websocket/handshake.hpp>
+#include <fibloop/http/detail/parser.hpp>
+#include <fibloop/websocket/detail/handshake.hpp>
+
+#include "../common/fibloop/websocket/decode_in_pieces.hpp"
 
 namespace {
 using namespace fibloop;
@@ -31,17 +32,12 @@ void check_handshake(std::string_view& input) {
   if (response.headers.get("Sec-WebSocket-Accept").value_or("").size() != 28) std::abort();
 }
 
-/// Up to the close. Its code may depend on the split, if the input has two faults.
 std::vector<Frame> frames_in(std::string_view bytes, std::size_t piece_size) {
   constexpr std::size_t max_message = 200;
-  websocket::detail::Decoder decoder;
-  std::vector<Frame> frames;
-  for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
-    for (Frame& frame : decoder.feed(bytes.substr(at, piece_size), max_message)) {
-      if (frame.payload.size() > max_message) std::abort();
-      if (frame.opcode == Opcode::close) return frames;
-      frames.push_back(std::move(frame));
-    }
+  std::vector<Frame> frames = support::decode_in_pieces(bytes, piece_size, max_message);
+  for (const Frame& frame : frames) {
+    if (frame.payload.size() > max_message) std::abort();
+    if (frame.opcode == Opcode::text && !websocket::detail::is_utf8(frame.payload)) std::abort();
   }
   return frames;
 }

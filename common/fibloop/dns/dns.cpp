@@ -2,12 +2,14 @@
 
 #include <ares.h>
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
+#include <fibloop/async/event.hpp>
 #include <fibloop/io/connect.hpp>
 
 namespace fibloop::dns {
@@ -38,20 +40,47 @@ class Lookup {
     check(::ares_set_servers_ports_csv(channel, list.c_str()));
   }
 
-  Promise<Addresses> start(const std::string& host, std::uint16_t port) {
-    const ares_addrinfo_hints hints{.ai_flags = ARES_AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    const auto finish = [](void* self, int status, int /*timeouts*/, ares_addrinfo* answer) {
+  Promise<Addresses> start(std::string host, std::uint16_t port, Delay limit) {
+    host_ = std::move(host);
+    port_ = port;
+    ask(AF_UNSPEC, [](void* self, int status, int /*timeouts*/, ares_addrinfo* answer) {
       auto& lookup = *static_cast<Lookup*>(self);
-      lookup.result_.settle(outcome_of([&] { return lookup.addresses_in(answer, status); }));
-      if (answer != nullptr) ::ares_freeaddrinfo(answer);
-    };
-    ::ares_getaddrinfo(channel_.get(), host.c_str(), std::to_string(port).c_str(), &hints, finish,
-                       this);
-    set_timer();
+      lookup.result_.settle(lookup.take(answer, status));
+    });
+
+    // c-ares gives nothing until it has both the IPv4 and the IPv6 answer, and some networks drop
+    // one of the questions. So after its first retry ask for IPv4 alone, and later for IPv6 alone.
+    const Duration patience = std::min<Duration>(std::chrono::milliseconds(1500), limit.value / 3);
+    ipv4_timer_ = Loop::current().after(patience, [this] { ask_for_only(AF_INET); });
+    ipv6_timer_ = Loop::current().after(2 * patience, [this] { ask_for_only(AF_INET6); });
     return result_.promise();
   }
 
  private:
+  void ask(int family, ares_addrinfo_callback finish) {
+    const ares_addrinfo_hints hints{
+        .ai_flags = ARES_AI_NUMERICSERV, .ai_family = family, .ai_socktype = SOCK_STREAM};
+    const std::string service = std::to_string(port_);
+    // c-ares refuses "0", but gives port 0 if there is no service.
+    ::ares_getaddrinfo(channel_.get(), host_.c_str(), port_ != 0 ? service.c_str() : nullptr,
+                       &hints, finish, this);
+    set_timer();
+  }
+
+  void ask_for_only(int family) {
+    ask(family, [](void* self, int status, int /*timeouts*/, ares_addrinfo* answer) {
+      auto& lookup = *static_cast<Lookup*>(self);
+      Outcome<Addresses> outcome = lookup.take(answer, status);
+      if (outcome.ok()) lookup.result_.settle(std::move(outcome));
+    });
+  }
+
+  Outcome<Addresses> take(ares_addrinfo* answer, int status) const {
+    const std::unique_ptr<ares_addrinfo, void (*)(ares_addrinfo*)> owner(answer,
+                                                                         ::ares_freeaddrinfo);
+    return outcome_of([&] { return addresses_in(answer, status); });
+  }
+
   void check(int status) const {
     if (status == ARES_ETIMEOUT) throw TimedOut();
     if (status != ARES_SUCCESS) throw LookupFailed(operation_ + ": " + ::ares_strerror(status));
@@ -101,9 +130,13 @@ class Lookup {
   }
 
   std::string operation_;
-  Deferred<Addresses> result_;
+  std::string host_;
+  std::uint16_t port_ = 0;
+  Deferred<Addresses> result_{{"a name server"}};
   std::multimap<int, Handle> watchers_;
   Handle timer_;
+  Handle ipv4_timer_;
+  Handle ipv6_timer_;
   // Last, because destroying it calls back.
   std::unique_ptr<ares_channeldata, void (*)(ares_channel)> channel_{nullptr, ::ares_destroy};
 };
@@ -115,6 +148,31 @@ std::optional<os::Address> numeric_address(const std::string& host, std::uint16_
   return outcome_of([&] { return os::Address::parse(text); }).value;
 }
 
+/// Connects once `turn` is set. It sets `next_turn` when it fails, or has had its head start.
+Promise<> attempt(os::Address address, Delay limit, Event& turn, Event& next_turn,
+                  Connection& winner) {
+  constexpr std::chrono::milliseconds head_start(250);
+  co_await turn.wait();
+  const Handle timer = Loop::current().after(head_start, [&next_turn] { next_turn.set(); });
+  try {
+    Connection connection = co_await fibloop::connect(address, limit);
+    if (!winner) winner = std::move(connection);
+  } catch (const std::exception&) {
+    next_turn.set();
+    throw;
+  }
+}
+
+std::error_code cause_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::system_error& error) {
+    return error.code();
+  } catch (const TimedOut&) {
+    return std::make_error_code(std::errc::timed_out);
+  }
+}
+
 }  // namespace
 
 Promise<Addresses> resolve(std::string host, std::uint16_t port, Options options) {
@@ -123,29 +181,41 @@ Promise<Addresses> resolve(std::string host, std::uint16_t port, Options options
   if (host.empty() || host.find('\0') != std::string::npos) {
     throw LookupFailed(operation + ": not a host name");
   }
+  if (std::ranges::any_of(host, [](unsigned char byte) { return byte >= 0x80; })) {
+    throw LookupFailed(operation + ": write the name in its ASCII form, which starts with xn--");
+  }
   Lookup lookup(operation, options.servers);
   try {
-    co_return co_await timeout(lookup.start(host, port), options.lookup_limit);
+    co_return co_await timeout(lookup.start(host, port, options.lookup_limit),
+                               options.lookup_limit);
   } catch (const TimedOut&) {
     throw TimedOut(operation + ": no name server answered in time");
   }
 }
 
+// Each attempt has a head start on the next, and then they run side by side (RFC 8305).
 Promise<Connection> connect(std::string host, std::uint16_t port, Options options) {
   const Addresses addresses = co_await resolve(host, port, options);
-  std::string tried;
-  std::error_code cause;
-  for (const os::Address& address : addresses) {
-    try {
-      co_return co_await fibloop::connect(address, options.attempt_limit);
-    } catch (const std::system_error& error) {
-      cause = error.code();
-    } catch (const TimedOut&) {
-      cause = std::make_error_code(std::errc::timed_out);
-    }
-    tried += (tried.empty() ? "" : ", ") + address.to_string();
+  std::vector<Event> turns(addresses.size() + 1);
+  Connection winner;
+  std::vector<Promise<>> attempts;
+  for (std::size_t index = 0; index < addresses.size(); ++index) {
+    attempts.push_back(
+        attempt(addresses[index], options.attempt_limit, turns[index], turns[index + 1], winner));
   }
-  throw std::system_error(cause, fmt::format("connect to {:?} at {}", host, tried));
+  turns.front().set();
+
+  try {
+    co_await any(std::move(attempts));
+    co_return winner;
+  } catch (const AllFailed& failure) {
+    std::string tried;
+    for (const os::Address& address : addresses) {
+      tried += (tried.empty() ? "" : ", ") + address.to_string();
+    }
+    throw std::system_error(cause_of(failure.errors.back()),
+                            fmt::format("connect to {:?} at {}", host, tried));
+  }
 }
 
 }  // namespace fibloop::dns

@@ -12,9 +12,9 @@ namespace fibloop::dns {
 
 struct Options {
   /// Replaces the name servers and search domains of /etc/resolv.conf. /etc/hosts still counts.
-  std::vector<os::Address> servers;
+  std::vector<os::Address> servers{};
   Delay lookup_limit = std::chrono::seconds(15);
-  /// How long `connect` gives one address before it tries the next.
+  /// How long `connect` gives one address.
   Delay attempt_limit = std::chrono::seconds(10);
 };
 
@@ -28,8 +28,9 @@ struct LookupFailed : std::runtime_error {
 Promise<std::vector<os::Address>> resolve(std::string host, std::uint16_t port,
                                           Options options = {});
 
-/// Tries each of the host's addresses in turn. If none answers, it rejects with the last one's
-/// std::system_error, whose message names every address tried.
+/// Tries the host's addresses in order, and starts on the next when one fails or is silent for 250
+/// ms. The first to answer wins. If none does, it rejects with the last one's std::system_error,
+/// whose message names every address tried.
 Promise<Connection> connect(std::string host, std::uint16_t port, Options options = {});
 
 }  // namespace fibloop::dns

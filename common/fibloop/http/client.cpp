@@ -1,96 +1,77 @@
-// What the client adds to single transfers: look-ups, redirects, deadlines and whole bodies.
+// What the client adds to single transfers: addresses, redirects, deadlines and whole bodies.
 
 #include <fibloop/http/client.hpp>
 
-#include <arpa/inet.h>
-#include <curl/curl.h>
+#include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
-#include <fibloop/http/transfer.hpp>
+#include <fibloop/async/wait_group.hpp>
+#include <fibloop/http/detail/transfer.hpp>
 
 namespace fibloop::http {
 namespace {
 
 using detail::Transfer;
-using Place = detail::TransferPool::Place;
+using detail::Url;
 using Pool = std::shared_ptr<detail::TransferPool>;
 
 constexpr const char* too_late = "the HTTP response did not come in time";
 
-/// An http or https URL, as libcurl reads it.
-class Url {
- public:
-  /// Goes to `text`, which may be relative to where it is now.
-  void follow(const std::string& text) {
-    const CURLUcode code = text.find('\0') != std::string::npos
-                               ? CURLUE_MALFORMED_INPUT
-                               : ::curl_url_set(parts_.get(), CURLUPART_URL, text.c_str(), 0);
-    // The messages leave the URL out, as it may hold a password.
-    if (code != CURLUE_OK) {
-      throw ClientError(
-          fmt::format("not a URL like http://host/path: {}", ::curl_url_strerror(code)));
-    }
-    const std::string scheme = part(CURLUPART_SCHEME);
-    if (scheme != "http" && scheme != "https") {
-      throw ClientError(fmt::format("the URL's scheme must be http or https, not {}", scheme));
-    }
-  }
-
-  std::string text() const { return part(CURLUPART_URL); }
-  std::string host() const { return part(CURLUPART_HOST); }
-  std::uint16_t port() const { return std::stoi(part(CURLUPART_PORT, CURLU_DEFAULT_PORT)); }
-  std::string origin() const {
-    return fmt::format("{}://{}:{}", part(CURLUPART_SCHEME), host(), port());
-  }
-  bool numeric() const {
-    in_addr unused{};
-    return host().starts_with('[') || ::inet_pton(AF_INET, host().c_str(), &unused) == 1;
-  }
-
- private:
-  std::string part(CURLUPart which, unsigned flags = 0) const {
-    char* text = nullptr;
-    ::curl_url_get(parts_.get(), which, &text, flags);
-    const std::unique_ptr<char, void (*)(void*)> owner(text, ::curl_free);
-    return text != nullptr ? text : "";
-  }
-
-  std::unique_ptr<CURLU, void (*)(CURLU*)> parts_{::curl_url(), ::curl_url_cleanup};
-};
-
-/// The host's addresses, in the form that Transfer takes.
-Promise<std::string> look_up(const Url& url, const dns::Options& options) {
-  return dns::resolve(url.host(), url.port(), options)
-      .then([entry = fmt::format("{}:{}", url.host(), url.port())](const auto& addresses) mutable {
-        char separator = ':';
-        for (const os::Address& address : addresses) {
-          const std::string text = address.to_string();
-          entry += std::exchange(separator, ',') + text.substr(0, text.rfind(':'));
-        }
-        return entry;
-      });
+/// What a request may try next: the host's first IPv4 and first IPv6 address, which libcurl races.
+/// It would take more, but libcurl 7.88 stalls on its way from one to the next of the same family.
+std::vector<std::string> first_of_each_family(const std::vector<std::string>& addresses) {
+  const auto is_ipv6 = [](const std::string& text) { return text.find(':') != std::string::npos; };
+  std::vector<std::string> chosen{addresses.front()};
+  const auto other = std::ranges::find(addresses, !is_ipv6(chosen.front()), is_ipv6);
+  if (other != addresses.end()) chosen.push_back(*other);
+  return chosen;
 }
 
-/// The response's head, with a `read` that owns the transfer. `url` must outlive the promise.
-Promise<Response> send_once(Pool pool, Place place, std::shared_ptr<ClientRequest> request,
-                            const Url& url) {
-  std::string addresses;
-  while (true) {
-    auto transfer = std::make_shared<Transfer>(pool, request, addresses, url.numeric());
+/// The response's head, with a `read` that owns the transfer.
+Promise<Response> start(const std::shared_ptr<Transfer>& transfer, std::shared_ptr<Permit> permit,
+                        Delay limit) {
+  return transfer->start(std::move(permit)).then([transfer, limit](Response response) {
+    response.read = [transfer, limit] { return timeout(transfer->read(), limit, too_late); };
+    return response;
+  });
+}
+
+/// Sends the request to the first of the host's addresses that takes a connection. `url` must
+/// outlive the promise.
+Promise<Response> send_by_name(Pool pool, std::shared_ptr<Permit> permit,
+                               std::shared_ptr<ClientRequest> request, const Url& url) {
+  const std::string host = url.host();
+  std::set<std::string> tried;
+  Delay patience = std::chrono::seconds(2);
+  for (int forgotten = 0;;) {
+    const std::vector<std::string> addresses = co_await pool->addresses().find(host);
+    const std::vector<std::string> chosen = first_of_each_family(addresses);
+    tried.insert(chosen.begin(), chosen.end());
+    const bool is_last = tried.size() >= addresses.size();
+
+    const auto transfer = std::make_shared<Transfer>(pool, request, url);
+    transfer->use_addresses(url, chosen);
+    if (!is_last) transfer->limit_connecting(patience);
     try {
-      Response response = co_await transfer->start(place);
-      response.read = [transfer, limit = request->limit] {
-        return timeout(transfer->read(), limit, too_late);
-      };
-      co_return response;
-    } catch (const Transfer::NeedsAddress&) {
-      trace::note("looks up {}", url.host());
+      co_return co_await start(transfer, permit, request->limit);
+    } catch (const Transfer::NotConnected&) {
+      pool->addresses().put_last(host, chosen);
+      if (is_last) throw;
+      patience = 2 * patience.value;  // In case it is the network that is slow.
+    } catch (const Transfer::AddressesForgotten&) {
+      if (++forgotten > 3) throw;
     }
-    addresses = co_await look_up(url, pool->options().dns);
   }
+}
+
+Promise<Response> send_once(const Pool& pool, const std::shared_ptr<Permit>& permit,
+                            const std::shared_ptr<ClientRequest>& request, const Url& url) {
+  if (!url.numeric()) return send_by_name(pool, permit, request, url);
+  return start(std::make_shared<Transfer>(pool, request, url), permit, request->limit);
 }
 
 bool is_redirect(const Response& response) {
@@ -125,17 +106,15 @@ ClientRequest redirected(const ClientRequest& request, int status, bool same_ori
 
 Promise<Response> follow_redirects(Pool pool, std::shared_ptr<ClientRequest> request) {
   const int most = pool->options().max_redirects;
-  Url url;
-  url.follow(request->url);
-  const Place place = pool->take_place();
+  Url url(request->url);
+  const std::shared_ptr<Permit> permit = pool->admit_request();
   for (int redirects = 0;; ++redirects) {
-    request->url = url.text();
-    Response response = co_await send_once(pool, place, request, url);
+    Response response = co_await send_once(pool, permit, request, url);
     if (most == 0 || !is_redirect(response)) co_return response;
     if (redirects >= most) throw ClientError(fmt::format("more than {} redirects", most));
 
     const std::string origin = url.origin();
-    url.follow(std::string(*response.headers.get("Location")));
+    url.follow(*response.headers.get("Location"));
     const bool same_origin = same_ignoring_case(origin, url.origin());
     request = std::make_shared<ClientRequest>(redirected(*request, response.status, same_origin));
   }
@@ -154,20 +133,45 @@ Promise<Response> with_whole_body(Promise<Response> head, std::size_t max_body) 
   }
 }
 
+Promise<Response> open_on(const Pool& pool, ClientRequest request) {
+  const auto shared = std::make_shared<ClientRequest>(std::move(request));
+  return timeout(follow_redirects(pool, shared), shared->limit, too_late);
+}
+
+/// Makes the request's `read` count its unfinished calls. A transfer that ends early cancels the
+/// call in progress, which may use the caller's variables until it has unwound.
+std::shared_ptr<WaitGroup> count_reads(ClientRequest& request) {
+  auto reads = std::make_shared<WaitGroup>();
+  if (!request.read) return reads;
+  request.read = [read = std::move(request.read), reads]() mutable {
+    Promise<std::string> piece = read().finally([reads] { reads->done(); });
+    reads->add();
+    return piece;
+  };
+  return reads;
+}
+
 }  // namespace
 
 Client::Client(ClientOptions options)
     : pool_(std::make_shared<detail::TransferPool>(std::move(options))) {}
 
 Promise<Response> Client::open(ClientRequest request) const {
-  const auto shared = std::make_shared<ClientRequest>(std::move(request));
-  return timeout(follow_redirects(pool_, shared), shared->limit, too_late);
+  pool_->require_own_thread();
+  const std::shared_ptr<WaitGroup> reads = count_reads(request);
+  return open_on(pool_, std::move(request)).on_settled([reads](Outcome<Response> head) {
+    if (head.ok()) return resolved(head.take());  // The upload may go on beside the download.
+    return reads->wait().then([reads, error = head.error] { return rejected<Response>(error); });
+  });
 }
 
 Promise<Response> Client::fetch(ClientRequest request) const {
+  pool_->require_own_thread();
+  const std::shared_ptr<WaitGroup> reads = count_reads(request);
   const Delay limit = request.limit;
-  return timeout(with_whole_body(open(std::move(request)), pool_->options().max_body), limit,
-                 too_late);
+  const std::size_t max_body = pool_->options().max_body;
+  return timeout(with_whole_body(open_on(pool_, std::move(request)), max_body), limit, too_late)
+      .finally([reads] { return reads->wait(); });
 }
 
 }  // namespace fibloop::http

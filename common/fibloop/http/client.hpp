@@ -7,11 +7,11 @@
 namespace fibloop::http {
 
 struct ClientRequest {
-  std::string url;
+  std::string url{};
   std::string method = "GET";
-  Headers headers;
-  std::string body;
-  BodySource read;  ///< If set, the body comes from here instead.
+  Headers headers{};
+  std::string body{};
+  BodySource read{};  ///< If set, the body comes from here instead.
   /// For all of `fetch`. For `open`: up to the response's head, and then for each piece.
   Delay limit = std::chrono::seconds(30);
 };
@@ -21,8 +21,8 @@ struct ClientOptions {
   int max_redirects = 5;              ///< With 0, a redirect is returned like any other response.
   int max_connections_per_host = 16;  ///< Further requests wait for one of them.
   std::size_t max_requests = 1024;    ///< In flight or waiting. One more is refused at once.
-  std::string authority_file;         ///< PEM certificates to trust in place of the system's.
-  dns::Options dns;
+  std::string authority_file{};       ///< PEM certificates to trust in place of the system's.
+  dns::Options dns{};
 };
 
 /// There is no usable response: a bad URL, a refused connection or certificate, a passed limit.
@@ -37,6 +37,7 @@ class TransferPool;
 
 /// Promises reject with ClientError, dns::LookupFailed, TimedOut, Cancelled, or the error of the
 /// request's own `read`. Copies share the connections, and requests may outlive their client.
+/// It belongs to the thread that made it: a call from another throws std::logic_error.
 class Client {
  public:
   explicit Client(ClientOptions options = {});

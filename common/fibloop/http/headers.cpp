@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 namespace fibloop::http {
 namespace {
@@ -53,9 +53,15 @@ void Headers::add(std::string_view name, std::string_view value) {
     throw std::invalid_argument(
         fmt::format("the value of {} has a line break or another control character", name));
   }
-  fmt::memory_buffer line;  // Apart from `lines_`, because the arguments may be views of that.
-  fmt::format_to(fmt::appender(line), FMT_COMPILE("{}:{}\n"), name, value);
-  lines_.append(line.data(), line.size());
+  append(std::string(name), std::string(value));  // Copies, as they may be views of `lines_`.
+}
+
+void Headers::append(std::string_view name, std::string_view value) {
+  const std::size_t start = lines_.size();
+  lines_.resize(start + name.size() + value.size() + 2);
+  char* const colon = std::ranges::copy(name, &lines_[start]).out;
+  *colon = ':';
+  *std::ranges::copy(value, colon + 1).out = '\n';
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
@@ -68,7 +74,7 @@ void Headers::set(std::string_view name, std::string_view value) {
 void Headers::remove(std::string_view name) {
   Headers kept;
   for (const Field field : *this) {
-    if (!same_ignoring_case(field.name, name)) kept.add(field.name, field.value);
+    if (!same_ignoring_case(field.name, name)) kept.append(field.name, field.value);
   }
   *this = std::move(kept);
 }

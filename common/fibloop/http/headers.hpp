@@ -8,9 +8,13 @@
 
 namespace fibloop::http {
 
+namespace detail {
+class RequestParser;
+}
+
 struct Field {
-  std::string_view name;
-  std::string_view value;
+  std::string_view name{};
+  std::string_view value{};
 };
 
 /// Names match whatever their case, and order is kept. Views last until the next change.
@@ -47,6 +51,11 @@ class Headers {
   static Iterator end() { return Iterator({}); }
 
  private:
+  friend class detail::RequestParser;
+
+  /// For a field that has been checked already, and is not a view of these headers.
+  void append(std::string_view name, std::string_view value);
+
   std::string lines_;  // "name:value\n" for each, so that all share one allocation.
 };
 

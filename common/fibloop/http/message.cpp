@@ -26,6 +26,8 @@ std::optional<std::string> Request::query(std::string_view name) const {
 std::string percent_encode(std::string_view text) {
   constexpr std::string_view plain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
+  if (text == ".") return "%2E";
+  if (text == "..") return "%2E%2E";
   std::string encoded;
   for (const char byte : text) {
     encoded += plain.find(byte) != std::string_view::npos

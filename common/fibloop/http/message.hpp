@@ -14,12 +14,12 @@ namespace fibloop::http {
 using BodySource = Function<Promise<std::string>()>;
 
 struct Request {
-  std::string method;
-  std::string target;  ///< As it was sent: "/a%20b?x=1".
-  std::string path;    ///< Decoded, and without the query: "/a b". It may hold "..".
-  Headers headers;
-  std::string body;  ///< All of it, unless it is streamed.
-  BodySource read;   ///< Set for the requests that `ServerOptions::stream_body_if` picks.
+  std::string method{};
+  std::string target{};  ///< As it was sent: "/a%20b?x=1".
+  std::string path{};    ///< Decoded, and without the query: "/a b". No segment is "." or "..".
+  Headers headers{};
+  std::string body{};  ///< All of it, unless it is streamed.
+  BodySource read{};   ///< Set for the requests that `ServerOptions::stream_body_if` picks.
 
   /// The decoded value of the query's first parameter with that name.
   std::optional<std::string> query(std::string_view name) const;
@@ -27,11 +27,11 @@ struct Request {
 
 struct Response {
   int status = 200;
-  Headers headers;
-  std::string body;
-  BodySource read;  ///< If set, the body comes from here instead.
+  Headers headers{};
+  std::string body{};
+  BodySource read{};  ///< If set, the body comes from here instead.
   /// With status 101: gets the connection, and any bytes that came after the request.
-  Function<void(Connection, std::string_view)> upgrade;
+  Function<void(Connection, std::string_view)> upgrade{};
 };
 
 /// A handler throws this to answer with a status and a message that the client may see.
@@ -42,7 +42,9 @@ struct Refusal : std::runtime_error {
   int status;
 };
 
-/// Makes any text safe as one segment of a path or one value in a query.
+/// Makes any text safe as one segment of a path or one value in a query. No encoding lets "." or
+/// ".." be a segment, so the client and the server both refuse a path with what this gives for
+/// those.
 std::string percent_encode(std::string_view text);
 /// Throws a Refusal with 400 for a stray "%", or for "%00".
 std::string percent_decode(std::string_view text);

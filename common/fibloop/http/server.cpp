@@ -1,57 +1,71 @@
 #include <fibloop/http/server.hpp>
 
-#include <fibloop/http/session.hpp>
+#include <fibloop/http/detail/server_state.hpp>
+#include <fibloop/http/detail/session.hpp>
 
 namespace fibloop::http {
 
-void detail::Site::add(Connection connection) {
-  sessions.push_back(*std::make_unique<Session>(*this, std::move(connection)).release());
-  sessions.back().advance();
+void detail::ServerState::add(Connection connection) {
+  auto* const session = new Session(*this, std::move(connection));
+  sessions.push_back(*session);
+  unfinished.add();
+  session->advance();
 }
 
-void detail::Site::remove(Session& session) {
-  sessions.erase_and_dispose(sessions.iterator_to(session), std::default_delete<Session>());
-  if (!sessions.empty()) return;
-  for (Deferred<>& waiter : std::exchange(drained, {})) waiter.resolve();
+void detail::ServerState::remove(Session& session) {
+  delete &session;  // It leaves the list by itself.
+  unfinished.done();
 }
 
-void detail::Site::stop_listening() {
-  draining = true;
-  for (Listener& listener : listeners) listener.close();
+void detail::ServerState::cancel_handshakes() {
   for (const auto& handshake : handshakes) handshake.cancel();
 }
 
-Server::Server(Handler handler, ServerOptions options) : site_(std::make_shared<detail::Site>()) {
-  site_->handler = std::move(handler);
-  site_->options = std::move(options);
+Server::Server(Handler handler, ServerOptions options)
+    : state_(std::make_shared<detail::ServerState>()) {
+  state_->handler = std::move(handler);
+  state_->options = std::move(options);
 }
 
 Server::~Server() {
-  site_->stop_listening();
-  site_->listeners.clear();
-  while (!site_->sessions.empty()) site_->remove(site_->sessions.front());
+  state_->shutting_down = true;
+  state_->listeners.clear();
+  state_->cancel_handshakes();
+  while (!state_->sessions.empty()) state_->remove(state_->sessions.front());
 }
 
 os::Address Server::listen(Listener listener, Function<Promise<Connection>(Connection)> handshake) {
-  if (site_->draining) throw std::logic_error("this server has been shut down");
+  state_->thread.require("an HTTP server");
+  if (state_->shutting_down) throw std::logic_error("this server has been shut down");
   listener.serve([this, handshake = std::move(handshake)](Connection connection) mutable {
-    if (!handshake) return serve(std::move(connection));
-    const auto place =
-        site_->handshakes.insert(site_->handshakes.end(), handshake(std::move(connection)));
-    place->on_settled([site = site_, place](Outcome<Connection> outcome) {
-      site->handshakes.erase(place);
-      if (outcome.ok() && !site->draining) site->add(outcome.take());
-    });
+    handshake ? serve_after(handshake(std::move(connection))) : serve(std::move(connection));
   });
-  return site_->listeners.emplace_back(std::move(listener)).address();
+  return state_->listeners.emplace_back(std::move(listener)).address();
 }
 
-void Server::serve(Connection connection) { site_->add(std::move(connection)); }
+void Server::serve(Connection connection) {
+  state_->thread.require("an HTTP server");
+  state_->add(std::move(connection));
+}
+
+void Server::serve_after(Promise<Connection> handshake) {
+  const auto position = state_->handshakes.insert(state_->handshakes.end(), handshake);
+  state_->unfinished.add();
+  const auto finish = [state = state_, position](Outcome<Connection> outcome) {
+    state->handshakes.erase(position);
+    if (outcome.ok() && !state->shutting_down) state->add(outcome.take());
+    state->unfinished.done();
+  };
+  handshake.on_settled(finish).detach();
+}
 
 Promise<> Server::shutdown() {
-  site_->stop_listening();
-  for (detail::Session& session : site_->sessions) session.advance();
-  return site_->sessions.empty() ? resolved() : site_->drained.emplace_back().promise();
+  state_->thread.require("an HTTP server");
+  state_->shutting_down = true;
+  for (Listener& listener : state_->listeners) listener.drain();
+  state_->cancel_handshakes();
+  for (detail::Session& session : state_->sessions) session.advance();
+  return state_->unfinished.wait();
 }
 
 }  // namespace fibloop::http

@@ -17,18 +17,21 @@ using Reply = std::variant<Response, Promise<Response>>;
 using Handler = Function<Reply(Request&)>;
 
 struct ServerOptions {
-  std::size_t max_head = std::size_t{16} * 1024;    ///< Request line and headers; then 431.
+  std::size_t max_head = std::size_t{16} * 1024;    ///< Request line and headers; 414 or 431.
   std::size_t max_body = std::size_t{1024} * 1024;  ///< Unless it is streamed; then 413.
   /// For a whole head, and for each further KiB of a body; then 408.
   Delay read_limit = std::chrono::seconds(10);
   /// A client that neither asks for anything nor takes what was sent is closed after this.
   Delay idle_limit = std::chrono::seconds(60);
   /// Picks requests whose handler starts after the head, and takes any amount from `request.read`.
-  Function<bool(const Request&)> stream_body_if;
+  Function<bool(const Request&)> stream_body_if{};
+  /// A client that has ended its output may have left. It counts as gone once its handler has taken
+  /// this long over the response, or over the next piece of a streamed one.
+  Delay half_close_limit = std::chrono::seconds(2);
 };
 
 namespace detail {
-struct Site;
+struct ServerState;
 }
 
 /// Destroying it closes its listeners and connections, and cancels the handlers that still wait.
@@ -49,11 +52,13 @@ class Server {
   void serve(Connection connection);
 
   /// Stops listening, answers the requests that have begun to arrive, and resolves when the last
-  /// connection has closed. Give it a `timeout` for a grace period.
+  /// connection has closed and the last handler has ended. Give it a `timeout` for a grace period.
   Promise<> shutdown();
 
  private:
-  std::shared_ptr<detail::Site> site_;
+  void serve_after(Promise<Connection> handshake);
+
+  std::shared_ptr<detail::ServerState> state_;
 };
 
 }  // namespace fibloop::http

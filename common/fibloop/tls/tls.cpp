@@ -4,21 +4,25 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include <fmt/format.h>
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/events.hpp>
+#include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::tls {
 namespace {
 
+using detail::CleanErrorQueue;
+
 /// Throws the oldest error in OpenSSL's queue, which is the root cause.
 [[noreturn]] void throw_error(std::string_view operation) {
   const unsigned long code = ::ERR_get_error();
-  ::ERR_clear_error();
   const char* const reason = ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code))
                                                     : ::ERR_reason_error_string(code);
   throw Error(fmt::format("{}: {}", operation, reason != nullptr ? reason : "failed"));
@@ -29,10 +33,13 @@ void require(bool success, std::string_view operation) {
 }
 
 std::shared_ptr<SSL_CTX> make_context(const SSL_METHOD* role, int verification) {
-  ::ERR_clear_error();
+  const CleanErrorQueue clean;
   std::shared_ptr<SSL_CTX> context(::SSL_CTX_new(role), ::SSL_CTX_free);
   require(context != nullptr, "set up TLS");
-  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  // The system's configuration may ask for more.
+  if (SSL_CTX_get_min_proto_version(context.get()) < TLS1_2_VERSION) {
+    SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  }
   ::SSL_CTX_set_verify(context.get(), verification, nullptr);
   // Without renegotiation, a read never has to write nor a write to read.
   ::SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
@@ -43,13 +50,59 @@ std::shared_ptr<SSL_CTX> make_context(const SSL_METHOD* role, int verification) 
   return context;
 }
 
+std::shared_ptr<SSL_CTX> make_client_context() {
+  std::shared_ptr<SSL_CTX> context = make_context(::TLS_client_method(), SSL_VERIFY_PEER);
+  // A trusted intermediate is enough, without the root above it.
+  ::X509_STORE_set_flags(::SSL_CTX_get_cert_store(context.get()), X509_V_FLAG_PARTIAL_CHAIN);
+  return context;
+}
+
+void load_authorities(SSL_CTX& context, const std::string& file) {
+  const CleanErrorQueue clean;
+  require(::SSL_CTX_load_verify_file(&context, file.c_str()) == 1,
+          fmt::format("load PEM certificates from {:?}", file));
+}
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Whether it has certificates under the names that OpenSSL looks for, such as "3513523f.0".
+bool is_certificate_folder(const std::string& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == ".0") return true;
+  }
+  return false;
+}
+
+// A folder is read one certificate at a time, on demand. So the system's bundle, which has the same
+// certificates, is loaded only on a system that has no such folder.
+std::shared_ptr<SSL_CTX> make_system_context(std::string file, std::string folder) {
+  if (folder.empty()) {
+    folder = ::X509_get_default_cert_dir();
+    const char* const bundle = ::X509_get_default_cert_file();
+    if (file.empty() && !is_certificate_folder(folder) && std::filesystem::exists(bundle)) {
+      file = bundle;
+    }
+  }
+  std::shared_ptr<SSL_CTX> context = make_client_context();
+  if (!file.empty()) load_authorities(*context, file);
+  const CleanErrorQueue clean;
+  require(::SSL_CTX_load_verify_dir(context.get(), folder.c_str()) == 1,
+          "find the system's certificates");
+  return context;
+}
+
 /// OpenSSL's state for one connection. Its bytes go through the Transport below, not straight to
 /// the socket, so they raise no SIGPIPE and show in traces.
 class Channel {
  public:
-  Channel(Connection below, SSL_CTX* context)
-      : below_(std::move(below)), ssl_(::SSL_new(context), ::SSL_free) {
+  Channel(Connection below, SSL_CTX* context) : below_(std::move(below)) {
     if (!below_) throw std::invalid_argument("TLS needs an open connection");
+    const CleanErrorQueue clean;
+    ssl_.reset(::SSL_new(context));
     static const BIO_METHOD* const method = make_method();
     BIO* const link = ssl_ ? ::BIO_new(method) : nullptr;
     require(link != nullptr, "set up TLS");
@@ -63,7 +116,7 @@ class Channel {
   /// Makes one OpenSSL call. Returns its result, 0 at the peer's end, or nothing if it must wait.
   template <typename Call>
   std::optional<int> attempt(std::string_view operation, Call call) {
-    ::ERR_clear_error();
+    const CleanErrorQueue clean;
     const int result = call(ssl());
     if (failure_) std::rethrow_exception(failure_);
     if (result > 0) return result;
@@ -131,7 +184,7 @@ class Channel {
   }
 
   Connection below_;
-  std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
+  std::unique_ptr<SSL, void (*)(SSL*)> ssl_{nullptr, ::SSL_free};
   std::exception_ptr failure_;
 };
 
@@ -149,7 +202,7 @@ class TlsTransport final : public Transport {
 
   int number() const override { return channel_->below().number(); }
   os::Socket* socket() override { return channel_->below().socket(); }
-  void shutdown_write() override { end_output(channel_); }
+  void shutdown_write() override { end_output(channel_).detach(); }
 
   // OpenSSL takes one record at a time from below. If all of it fits the caller's buffer, then
   // whatever is unread is still in the kernel, where the loop can see it.
@@ -185,6 +238,7 @@ class TlsTransport final : public Transport {
 
 Identity::Identity(const std::string& certificate_file, const std::string& key_file)
     : context(make_context(::TLS_server_method(), SSL_VERIFY_NONE)) {
+  const CleanErrorQueue clean;
   require(::SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) == 1,
           fmt::format("load a PEM certificate from {:?}", certificate_file));
   require(::SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) == 1 &&
@@ -192,15 +246,26 @@ Identity::Identity(const std::string& certificate_file, const std::string& key_f
           fmt::format("load that certificate's unencrypted PEM key from {:?}", key_file));
 }
 
-// The folder is read one certificate at a time, on demand. Parsing the bundle would stall the loop.
-Trust::Trust() : context(make_context(::TLS_client_method(), SSL_VERIFY_PEER)) {
-  require(::SSL_CTX_set_default_verify_dir(context.get()) == 1, "find the system's certificates");
+Trust::Trust() {
+  // Every `connect` makes one by default, and parsing a bundle of certificates stalls the loop.
+  thread_local std::pair<std::string, std::string> last_settings;
+  thread_local std::shared_ptr<SSL_CTX> last_context;
+  const std::pair settings(variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR"));
+  if (!last_context || settings != last_settings) {
+    last_context = make_system_context(settings.first, settings.second);
+    last_settings = settings;
+  }
+  context = last_context;
 }
 
-Trust::Trust(const std::string& authority_file)
-    : context(make_context(::TLS_client_method(), SSL_VERIFY_PEER)) {
-  require(::SSL_CTX_load_verify_file(context.get(), authority_file.c_str()) == 1,
-          fmt::format("load PEM certificates from {:?}", authority_file));
+Trust::Trust(const std::string& authority_file) : context(make_client_context()) {
+  load_authorities(*context, authority_file);
+}
+
+bool Trust::apply_to(SSL_CTX* other) const {
+  const long oldest_version = SSL_CTX_get_min_proto_version(context.get());
+  return SSL_CTX_set1_verify_cert_store(other, ::SSL_CTX_get_cert_store(context.get())) == 1 &&
+         SSL_CTX_set_min_proto_version(other, oldest_version) == 1;
 }
 
 Promise<Connection> accept(Connection connection, Identity identity, Delay limit) {
@@ -218,7 +283,8 @@ Promise<Connection> connect(Connection connection, std::string host, Trust trust
   }
   auto channel = std::make_shared<Channel>(std::move(connection), trust.context.get());
   SSL* const ssl = channel->ssl();
-  if (::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(ssl), host.c_str()) != 1) {
+  if (const CleanErrorQueue clean;
+      ::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(ssl), host.c_str()) != 1) {
     ::SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     require(
         ::SSL_set1_host(ssl, host.c_str()) == 1 && SSL_set_tlsext_host_name(ssl, host.c_str()) == 1,

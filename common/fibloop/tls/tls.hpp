@@ -26,12 +26,17 @@ struct Identity {
   std::shared_ptr<ssl_ctx_st> context;
 };
 
-/// Whose certificates a client believes. Copies are cheap.
+/// Whose certificates a client believes. Each may be a root or an intermediate. Copies are cheap.
 struct Trust {
-  /// The authorities in the system's certificate folder.
+  /// The system's authorities: those in its certificate folder or in SSL_CERT_DIR, and those in
+  /// SSL_CERT_FILE.
   Trust();
   /// Only those in this PEM file.
   explicit Trust(const std::string& authority_file);
+
+  /// For another library's OpenSSL context, such as libcurl's: makes it believe the same
+  /// certificates, and accept the same versions of TLS. Returns whether that worked.
+  bool apply_to(ssl_ctx_st* other) const;
 
   std::shared_ptr<ssl_ctx_st> context;
 };

@@ -1,2 +1,4 @@
-fibloop_layer(websocket SOURCES frames.cpp handshake.cpp peer.cpp websocket.cpp LINK fibloop_http
-              HEADERS wslay/wslay.h openssl/evp.h LIBRARIES wslay crypto)
+fibloop_layer(websocket
+  SOURCES websocket.cpp detail/frames.cpp detail/handshake.cpp detail/peer.cpp
+  LINK fibloop_http
+  HEADERS simdjson.h openssl/evp.h LIBRARIES simdjson crypto)

@@ -2,60 +2,65 @@
 
 #include <fmt/format.h>
 
-#include <fibloop/websocket/handshake.hpp>
-#include <fibloop/websocket/peer.hpp>
+#include <fibloop/websocket/detail/handshake.hpp>
+#include <fibloop/websocket/detail/peer.hpp>
 
 namespace fibloop::websocket {
 
-Promise<std::optional<Message>> Socket::receive() const { return peer_->receive(); }
+Promise<std::optional<Message>> Socket::receive() const { return peer().receive(); }
 
 Promise<bool> Socket::send(std::string_view text) const {
-  return peer_->send(detail::Opcode::text, text);
+  if (!detail::is_utf8(text)) {
+    throw std::invalid_argument(
+        "a WebSocket's text must be UTF-8: use send_binary for other bytes");
+  }
+  return peer().send(detail::Opcode::text, text);
 }
 
 Promise<bool> Socket::send_binary(std::string_view bytes) const {
-  return peer_->send(detail::Opcode::binary, bytes);
+  return peer().send(detail::Opcode::binary, bytes);
 }
+
+Promise<> Socket::departure() const { return peer().departure(); }
 
 void Socket::close(int code) const {
-  const auto within = [code](int first, int last) { return code >= first && code <= last; };
-  if (!within(1000, 1003) && !within(1007, 1014) && !within(3000, 4999)) {
+  if (!detail::is_close_code(code)) {
     throw std::invalid_argument(fmt::format("a WebSocket cannot close with code {}", code));
   }
-  peer_->close_with(detail::close_payload(code));
+  peer().close_with(detail::close_payload(code));
 }
 
-void detail::Hub::remove(Peers::iterator place) {
-  peers.erase(place);
-  if (!peers.empty()) return;
-  for (Deferred<>& waiter : std::exchange(drained, {})) waiter.resolve();
+detail::Peer& Socket::peer() const {
+  peer_->require_servers_thread();
+  return *peer_;
 }
 
-Server::Server(Options options) : hub_(std::make_shared<detail::Hub>()) {
-  hub_->options = std::move(options);
+Server::Server(Options options) : state_(std::make_shared<detail::ServerState>()) {
+  state_->options = std::move(options);
 }
 
 Server::~Server() {
-  hub_->draining = true;
-  for (const auto& peer : std::exchange(hub_->peers, {})) peer->abort();
+  state_->shutting_down = true;
+  for (const auto& peer : std::exchange(state_->peers, {})) peer->abort();
 }
 
 http::Response Server::upgrade(const http::Request& request, Function<Promise<>(Socket)> start) {
-  http::Response response = detail::answer_handshake(request, hub_->options.allowed_origins);
+  state_->thread.require("a WebSocket server");
+  http::Response response = detail::answer_handshake(request, state_->options.allowed_origins);
   if (response.status != 101) return response;
-  response.upgrade = [hub = hub_, start = std::move(start)](Connection connection,
-                                                            std::string_view early) mutable {
-    const auto peer = std::make_shared<detail::Peer>(hub, std::move(connection));
+  response.upgrade = [state = state_, start = std::move(start)](Connection connection,
+                                                                std::string_view early) mutable {
+    const auto peer = std::make_shared<detail::Peer>(state, std::move(connection));
     peer->start(start(Socket(peer)), early);
   };
   return response;
 }
 
 Promise<> Server::shutdown() {
-  hub_->draining = true;
-  for (const auto& peer : hub_->peers)
-    peer->close_when_idle(detail::close_payload(detail::going_away));
-  return hub_->peers.empty() ? resolved() : hub_->drained.emplace_back().promise();
+  state_->thread.require("a WebSocket server");
+  state_->shutting_down = true;
+  for (const auto& peer : state_->peers) peer->shut_down();
+  return state_->unfinished.wait();
 }
 
 }  // namespace fibloop::websocket

@@ -11,11 +11,11 @@ namespace fibloop::websocket {
 
 namespace detail {
 class Peer;
-struct Hub;
+struct ServerState;
 }  // namespace detail
 
 struct Message {
-  std::string data;
+  std::string data{};
   bool binary = false;  ///< Otherwise `data` is valid UTF-8.
 };
 
@@ -28,10 +28,15 @@ class Socket {
   /// time may wait. Cancelling it loses no message.
   Promise<std::optional<Message>> receive() const;
 
-  /// Queues UTF-8 text. Resolves to true when there is room for more, and to false if the
+  /// Queues a message at once. Resolves to true when there is room for more, and to false if the
   /// connection is over. A broadcast need not wait: a client that lags by `max_queued` is dropped.
+  /// `send` throws std::invalid_argument if the text is not UTF-8.
   Promise<bool> send(std::string_view text) const;
   Promise<bool> send_binary(std::string_view bytes) const;
+
+  /// Resolves once the client has gone: it has sent its close, or the connection has ended. Race
+  /// long work against it. Messages that came earlier may still wait for `receive`.
+  Promise<> departure() const;
 
   /// Starts the closing handshake, after what is queued. Safe to repeat. Throws
   /// std::invalid_argument for a code that RFC 6455 does not allow.
@@ -41,18 +46,26 @@ class Socket {
   std::strong_ordering operator<=>(const Socket&) const = default;
 
  private:
+  detail::Peer& peer() const;
+
   std::shared_ptr<detail::Peer> peer_;
 };
 
 struct Options {
   std::size_t max_message = std::size_t{1024} * 1024;  ///< A larger one closes with 1009.
+  /// Unsent bytes, besides the largest message, beyond which a further message drops the client.
   std::size_t max_queued = std::size_t{4} * 1024 * 1024;
   /// A client that is silent for this long gets a ping, and as long again to answer.
   Delay ping_interval = std::chrono::seconds(30);
   /// How long a closing handshake may go without progress.
   Delay close_limit = std::chrono::seconds(5);
   /// Whose pages may connect, besides the server's own: "https://example.org", or "*" for all.
-  std::vector<std::string> allowed_origins;
+  std::vector<std::string> allowed_origins{};
+  /// Closes with 1001 once the task has waited this long in `receive`, with no message either way.
+  Delay idle_limit = Duration::max();
+  /// When the client has closed or the server shuts down: how long a task that has answered its
+  /// last message may take to call `receive` again. After that it counts as one that only sends.
+  Delay receive_limit = std::chrono::milliseconds(500);
 };
 
 /// Destroying it closes its connections at once, and cancels their tasks.
@@ -73,14 +86,15 @@ class Server {
     });
   }
 
-  /// Closes each socket with 1001 once its task has dealt with the messages received so far.
-  /// Resolves when the last one is gone. Give it a `timeout` for a grace period.
+  /// Closes each socket with 1001 once its task has dealt with the messages that have arrived, read
+  /// or not. Resolves when all sockets and tasks have ended. Give it a `timeout` for a grace
+  /// period.
   Promise<> shutdown();
 
  private:
   http::Response upgrade(const http::Request& request, Function<Promise<>(Socket)> start);
 
-  std::shared_ptr<detail::Hub> hub_;
+  std::shared_ptr<detail::ServerState> state_;
 };
 
 }  // namespace fibloop::websocket

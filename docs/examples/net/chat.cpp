@@ -1,10 +1,12 @@
 // A chat room: every message goes to everyone. Open the address that it prints in two tabs.
 // Usage: example_chat [--port PORT]
 
+#include <csignal>
 #include <set>
 
 #include <fmt/format.h>
 
+#include <fibloop/async.hpp>
 #include <fibloop/http/server.hpp>
 #include <fibloop/os/scope_exit.hpp>
 #include <fibloop/websocket/websocket.hpp>
@@ -36,7 +38,7 @@ class Room {
  private:
   // It waits for nobody, or one slow guest would stop the room. Whoever lags too far is dropped.
   void broadcast(const std::string& line) {
-    for (const websocket::Socket& guest : guests_) guest.send(line);
+    for (const websocket::Socket& guest : guests_) guest.send(line).detach();
   }
 
   std::set<websocket::Socket> guests_;
@@ -47,11 +49,7 @@ http::Response file(std::string_view type, std::string text) {
   return {.headers = {{"Content-Type", type}}, .body = std::move(text)};
 }
 
-int main(int argc, char** argv) try {
-  const bool has_port = argc == 3 && argv[1] == std::string_view("--port");
-  if (argc != 1 && !has_port) throw std::invalid_argument("the only option is --port PORT");
-  Room room;
-  Loop loop;
+void serve(Room& room, std::string_view port) {
   websocket::Server sockets({.max_message = 4096});
   http::Server server([&](http::Request& request) -> http::Response {
     if (request.path == "/") return file("text/html; charset=utf-8", page);
@@ -59,9 +57,18 @@ int main(int argc, char** argv) try {
     if (request.path != "/room") throw http::Refusal(404, "try /");
     return sockets.accept(request, [&](websocket::Socket guest) { return room.host(guest); });
   });
-  fmt::print("listening on {}\n", server.listen(has_port ? argv[2] : "12021").to_string());
+  const Promise<> interrupted = signalled(SIGINT);
+  fmt::print("listening on {}\n", server.listen(port).to_string());
   std::fflush(stdout);
-  loop.run();
+  await(interrupted);
+  await(sockets.shutdown());  // Each guest is told that the room closes.
+}
+
+int main(int argc, char** argv) try {
+  const bool has_port = argc == 3 && argv[1] == std::string_view("--port");
+  if (argc != 1 && !has_port) throw std::invalid_argument("the only option is --port PORT");
+  Room room;
+  run([&] { serve(room, has_port ? argv[2] : "12021"); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

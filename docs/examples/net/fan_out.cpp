@@ -9,10 +9,8 @@
 using namespace fibloop;
 using namespace std::chrono_literals;
 
-int main(int argc, char** argv) try {
-  const std::vector<std::string> urls(argv + 1, argv + argc);
-  if (urls.empty()) throw std::invalid_argument("give one or more URLs");
-  const Loop loop;
+/// Returns the exit code.
+int fetch_all(const std::vector<std::string>& urls) {
   const http::Client client;
 
   std::vector<Promise<http::Response>> fetches;
@@ -30,6 +28,12 @@ int main(int argc, char** argv) try {
     }
   }
   return exit_code;
+}
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> urls(argv + 1, argv + argc);
+  if (urls.empty()) throw std::invalid_argument("give one or more URLs");
+  return run([&] { return fetch_all(urls); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

@@ -55,8 +55,9 @@ TEST_F(Dns, ANumericHostOrLocalhostNeedsNoServer) {
 
 TEST_F(Dns, AMalformedNameIsRefused) {
   mock.keep_answering({1});
-  for (const std::string& name : {std::string(), std::string("a.test\0b", 8),
-                                  std::string("a..test"), std::string(70, 'a') + ".test"}) {
+  for (const std::string& name :
+       {std::string(), std::string("a.test\0b", 8), std::string("a..test"),
+        std::string("b\u00fccher.test"), std::string(70, 'a') + ".test"}) {
     EXPECT_THAT(failure_of<dns::LookupFailed>(dns::resolve(name, 80, mock.options())),
                 HasSubstr("name"));
   }
@@ -76,6 +77,19 @@ TEST_F(Dns, ASilentServerIsPassedOverForTheNext) {
   second.keep_answering({3});
   const dns::Options options{.servers = {mock.options().servers[0], second.options().servers[0]}};
   EXPECT_THAT(addresses_of("a.test", options), ElementsAre("127.0.0.3:80"));
+}
+
+TEST_F(Dns, AnIpv4AnswerIsEnoughIfTheIpv6QuestionIsDropped) {
+  mock.drops_ipv6_questions = true;
+  mock.keep_answering({5});
+  EXPECT_THAT(addresses_of("a.test", mock.options()), ElementsAre("127.0.0.5:80"));
+}
+
+TEST_F(Dns, PortZeroIsAPortLikeAnyOther) {
+  mock.keep_answering({1});
+  for (const char* host : {"a.test", "localhost", "127.0.0.1"}) {
+    EXPECT_EQ(result_of(dns::resolve(host, 0, mock.options())).at(0).port(), 0) << host;
+  }
 }
 
 TEST_F(Dns, ADeadlineOrACancellationEndsOneLookUpAndLeavesNothingBehind) {
@@ -106,14 +120,21 @@ TEST_F(Dns, ConnectTriesEachAddressInTurnAndNamesThemIfAllFail) {
               testing::AllOf(HasSubstr("127.0.0.2"), HasSubstr("127.0.0.4"), HasSubstr("refused")));
 }
 
-TEST_F(Dns, AnAddressThatOutlastsItsAttemptIsPassedOver) {
-  const Listener listener("127.0.0.3:0");
-  mock.keep_answering({3, 2});
+TEST_F(Dns, ASilentAddressDoesNotHoldUpTheNextAndFailsAtItsLimit) {
+  Listener listener("127.0.0.3:0");
+  const std::uint16_t port = listener.address().port();
+  const SilentAddress silent(fmt::format("127.0.0.2:{}", port));
+  mock.keep_answering({2, 3});
+  ASSERT_EQ(addresses_of("a.test", mock.options()).front(), "127.0.0.2:80");
+  const Connection connection =
+      result_of(timeout(dns::connect("a.test", port, mock.options()), 5s));
+  EXPECT_EQ(connection->socket()->peer_address().host(), "127.0.0.3");
+
+  mock.keep_answering({2});
   dns::Options hasty = mock.options();
-  hasty.attempt_limit = 0s;
-  EXPECT_THAT(
-      failure_of<std::system_error>(dns::connect("a.test", listener.address().port(), hasty)),
-      testing::AllOf(HasSubstr("127.0.0.2"), HasSubstr("127.0.0.3"), HasSubstr("timed out")));
+  hasty.attempt_limit = 10ms;
+  EXPECT_THAT(failure_of<std::system_error>(dns::connect("a.test", port, hasty)),
+              testing::AllOf(HasSubstr("127.0.0.2"), HasSubstr("timed out")));
 }
 
 TEST(DnsLifetime, ALookUpMayBePendingWhenItsLoopIsDestroyed) {

@@ -2,11 +2,15 @@
 
 #include <fibloop/http/client.hpp>
 
+#include <openssl/err.h>
+
 #include <deque>
+#include <thread>
 
 #include <common/fibloop/dns/mock_server.hpp>
 #include <common/fibloop/http/bodies.hpp>
 #include <fibloop/http/server.hpp>
+#include <fibloop/tls/tls.hpp>
 
 namespace {
 using namespace fibloop;
@@ -92,6 +96,8 @@ class HttpClient : public testing::Test {
     if (request.path == "/stall") {
       return http::Response{.read = [] { return sleep(1h).then([] { return std::string(); }); }};
     }
+    if (request.path == "/expectation") return http::Response{.status = 417, .body = "no"};
+    if (request.path.starts_with("/target")) return http::Response{.body = request.target};
     if (request.path == "/huge") return http::Response{.read = filler(16 * mebibyte, made)};
     if (request.path == "/go") {
       return http::Response{.status = std::stoi(request.query("status").value_or("302")),
@@ -114,10 +120,14 @@ class HttpClient : public testing::Test {
   int handled = 0;
   std::size_t made = 0;
   std::vector<Deferred<>> gates;
-  http::Server server{
-      [this](http::Request& request) { return route(request); },
-      {.stream_body_if = [](const auto& request) { return request.path == "/count"; }}};
-  const std::string here = "http://" + server.listen("0").to_string();
+  http::Server server{[this](http::Request& request) { return route(request); },
+                      {.stream_body_if =
+                           [](const auto& request) {
+                             return request.path == "/count" || request.path == "/expectation";
+                           },
+                       .half_close_limit = 10ms}};
+  const os::Address address = server.listen("0");
+  const std::string here = "http://" + address.to_string();
   http::Client client;
 };
 
@@ -178,6 +188,115 @@ TEST_F(HttpClient, RedirectsAreBoundedStayOnHttpAndKeepTheBodyOnlyIfTheySaySo) {
   };
   EXPECT_EQ(post(303), "GET ");
   EXPECT_EQ(post(307), "POST x");
+}
+
+TEST_F(HttpClient, ALocationWithASpaceOrAnAccentIsFollowed) {
+  const std::string to = http::percent_encode("/target/a b/\u00e9?c d");
+  EXPECT_EQ(result_of(client.get(here + "/go?to=" + to)).body, "/target/a%20b/%C3%A9?c%20d");
+  EXPECT_EQ(result_of(client.get(here + "/target/\u00e9")).body, "/target/%C3%A9");
+}
+
+TEST_F(HttpClient, AUsersDotsNeverStepOutOfAFolder) {
+  for (const char* dots : {".", ".."}) {
+    const std::string encoded = http::percent_encode(dots);
+    EXPECT_THAT(failure_of<http::ClientError>(client.get(here + "/target/" + encoded + "/a")),
+                HasSubstr("encoded . or .."));
+    EXPECT_EQ(result_of(client.get(here + "/target?a=/" + encoded)).body, "/target?a=/" + encoded);
+  }
+  EXPECT_EQ(handled, 2);
+}
+
+TEST_F(HttpClient, ANameBeyondAsciiIsLookedUpAndSentInItsAsciiForm) {
+  MockNameServer names;
+  names.keep_answering({1});
+  const http::Response echo =
+      result_of(http::Client({.dns = names.options()})
+                    .get(fmt::format("http://B\u00fccher.test:{}/", address.port())));
+  EXPECT_EQ(echo.headers.get("Host"), fmt::format("xn--bcher-kva.test:{}", address.port()));
+  EXPECT_THAT(names.names_asked, testing::ElementsAre(HasSubstr("xn--bcher-kva"), testing::_));
+  EXPECT_THAT(failure_of<http::ClientError>(client.get("http://\xff.test/")),
+              HasSubstr("host name"));
+}
+
+TEST_F(HttpClient, ManyFirstRequestsToOneNameShareOneLookUpEvenIfTheFirstIsCancelled) {
+  MockNameServer names;
+  names.keep_answering({1});
+  const http::Client fresh({.dns = names.options()});
+  const std::string url = fmt::format("http://a.test:{}/", address.port());
+  const auto first = fresh.get(url);
+  std::vector<Promise<http::Response>> responses;
+  while (responses.size() < 200) responses.push_back(fresh.get(url));
+  first.cancel();
+  EXPECT_EQ(result_of(all(std::move(responses))).back().status, 200);
+  EXPECT_LE(names.names_asked.size(), 4U);  // IPv4 and IPv6, for the first and for the rest.
+}
+
+TEST_F(HttpClient, RequestsShareAFailedLookUpButALaterOneAsksAgain) {
+  MockNameServer names;
+  names.keep_answering({});
+  const http::Client fresh({.dns = names.options()});
+  const std::string url = fmt::format("http://a.test:{}/", address.port());
+  for (const auto& response : {fresh.get(url), fresh.get(url), fresh.get(url)}) {
+    EXPECT_THROW(result_of(response), dns::LookupFailed);
+  }
+  EXPECT_EQ(names.names_asked.size(), 2U);
+  names.keep_answering({1});
+  EXPECT_EQ(result_of(fresh.get(url)).status, 200);
+}
+
+TEST_F(HttpClient, ASilentFirstAddressIsPassedOverAndNotTriedFirstAgain) {
+  const std::uint16_t port = server.listen("127.0.0.3:0").port();
+  const std::string first = fmt::format("127.0.0.2:{}", port);
+  std::optional<SilentAddress> silent(std::in_place, first);
+  MockNameServer names;
+  names.keep_answering({2, 3});
+  const http::Client fresh({.dns = names.options()});
+  const std::string url = fmt::format("http://a.test:{}/", port);
+  http::Response unread =
+      result_of(fresh.open({.url = url + "stall"}));  // It holds its connection.
+  EXPECT_EQ(unread.status, 200);
+
+  silent.reset();
+  const Listener never_answers(first);
+  EXPECT_EQ(result_of(fresh.get(url)).status, 200);
+}
+
+TEST_F(HttpClient, APutThatGets417IsSentOnce) {
+  const http::Response response = result_of(client.fetch({.url = here + "/expectation",
+                                                          .method = "PUT",
+                                                          .headers = {{"Expect", "100-continue"}},
+                                                          .body = "x"}));
+  EXPECT_EQ(response.status, 417);
+  EXPECT_EQ(response.body, "no");
+  EXPECT_EQ(handled, 1);
+}
+
+TEST_F(HttpClient, ARequestThatFailsWaitsForItsBodysSourceToUnwind) {
+  for (const auto method : {&http::Client::fetch, &http::Client::open}) {
+    bool asked = false;
+    bool unwound = false;
+    const auto source = [&] {
+      asked = true;
+      return sleep(1h).then([] { return std::string(); }).finally([&] {
+        return sleep(10ms).then([&] { unwound = true; });
+      });
+    };
+    const auto response = (client.*method)({.url = here, .method = "PUT", .read = source});
+    run_until([&] { return asked; });
+    response.cancel();
+    EXPECT_THROW(result_of(response), Cancelled);
+    EXPECT_TRUE(unwound);
+  }
+}
+
+TEST_F(HttpClient, AnotherThreadIsToldToUsePost) {
+  http::Response download = result_of(client.open({.url = here}));
+  std::jthread([&] {
+    const auto names_post = testing::ThrowsMessage<std::logic_error>(HasSubstr("post"));
+    EXPECT_THAT([&] { client.get(here).detach(); }, names_post);
+    EXPECT_THAT([&] { client.open({.url = here}).detach(); }, names_post);
+    EXPECT_THAT([&] { download.read().detach(); }, names_post);
+  });
 }
 
 TEST_F(HttpClient, ADeadlineOrACancellationHangsUp) {
@@ -286,6 +405,122 @@ TEST_F(HttpClient, AResponseThatIsCutShortOrMalformedIsAnError) {
     EXPECT_THROW(result_of(answered_with(bytes)), http::ClientError) << bytes.substr(0, 60);
   }
   EXPECT_EQ(result_of(answered_with("HTTP/1.1 103 Hints\r\n\r\n" + ok + "\r\nall")).body, "all");
+}
+
+/// Sets or removes an environment variable while it lasts.
+class Variable {
+ public:
+  Variable(const char* name, const std::optional<std::string>& value) : name_(name) {
+    if (const char* const earlier = std::getenv(name)) earlier_ = earlier;
+    assign(value);
+  }
+  ~Variable() { assign(earlier_); }
+
+ private:
+  void assign(const std::optional<std::string>& value) {
+    value ? ::setenv(name_, value->c_str(), 1) : ::unsetenv(name_);
+  }
+
+  const char* name_;
+  std::optional<std::string> earlier_;
+};
+
+/// An https server whose certificate an intermediate authority has signed, and a root that one's.
+class BothTlsClients : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (find_program("openssl").empty()) GTEST_SKIP() << "needs openssl";
+    issue("root", "");
+    issue("middle", "root");
+    issue("server", "middle");
+    write_file(folder / "chain", read_file(folder / "server") + read_file(folder / "middle"));
+    const tls::Identity identity(folder / "chain", folder / "server.key");
+    address = server.listen(Listener("0"), [identity](Connection client) {
+      return tls::accept(std::move(client), identity);
+    });
+  }
+
+  void issue(const std::string& name, const std::string& signer) const {
+    std::vector<std::string> command{"openssl",
+                                     "req",
+                                     "-x509",
+                                     "-newkey",
+                                     "ec",
+                                     "-pkeyopt",
+                                     "ec_paramgen_curve:P-256",
+                                     "-nodes",
+                                     "-subj",
+                                     "/O=" + name,
+                                     "-addext",
+                                     "subjectAltName=IP:127.0.0.1",
+                                     "-out",
+                                     folder / name,
+                                     "-keyout",
+                                     folder / (name + ".key")};
+    if (!signer.empty()) {
+      command.insert(command.end(), {"-CA", folder / signer, "-CAkey", folder / (signer + ".key")});
+    }
+    output_of(command);
+  }
+
+  std::string url() const { return "https://" + address->to_string(); }
+
+  /// How many of the two clients get through.
+  int accepted_by(const std::string& authority_file = "") const {
+    const tls::Trust trust = authority_file.empty() ? tls::Trust() : tls::Trust(authority_file);
+    const auto succeeds = [](auto promise) {
+      return outcome_of([&] { result_of(std::move(promise)); }).ok() ? 1 : 0;
+    };
+    return succeeds(tls::connect(result_of(connect(*address)), "127.0.0.1", trust)) +
+           succeeds(http::Client({.authority_file = authority_file}).get(url()));
+  }
+
+  Loop loop;
+  TemporaryFolder folder;
+  http::Server server{[](http::Request& request) -> http::Reply {
+    if (request.path == "/") return http::Response();
+    return sleep(1h).then([] { return http::Response(); });
+  }};
+  std::optional<os::Address> address;
+};
+
+TEST_F(BothTlsClients, TrustTheSameCertificates) {
+  const Variable no_file("SSL_CERT_FILE", std::nullopt);
+  const Variable no_folder("SSL_CERT_DIR", std::nullopt);
+  EXPECT_EQ(accepted_by(), 0);
+  for (const char* name : {"root", "middle", "server"})
+    EXPECT_EQ(accepted_by(folder / name), 2) << name;
+  {
+    const Variable file("SSL_CERT_FILE", folder / "root");
+    EXPECT_EQ(accepted_by(), 2);
+    const Certificate other("DNS:other.test");
+    EXPECT_EQ(accepted_by(other.file), 0);
+  }
+  write_file(folder / "trusted/root.pem", read_file(folder / "root"));
+  output_of({"openssl", "rehash", folder / "trusted"});
+  const Variable trusted("SSL_CERT_DIR", folder / "trusted");
+  EXPECT_EQ(accepted_by(), 2);
+
+  const Variable absent("SSL_CERT_FILE", folder / "absent");
+  EXPECT_THAT(failure_of<http::ClientError>(http::Client().get(url())), HasSubstr("absent"));
+}
+
+TEST_F(BothTlsClients, LibcurlLeavesNoErrorInOpenSslsQueue) {
+  // Our own server would empty the queue, so the peer is one that does not speak TLS.
+  Listener listener("0");
+  const http::Client client({.authority_file = folder / "root"});
+  const auto refused = client.get("https://" + listener.address().to_string());
+  RawClient peer(result_of(listener.accept()));
+  peer.send("HTTP/1.1 400 Bad Request\r\n\r\n");
+  EXPECT_THROW(result_of(refused), http::ClientError);
+  EXPECT_EQ(::ERR_peek_error(), 0U);
+
+  const auto cancelled = client.get("https://" + listener.address().to_string());
+  RawClient silent(result_of(listener.accept()));
+  silent.read_through("\x16");  // The handshake has begun.
+  cancelled.cancel();
+  EXPECT_THROW(result_of(cancelled), Cancelled);
+  EXPECT_EQ(::ERR_peek_error(), 0U);
 }
 
 }  // namespace

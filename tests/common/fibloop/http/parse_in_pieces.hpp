@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <fibloop/http/parser.hpp>
+#include <fibloop/http/detail/parser.hpp>
 
 namespace support {
 

@@ -49,10 +49,66 @@ TEST(HttpParser, EachRequestMeansTheSameHoweverItIsSplit) {
       {"GET /%0 HTTP/1.0\r\n\r\n", "400"},
       {"GET /%00 HTTP/1.0\r\n\r\n", "400"},
       {"GET a HTTP/1.0\r\n\r\n", "400"},
+      {"GET / \r\n\r\n", "400"},
+      {"GET /" + std::string(200, 'x') + " HTTP/1.0\r\n\r\n", "414"},
       {"30\n", "400"}};
   for (const auto& [bytes, meaning] : cases) {
     for (std::size_t size = 1; size <= bytes.size(); ++size) {
       ASSERT_EQ(meaning_of(bytes, size), meaning) << bytes << "\nin pieces of " << size;
+    }
+  }
+}
+
+/// The Host and the path that a handler sees, or the status of the refusal.
+std::string destination_of(const std::string& line, const std::string& host = "a") {
+  std::string seen;
+  const std::string bytes = line + " HTTP/1.1\r\nHost: " + host + "\r\n\r\n";
+  const int status = support::parse_in_pieces(bytes, 100, [&](const http::Request& request) {
+    seen = std::string(*request.headers.get("Host")) + ' ' + request.path;
+  });
+  return status == 0 ? seen : std::to_string(status);
+}
+
+TEST(HttpParser, NoHandlerSeesADotSegmentEncodedOrNot) {
+  for (const std::string target : {"/..", "/../a", "/a/../b", "/a/..?b", "/%2e%2E/a", "/a/.%2e",
+                                   "/a%2F..%2Fb", "/./a", "/a/.", "http://a/../b"}) {
+    EXPECT_EQ(destination_of("GET " + target), "400") << target;
+  }
+  for (const std::string dots : {".", "..", "../a"}) {
+    EXPECT_EQ(destination_of("GET /files/" + http::percent_encode(dots)), "400") << dots;
+  }
+  EXPECT_EQ(destination_of("GET /.a/..b/c../...?d=/../"), "a /.a/..b/c../...");
+}
+
+TEST(HttpParser, ATargetIsAPathOrAUrlWhoseHostReplacesTheHeader) {
+  EXPECT_EQ(destination_of("GET HTTP://b:81/c?d"), "b:81 /c");
+  EXPECT_EQ(destination_of("GET https://[::1]?c=/d"), "[::1] /");
+  EXPECT_EQ(destination_of("OPTIONS *"), "a *");
+  EXPECT_EQ(destination_of("CONNECT b:443"), "501");
+  for (const std::string target :
+       {"ftp://b/c", "b/c://d/e", "://b/", "http:///c", "http://me@b/", "b:80", "*", "/a#b"}) {
+    EXPECT_EQ(destination_of("GET " + target), "400") << target;
+  }
+}
+
+TEST(HttpParser, HostMustBeANameOrAnAddress) {
+  for (const std::string host : {"A-b.test.", "a_b:80", "127.0.0.1:", "[::1]", "[::1]:80", ""}) {
+    EXPECT_EQ(destination_of("GET /", host), host + " /");
+  }
+  for (const std::string host :
+       {"a b", "a/b", "me@a", "a:b", "a:1:2", ":80", "::1", "[::1", "[a]", "a?b", "<a>", "a\\b"}) {
+    EXPECT_EQ(destination_of("GET /", host), "400") << host;
+  }
+}
+
+TEST(HttpParser, ItAcceptsJustTheHeadersThatAddDoes) {
+  for (int code = 0; code < 256; ++code) {
+    const std::string text = "a"s + static_cast<char>(code) + 'b';
+    for (const http::Field field : {http::Field{text, "1"}, http::Field{"A", text}}) {
+      if (code == ':' && field.name == text) continue;  // There it ends the name.
+      const std::string line = std::string(field.name) + ": " + std::string(field.value);
+      const bool parsed = meaning_of("GET / HTTP/1.0\r\n" + line + "\r\n\r\n", 100) != "400";
+      EXPECT_EQ(parsed, outcome_of([&] { http::Headers{field}; }).ok()) << code;
     }
   }
 }
@@ -86,6 +142,7 @@ TEST(HttpUrls, AnyTextSurvivesAQuery) {
   EXPECT_EQ(request.query("form"), "x y");
   EXPECT_EQ(request.query("flag"), "");
   EXPECT_EQ(request.query("b"), std::nullopt);
+  EXPECT_EQ(http::Request{.target = "/?a=" + http::percent_encode("..")}.query("a"), "..");
 }
 
 }  // namespace

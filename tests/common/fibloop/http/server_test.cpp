@@ -2,6 +2,8 @@
 
 #include <fibloop/http/server.hpp>
 
+#include <thread>
+
 #include <common/fibloop/http/bodies.hpp>
 
 namespace {
@@ -61,6 +63,9 @@ class HttpServer : public testing::Test {
       }};
     }
     if (path == "/stream/echo") return http::Response{.read = std::move(request.read)};
+    if (path == "/stream/unread") return http::Response{.read = filler(mebibyte / 16, made)};
+    if (path == "/pause") return http::Response{.read = pause_after_a_part()};
+    if (path == "/slow-to-end") return end_slowly();
     if (path == "/stream/wait") return wait_for_gate(request);
     if (path == "/stream/count") {
       return count_bytes(request.read).then([](std::size_t total) {
@@ -74,6 +79,20 @@ class HttpServer : public testing::Test {
     const os::ScopeExit leave([&] { unwound = request.path; });
     co_await gate.promise();
     co_return http::Response{.body = "[waited]"};
+  }
+
+  /// A body that gives "part", and then what the gate does: its end, or its error.
+  http::BodySource pause_after_a_part() {
+    return [this, calls = 0]() mutable {
+      if (++calls == 1) return resolved<std::string>("part");
+      return gate.promise().then([] { return std::string(); });
+    };
+  }
+
+  Promise<http::Response> end_slowly() {
+    return sleep(1h).then([] { return http::Response(); }).finally([this] {
+      return gate.promise();
+    });
   }
 
   /// Sends the bytes, half-closes, and returns all that comes back.
@@ -135,6 +154,7 @@ TEST_F(HttpServer, HeadAndBodilessStatusesSendNoBody) {
   EXPECT_THAT(ask(address, head("HEAD /a")), EndsWith("Content-Length: 4\r\n\r\n"));
   EXPECT_THAT(ask(address, head("HEAD /huge")), EndsWith("chunked\r\n\r\n"));
   EXPECT_THAT(ask(address, head("GET /status?n=204")), EndsWith("GMT\r\n\r\n"));
+  EXPECT_THAT(ask(address, head("GET /status?n=205")), EndsWith("Content-Length: 0\r\n\r\n"));
   EXPECT_EQ(made, 0U);
 }
 
@@ -156,6 +176,7 @@ TEST_F(HttpServer, EachDefaultLimitHasItsStatusEvenWithInputUnread) {
   const std::string most(mebibyte, 'x');
   const std::string chunked = head("POST /", "Transfer-Encoding: chunked\r\n");
   EXPECT_THAT(ask(address, head("GET /", "Long: " + most + "\r\n")), StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(ask(address, head("GET /" + most)), StartsWith("HTTP/1.1 414"));
   EXPECT_THAT(ask(address, head("POST /", "Content-Length: 1048577\r\n") + most),
               StartsWith("HTTP/1.1 413"));
   EXPECT_THAT(ask(address, chunked + "100001\r\nx" + most), StartsWith("HTTP/1.1 413"));
@@ -192,6 +213,25 @@ TEST_F(HttpServer, ASenderThatTricklesGets408) {
     client.send(opening);
     const Handle trickle = loop.every(10ms, [&] { client.stream().write("x"); });
     EXPECT_THAT(client.read_to_end(), StartsWith("HTTP/1.1 408"));
+  }
+}
+
+TEST_F(HttpServer, AServerThatWasItselfSlowDoesNotBlameAClientWhoseRequestHasArrived) {
+  const std::string request = head("POST /a", "Content-Length: 1\r\n") + '!';
+  start({.read_limit = 50ms, .idle_limit = 50ms});
+  for (const std::size_t early : {std::size_t{0}, std::size_t{5}, request.size() - 1}) {
+    auto [near, far] = socket_pair();
+    near->try_write(request.substr(0, early));
+    server->serve(std::move(far));
+    // The server reads the early part in this tick, and is then kept from the rest for too long.
+    loop.defer([&] {
+      loop.defer([&] {
+        near->try_write(request.substr(early));
+        std::this_thread::sleep_for(60ms);
+      });
+    });
+    result_of(readable(near->number()));
+    EXPECT_THAT(RawClient(std::move(near)).read_through("]"), EndsWith("[/a!]")) << early;
   }
 }
 
@@ -233,6 +273,57 @@ TEST_F(HttpServer, AStreamedBodyIsEchoedAsItComes) {
   EXPECT_THAT(client.read_through("]"), AllOf(StartsWith("0\r\n\r\nHTTP"), EndsWith("[/next]")));
 }
 
+TEST_F(HttpServer, TheRequestAfterAStreamedOneIsHeldToTheLimitAgain) {
+  const std::string chunked = "Transfer-Encoding: chunked\r\n";
+  const std::string replies =
+      ask(start(), head("PUT /stream/echo", chunked) + "3\r\none\r\n0\r\n\r\n" +
+                       head("POST /a", chunked) + "100001\r\n" + std::string(mebibyte + 1, 'x'));
+  EXPECT_THAT(replies, HasSubstr("one\r\n0\r\n\r\nHTTP/1.1 413"));
+  EXPECT_EQ(handled, 1);
+}
+
+TEST_F(HttpServer, AResponseThatDidNotSayCloseKeepsTheConnectionThoughTheRequestWasNotRead) {
+  RawClient client(start());
+  client.send(head("PUT /stream/unread", "Content-Length: 6\r\n") + "abc");
+  EXPECT_THAT(client.read_through("\r\n0\r\n\r\n"), Not(HasSubstr("Connection: close")));
+  client.send("def" + head("GET /next"));
+  EXPECT_THAT(client.read_through("]"), EndsWith("[/next]"));
+}
+
+TEST_F(HttpServer, AClientThatHasHalfClosedGetsNoByteThatTheHandlerDidNotGive) {
+  RawClient client(start({.half_close_limit = 1h}));
+  client.send(head("GET /pause"));
+  client.stream().end_output();
+  client.read_through("part\r\n");
+  run_a_while();
+  gate.reject(std::runtime_error("the disk"));
+  EXPECT_EQ(client.read_to_end(), "");  // Even a "0" would pass for the last chunk.
+}
+
+// A proxy such as nginx speaks HTTP/1.0, and closes when its own client does. Each of these clients
+// has read all that came, so its close is a plain end of output, with no reset.
+TEST_F(HttpServer, AStreamThatPausesIsCancelledSoonAfterItsClientHasClosed) {
+  const os::Address address = start();
+  std::vector<Deferred<>> gates;
+  for (const std::string& request : {std::string("GET /pause HTTP/1.0\r\n\r\n"), head("GET /pause"),
+                                     head("GET /pause") + std::string(40'000, 'x')}) {
+    RawClient client(address);
+    client.send(request);
+    client.read_through("part");
+    client.stream().close();
+    gates.push_back(std::exchange(gate, {}));
+  }
+  run_until([&] { return std::ranges::none_of(gates, &Deferred<>::pending); });
+  result_of(server->shutdown());
+}
+
+TEST_F(HttpServer, AHalfClosedClientWhoseHandlerIsTooSlowIsToldSo) {
+  EXPECT_THAT(
+      ask(start({.half_close_limit = 10ms}), head("GET /wait")),
+      AllOf(StartsWith("HTTP/1.1 408"), HasSubstr("Connection: close"), HasSubstr("ended")));
+  run_until([&] { return unwound == "/wait"; });
+}
+
 TEST_F(HttpServer, ABodyThatFailsHalfwayNeverLooksWhole) {
   const os::Address address = start();
   EXPECT_THAT(ask(address, head("GET /broken")), EndsWith("4\r\npart\r\n"));
@@ -255,7 +346,7 @@ TEST_F(HttpServer, NothingPilesUpForAClientThatDoesNotReadOrAHandlerThatDoesNot)
 }
 
 TEST_F(HttpServer, AHandlerIsCancelledWhenItsClientLeavesOrItsServerIsDestroyed) {
-  const os::Address address = start();
+  const os::Address address = start({.half_close_limit = 10ms});
   for (const bool client_leaves : {true, false}) {
     gate = {};
     handled = 0;
@@ -282,6 +373,44 @@ TEST_F(HttpServer, ShutdownAnswersWhatHasArrivedAndClosesTheRest) {
   gate.resolve();
   EXPECT_THAT(busy.read_to_end(), AllOf(HasSubstr("[waited]"), EndsWith("close\r\n\r\n[/behind]")));
   result_of(drained);
+}
+
+TEST_F(HttpServer, ShutdownAnswersARequestThatIsStillUnreadInTheKernel) {
+  RawClient client(start());
+  client.send(head("GET /wait"));
+  run_until([&] { return handled == 1; });
+  client.stream().write(head("GET /behind"));
+  client.stream().flush();
+  const Promise<> drained = server->shutdown();
+  gate.resolve();
+  EXPECT_THAT(client.read_to_end(), EndsWith("close\r\n\r\n[/behind]"));
+  result_of(drained);
+}
+
+TEST_F(HttpServer, ShutdownAnswersAClientThatIsStillInTheBacklog) {
+  bench::Connection client(start());  // The loop does not run, so nobody accepts it.
+  client.send(head("GET /early"));
+  result_of(server->shutdown());
+  EXPECT_EQ(client.read_line(patience), "HTTP/1.1 200 OK\r");
+}
+
+TEST_F(HttpServer, ShutdownWaitsForTheCleanUpOfAHandlerWhoseClientHasLeft) {
+  EXPECT_THAT(ask(start({.half_close_limit = 10ms}), head("GET /slow-to-end")), HasSubstr("408"));
+  const Promise<> drained = server->shutdown();
+  run_a_while();
+  EXPECT_TRUE(drained.pending());
+  gate.resolve();
+  result_of(drained);
+}
+
+TEST_F(HttpServer, AnotherThreadIsToldToUsePost) {
+  start();
+  std::jthread([&] {
+    const auto names_post = testing::ThrowsMessage<std::logic_error>(HasSubstr("post"));
+    EXPECT_THAT([&] { server->shutdown().detach(); }, names_post);
+    EXPECT_THAT([&] { server->serve(socket_pair().first); }, names_post);
+    EXPECT_THAT([&] { server->listen("0"); }, names_post);
+  });
 }
 
 TEST_F(HttpServer, CurlMovesAGibibyteEachWayInConstantMemoryWhileATimerTicks) {

@@ -2,7 +2,12 @@
 
 #include <fibloop/tls/tls.hpp>
 
+#include <openssl/conf.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <sys/ioctl.h>
+
+#include <set>
 
 #include <fibloop/http/server.hpp>
 #include <support/net.hpp>
@@ -46,6 +51,52 @@ TEST_F(Tls, OnlyATrustedCertificateForTheRightNameIsAccepted) {
   for (const char* host : {"", ".test"}) {
     EXPECT_THAT(failure_of<tls::Error>(shake_hands(host, trust())), HasSubstr("not a host name"));
   }
+}
+
+TEST_F(Tls, NoFailureIsLeftInOpenSslsQueueAndNoneFromThereIsTakenForOurs) {
+  auto [near, far] = result_of(shake_hands("good.test", trust()));
+  std::array<char, 16> buffer{};
+  ERR_raise(ERR_LIB_SSL, SSL_R_BAD_LENGTH);  // As another library might leave it.
+  EXPECT_EQ(near->try_read(buffer), std::nullopt);
+
+  auto [client, server] = socket_pair();
+  const auto refused = tls::connect(std::move(client), "bad.test", trust());
+  const auto accepted = tls::accept(std::move(server), identity());
+  const auto left_behind = refused.on_settled([](const auto&) { return ::ERR_peek_error(); });
+  EXPECT_EQ(result_of(left_behind), 0U);
+  EXPECT_ANY_THROW(result_of(accepted));
+  EXPECT_EQ(::ERR_peek_error(), 0U);
+}
+
+TEST_F(Tls, TheOldestVersionIsOnePointTwoOrTheSystemsIfThatIsNewer) {
+  const auto oldest_if_the_system_says = [&](const std::string& version) {
+    const std::string file = certificate->folder / "openssl.cnf";
+    write_file(file,
+               "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nMinProtocol = " +
+                   version);
+    EXPECT_EQ(::CONF_modules_load_file(file.c_str(), nullptr, 0), 1);
+    const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> other(::SSL_CTX_new(::TLS_client_method()),
+                                                             ::SSL_CTX_free);
+    SSL_CTX_set_min_proto_version(other.get(), TLS1_VERSION);
+    EXPECT_TRUE(trust().apply_to(other.get()));
+    return std::set{SSL_CTX_get_min_proto_version(trust().context.get()),
+                    SSL_CTX_get_min_proto_version(identity().context.get()),
+                    SSL_CTX_get_min_proto_version(other.get())};
+  };
+  EXPECT_THAT(oldest_if_the_system_says("TLSv1.3"), testing::ElementsAre(TLS1_3_VERSION));
+  EXPECT_THAT(oldest_if_the_system_says("TLSv1"), testing::ElementsAre(TLS1_2_VERSION));
+}
+
+TEST_F(Tls, AHandlerAndItsSocketDoNotOutliveAClientThatHasEndedTls) {
+  Deferred<http::Response> never;
+  http::Server server([&](http::Request&) -> http::Reply { return never.promise(); });
+  auto [near, far] = result_of(shake_hands("good.test", trust()));
+  server.serve(std::move(far));
+  RawClient client(std::move(near));
+  client.send("GET / HTTP/1.1\r\nHost: good.test\r\n\r\n");
+  client.stream().end_output();
+  run_until([&] { return !never.pending(); });
+  result_of(server.shutdown());
 }
 
 TEST_F(Tls, AFileThatCannotBeUsedIsNamed) {

@@ -1,8 +1,11 @@
-#include <fibloop/http/transfer.hpp>
+#include <fibloop/http/detail/transfer.hpp>
 
 #include <curl/curl.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::http::detail {
 namespace {
@@ -46,7 +49,7 @@ void Transfer::set_callback(int function_option, int data_option) {
 }
 
 Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientRequest> request,
-                   const std::string& addresses, bool numeric_host)
+                   const Url& url)
     : pool_(std::move(pool)),
       request_(std::move(request)),
       header_lines_(nullptr, ::curl_slist_free_all),
@@ -61,9 +64,26 @@ Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientReq
   set_callback<&Transfer::take_header>(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA);
   set_callback<&Transfer::take_body>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
   set_callback<&Transfer::give_body>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
+  guard_against_repeats();
+  if (url.secure()) set_trust();
+  set_request(url);
+}
 
-  // libcurl starts a request over if a kept connection ends before any response. Both of these
-  // come before it would send.
+Transfer::~Transfer() {
+  pool_->remove(*this);
+  pull_.cancel();
+  head_.promise().cancel();
+}
+
+// libcurl starts a request over if a kept connection ends before any response. It calls the first
+// of these before it connects, and the second before it sends.
+void Transfer::guard_against_repeats() {
+  set(CURLOPT_SOCKOPTDATA, this);
+  set(
+      CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t, curlsocktype) {
+        return static_cast<Transfer*>(self)->check_may_send() ? CURL_SOCKOPT_OK
+                                                              : CURL_SOCKOPT_ERROR;
+      });
   set(CURLOPT_PREREQDATA, this);
   set(
       CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) {
@@ -72,45 +92,51 @@ Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientReq
         transfer.sent_ = true;
         return CURL_PREREQFUNC_OK;
       });
-  if (!numeric_host) {
-    set(CURLOPT_RESOLVER_START_DATA, this);
-    set(
-        CURLOPT_RESOLVER_START_FUNCTION, +[](void*, void*, void* self) {
-          auto& transfer = *static_cast<Transfer*>(self);
-          if (transfer.check_may_send()) transfer.error_ = std::make_exception_ptr(NeedsAddress());
-          return 1;
-        });
-  }
-
-  if (!addresses.empty()) append(addresses_, '+' + addresses);
-  set(CURLOPT_RESOLVE, addresses_.get());
-  set_trust();
-  set_request();
 }
 
-Transfer::~Transfer() {
-  pool_->remove(*this);
-  pull_.cancel();
-  head_.promise().cancel();
-  if (reader_) reader_->promise().cancel();
-}
-
+// libcurl loads no certificates of its own, so that this client believes just what tls::connect
+// does.
 void Transfer::set_trust() {
   const char* const none = nullptr;
-  if (const std::string& file = pool_->options().authority_file; !file.empty()) {
-    set(CURLOPT_CAINFO, file.c_str());
-    set(CURLOPT_CAPATH, none);
-  } else if (::curl_version_info(CURLVERSION_NOW)->capath != nullptr) {
-    set(CURLOPT_CAINFO, none);  // The folder is read on demand; the bundle would stall the loop.
-  }
+  set(CURLOPT_CAINFO, none);
+  set(CURLOPT_CAPATH, none);
+  set(CURLOPT_SSL_CTX_DATA, &pool_->trust());
+  set(
+      CURLOPT_SSL_CTX_FUNCTION, +[](CURL*, void* context, void* trust) {
+        const bool applied =
+            static_cast<const tls::Trust*>(trust)->apply_to(static_cast<ssl_ctx_st*>(context));
+        return applied ? CURLE_OK : CURLE_SSL_CONNECT_ERROR;
+      });
 }
 
-void Transfer::set_request() {
+void Transfer::use_addresses(const Url& url, const std::vector<std::string>& addresses) {
+  // With the "+", libcurl forgets them after a minute, so its table does not grow for ever.
+  append(addresses_, fmt::format("+{}:{}:{}", url.host(), url.port(), fmt::join(addresses, ",")));
+  set(CURLOPT_RESOLVE, addresses_.get());
+
+  // A request can wait longer than that for a connection. libcurl must not look the name up then:
+  // it would use a thread, and cancelling would block until that thread ended.
+  set(CURLOPT_RESOLVER_START_DATA, this);
+  set(
+      CURLOPT_RESOLVER_START_FUNCTION, +[](void*, void*, void* self) {
+        auto& transfer = *static_cast<Transfer*>(self);
+        if (transfer.check_may_send()) {
+          transfer.error_ = std::make_exception_ptr(AddressesForgotten());
+        }
+        return 1;
+      });
+}
+
+void Transfer::limit_connecting(Delay limit) {
+  set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(limit.value / std::chrono::milliseconds(1)));
+}
+
+void Transfer::set_request(const Url& url) {
   const ClientRequest& request = *request_;
   if (!is_token(request.method)) {
     throw ClientError(fmt::format("{:?} cannot be a method", request.method));
   }
-  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_URL, url.text().c_str());
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.method == "HEAD") {
     set(CURLOPT_NOBODY, 1L);
@@ -123,25 +149,26 @@ void Transfer::set_request() {
 
   // To libcurl "Name:" means "leave out your default", and "Name;" an empty value.
   for (const auto [name, value] : request.headers) {
-    if (is_framing(name)) continue;
+    // With an Expect of ours, libcurl would answer each 417 by sending the same request again.
+    if (is_framing(name) || same_ignoring_case(name, "Expect")) continue;
     const bool blank = value.find_first_not_of(" \t") == std::string_view::npos;
     append(header_lines_, blank ? fmt::format("{};", name) : fmt::format("{}: {}", name, value));
   }
-  for (const std::string name : {"Content-Type", "Expect"}) {
-    if (!request.headers.get(name)) append(header_lines_, name + ':');
-  }
+  append(header_lines_, "Expect:");
+  if (!request.headers.get("Content-Type")) append(header_lines_, "Content-Type:");
   set(CURLOPT_HTTPHEADER, header_lines_.get());
 }
 
-Promise<Response> Transfer::start(TransferPool::Place place) {
-  place_ = std::move(place);
+Promise<Response> Transfer::start(std::shared_ptr<Permit> permit) {
+  permit_ = std::move(permit);
   pool_->add(*this);
   return head_.promise();
 }
 
 Promise<std::string> Transfer::read() {
-  if (reader_ && reader_->pending()) throw std::logic_error("two tasks read one body at once");
-  Promise<std::string> piece = reader_.emplace().promise();
+  pool_->require_own_thread();
+  if (!readers_.empty()) throw std::logic_error("two tasks read one body at once");
+  Promise<std::string> piece = readers_.wait();
   serve_reader();
   unpause();
   return piece;
@@ -217,6 +244,7 @@ void Transfer::take_upload(Outcome<std::string> piece) {
 
 void Transfer::unpause() {
   if (finished_ || !std::exchange(paused_, false)) return;
+  const tls::detail::CleanErrorQueue clean;
   if (const CURLcode code = ::curl_easy_pause(handle(), CURLPAUSE_CONT)) finish(code);
 }
 
@@ -225,29 +253,33 @@ void Transfer::finish(int result) {
   if (result != CURLE_OK || head_.pending()) {
     const char* const general = ::curl_easy_strerror(static_cast<CURLcode>(result));
     const char* const cause = explanation_[0] != '\0' ? explanation_.data() : general;
+    // libcurl has no time limit from us but the one on connecting.
+    if (!sent_ && (result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT)) {
+      return fail(std::make_exception_ptr(NotConnected(cause)));
+    }
     return fail(std::make_exception_ptr(
         ClientError(result != CURLE_OK ? cause : "the response ended in its headers")));
   }
   finished_ = true;
-  place_.reset();
+  permit_.reset();
   serve_reader();
 }
 
 void Transfer::fail(std::exception_ptr error) {
   if (std::exchange(finished_, true)) return;
   pool_->remove(*this);
-  place_.reset();
+  permit_.reset();
   error_ = std::move(error);
   head_.reject(error_);
   serve_reader();
 }
 
 void Transfer::serve_reader() {
-  if (!reader_ || !reader_->pending()) return;
+  if (readers_.empty()) return;
   if (!received_.empty() || (finished_ && !error_)) {
-    reader_->resolve(std::exchange(received_, {}));
+    readers_.resolve_one(std::exchange(received_, {}));
   } else if (finished_) {
-    reader_->reject(error_);
+    readers_.reject_all(error_);
   }
 }
 

@@ -8,6 +8,7 @@ namespace fibloop::http::detail {
 /// What a request's head says about its body and its connection.
 struct Framing {
   bool http_1_0 = false;
+  bool head_only = false;  ///< The method is HEAD.
   bool keep_alive = false;
   bool expects_continue = false;
   std::uint64_t content_length = 0;  ///< Zero if it is chunked.
@@ -34,6 +35,9 @@ class RequestParser {
   std::size_t max_head_;
   std::unique_ptr<std::optional<Grammar>> grammar_;  // Beast's parser is good for one message.
 };
+
+/// Whether a head ends in this text, with the right line ends or not.
+bool has_blank_line(std::string_view text);
 
 /// "Not Found" for 404.
 std::string_view reason_for(int status);

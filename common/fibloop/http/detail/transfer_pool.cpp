@@ -1,15 +1,21 @@
-#include <fibloop/http/transfer_pool.hpp>
+#include <fibloop/http/detail/transfer_pool.hpp>
 
 #include <curl/curl.h>
 
 #include <fmt/format.h>
 
-#include <fibloop/http/transfer.hpp>
+#include <fibloop/http/detail/transfer.hpp>
+#include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::http::detail {
 
+// libcurl does not take the errors of a failed or closed TLS connection out of OpenSSL's queue.
+using tls::detail::CleanErrorQueue;
+
 TransferPool::TransferPool(ClientOptions options)
     : options_(std::move(options)),
+      requests_(options_.max_requests),
+      addresses_(options_.dns),
       multi_(::curl_multi_init(), [](CURLM* multi) { ::curl_multi_cleanup(multi); }) {
   if (!multi_) throw ClientError("cannot set up libcurl");
   const curl_socket_callback on_socket = [](CURL*, int socket, int events, void* self, void*) {
@@ -32,12 +38,28 @@ TransferPool::TransferPool(ClientOptions options)
   ::curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, 4 * per_host);
 }
 
-TransferPool::Place TransferPool::take_place() {
-  if (places_taken_ >= options_.max_requests) {
-    throw ClientError(fmt::format("{} requests are in flight already", places_taken_));
+// Closing the idle connections calls back, and calls OpenSSL.
+TransferPool::~TransferPool() {
+  const CleanErrorQueue clean;
+  multi_.reset();
+}
+
+const tls::Trust& TransferPool::trust() {
+  const std::string& file = options_.authority_file;
+  try {
+    if (!trust_) trust_ = file.empty() ? tls::Trust() : tls::Trust(file);
+  } catch (const tls::Error& error) {
+    throw ClientError(error.what());
   }
-  ++places_taken_;
-  return {nullptr, [self = shared_from_this()](void*) { --self->places_taken_; }};
+  return *trust_;
+}
+
+std::shared_ptr<Permit> TransferPool::admit_request() {
+  std::optional<Permit> permit = requests_.try_acquire();
+  if (!permit) {
+    throw ClientError(fmt::format("{} requests are in flight already", options_.max_requests));
+  }
+  return std::make_shared<Permit>(std::move(*permit));
 }
 
 void TransferPool::add(Transfer& transfer) {
@@ -48,6 +70,7 @@ void TransferPool::add(Transfer& transfer) {
 
 void TransferPool::remove(Transfer& transfer) {
   if (transfers_.erase(transfer.handle()) == 0) return;
+  const CleanErrorQueue clean;
   ::curl_multi_remove_handle(multi_.get(), transfer.handle());
 }
 
@@ -67,6 +90,7 @@ int TransferPool::watch(int socket, int events) noexcept {
 }
 
 void TransferPool::act(int socket, int events) {
+  const CleanErrorQueue clean;
   int count = 0;
   ::curl_multi_socket_action(multi_.get(), socket, events, &count);
   while (const CURLMsg* const message = ::curl_multi_info_read(multi_.get(), &count)) {

@@ -1,8 +1,10 @@
-#include <fibloop/http/parser.hpp>
+#include <fibloop/http/detail/parser.hpp>
 
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <fmt/format.h>
+
+#include <fibloop/http/detail/target.hpp>
 
 namespace fibloop::http::detail {
 namespace {
@@ -11,16 +13,6 @@ namespace beast = boost::beast;
 using beast::http::field;
 
 std::string_view view_of(beast::string_view text) { return {text.data(), text.size()}; }
-
-std::string path_in(std::string_view target) {
-  target = target.substr(0, target.find('?'));
-  if (target.starts_with('/') || target == "*") return percent_decode(target);
-  // A client may send a whole URL, as it would to a proxy.
-  const std::size_t scheme_end = target.find("://");
-  if (scheme_end == std::string_view::npos) throw Refusal(400, "the path must start with /");
-  const std::size_t slash = target.find('/', scheme_end + 3);
-  return slash == std::string_view::npos ? "/" : percent_decode(target.substr(slash));
-}
 
 }  // namespace
 
@@ -58,16 +50,22 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
   using Code = beast::error_code;
   using Verb = beast::http::verb;
 
-  void on_request_impl(Verb /*verb*/, Text method, Text target, int version, Code&) override {
+  void on_request_impl(Verb verb, Text method, Text target, int version, Code&) override {
     request_.method = view_of(method);
     request_.target = view_of(target);
     framing_.http_1_0 = version == 10;
+    framing_.head_only = verb == Verb::head;
   }
 
   void on_field_impl(field known, Text name, Text text, Code&) override {
     if (body_ != nullptr) return;  // A trailer must not pass for a header that a proxy has checked.
     const std::string_view value = view_of(text);
-    if (known == field::host) ++hosts_;
+    if (known == field::host) {
+      ++hosts_;
+      // It is empty if the client's URL names no host.
+      if (!value.empty() && !is_host(value))
+        throw Refusal(400, "Host must be a name or an address");
+    }
     // If a proxy and we could disagree on where the body ends, a request could hide in it.
     if (known == field::transfer_encoding &&
         (framing_.http_1_0 || !same_ignoring_case(value, "chunked"))) {
@@ -77,11 +75,7 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
       framing_.expects_continue = same_ignoring_case(value, "100-continue");
       if (!framing_.expects_continue) throw Refusal(417, "the only Expect is 100-continue");
     }
-    try {
-      request_.headers.add(view_of(name), value);
-    } catch (const std::invalid_argument& error) {
-      throw Refusal(400, error.what());
-    }
+    request_.headers.append(view_of(name), value);  // Beast has refused what `add` would.
   }
 
   std::size_t on_body_impl(Text piece, Code&) override {
@@ -111,7 +105,7 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
 };
 
 RequestParser::RequestParser(std::size_t max_head)
-    : max_head_(max_head), grammar_(std::make_unique<std::optional<Grammar>>()) {}
+    : max_head_(max_head), grammar_(std::make_unique_for_overwrite<std::optional<Grammar>>()) {}
 
 RequestParser::~RequestParser() = default;
 
@@ -124,12 +118,16 @@ std::optional<Framing> RequestParser::read_head(std::string_view& input, Request
   std::string_view rest = input;
   if (!grammar.take(rest, max_head_)) {
     const std::string_view head = input.substr(0, max_head_);
-    if (head.find("\n\n") != std::string_view::npos) throw Refusal(400, "lines must end with CRLF");
+    // Beast would go on waiting after some heads that are whole and wrong.
+    if (has_blank_line(head)) throw Refusal(400, "not valid HTTP/1.1 with CRLF line ends");
     if (head.size() < max_head_) return std::nullopt;
+    if (head.find('\n') == std::string_view::npos) {
+      throw Refusal(414, fmt::format("the request line exceeds {} bytes", max_head_));
+    }
     throw Refusal(431, fmt::format("the request line and headers exceed {} bytes", max_head_));
   }
   input = rest;
-  request.path = path_in(request.target);
+  interpret_target(request);
   return grammar.framing();
 }
 
@@ -144,6 +142,11 @@ void RequestParser::read_body(std::string_view& input, std::string& body) {
 }
 
 bool RequestParser::done() const { return (*grammar_)->is_done(); }
+
+bool has_blank_line(std::string_view text) {
+  return text.find("\n\r\n") != std::string_view::npos ||
+         text.find("\n\n") != std::string_view::npos;
+}
 
 std::string_view reason_for(int status) {
   const beast::http::status known = beast::http::int_to_status(status);

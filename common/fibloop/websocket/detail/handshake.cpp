@@ -1,10 +1,12 @@
-#include <fibloop/websocket/handshake.hpp>
+#include <fibloop/websocket/detail/handshake.hpp>
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
+
+#include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::websocket::detail {
 namespace {
@@ -19,6 +21,7 @@ bool is_key(std::string_view text) {
 /// Shows the client that the server knows this protocol (RFC 6455, 4.2.2).
 std::string proof_for(std::string_view key) {
   const std::string text = std::string(key) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+  const tls::detail::CleanErrorQueue clean;
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   if (::EVP_Digest(text.data(), text.size(), digest.data(), nullptr, ::EVP_sha1(), nullptr) != 1) {
     throw std::runtime_error("OpenSSL cannot compute SHA-1");

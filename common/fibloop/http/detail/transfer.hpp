@@ -3,7 +3,9 @@
 
 #include <array>
 
-#include <fibloop/http/transfer_pool.hpp>
+#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/http/detail/transfer_pool.hpp>
+#include <fibloop/http/detail/url.hpp>
 
 struct curl_slist;
 
@@ -12,17 +14,26 @@ namespace fibloop::http::detail {
 /// Destroying it stops the transfer, and closes its connection if the response was not complete.
 class Transfer : public std::enable_shared_from_this<Transfer> {
  public:
-  /// libcurl has neither a connection to the host nor its address. Its own look-up would run on a
-  /// thread, and cancelling would then block until that thread ended.
-  struct NeedsAddress : std::exception {};
+  /// It could not connect, so nothing has been sent.
+  struct NotConnected : ClientError {
+    using ClientError::ClientError;
+  };
+  /// It waited for a free connection for so long that libcurl forgot the addresses it was given.
+  struct AddressesForgotten : ClientError {
+    AddressesForgotten() : ClientError("libcurl has no address for the host") {}
+  };
 
-  /// `addresses` is "HOST:PORT:ADDRESS,..." for a name, or empty. libcurl keeps it for a minute.
   Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientRequest> request,
-           const std::string& addresses, bool numeric_host);
+           const Url& url);
   ~Transfer();
 
-  /// The status and the headers. It holds the place until it has finished.
-  Promise<Response> start(TransferPool::Place place);
+  /// Gives libcurl addresses for the URL's host, if that is a name.
+  void use_addresses(const Url& url, const std::vector<std::string>& addresses);
+  /// Limits the time for a new connection and its TLS handshake.
+  void limit_connecting(Delay limit);
+
+  /// The status and the headers. It holds the permit until it has finished.
+  Promise<Response> start(std::shared_ptr<Permit> permit);
   /// The next piece of the body, or none at its end.
   Promise<std::string> read();
 
@@ -38,7 +49,8 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   template <auto method>
   void set_callback(int function_option, int data_option);
   void set_trust();
-  void set_request();
+  void set_request(const Url& url);
+  void guard_against_repeats();
 
   // libcurl calls these.
   std::size_t take_header(std::span<char> bytes);
@@ -54,15 +66,15 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
 
   std::shared_ptr<TransferPool> pool_;
   std::shared_ptr<ClientRequest> request_;
-  TransferPool::Place place_;
+  std::shared_ptr<Permit> permit_;
   List header_lines_;
   List addresses_;
   std::array<char, 256> explanation_{};
   std::unique_ptr<void, void (*)(void*)> easy_;
 
   std::size_t head_size_ = 0;
-  Deferred<Response> head_;
-  std::optional<Deferred<std::string>> reader_;
+  Deferred<Response> head_{{"an HTTP response"}};
+  WaitQueue<std::string> readers_{{"an HTTP response's body"}};
   std::string received_;
   Promise<> pull_;
   std::string piece_;

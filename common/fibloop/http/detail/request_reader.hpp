@@ -1,0 +1,61 @@
+// The half of a session that reads: from a client's bytes to a request and its body, within limits.
+#pragma once
+
+#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/http/detail/parser.hpp>
+#include <fibloop/http/server.hpp>
+
+namespace fibloop::http::detail {
+
+/// Each `read_` call drops what it has used from `input`. A request that is bad, too large or cut
+/// short throws Refusal. `ended` says that no more input will come.
+class RequestReader {
+ public:
+  explicit RequestReader(ServerOptions& options) : options_(options), parser_(options.max_head) {}
+
+  /// Starts on the next request, and forgets the last. Returns whether its head is whole.
+  bool read_head(std::string_view& input, bool ended);
+  /// Call it while `wants_body`.
+  void read_body(std::string_view& input, bool ended);
+
+  /// The handler may change this in any way, so nothing here depends on what it holds afterwards.
+  Request& request() { return request_; }
+  const Framing& framing() const { return framing_; }
+  /// Whether the handler takes the body in pieces, through `next_piece`.
+  bool streamed() const { return body_.use != BodyUse::keep; }
+  bool complete() const { return parser_.done(); }
+
+  /// Whether more of the body should be read now. A streamed one is read only when it is asked for.
+  bool wants_body() const { return body_.use == BodyUse::stream ? !askers_.empty() : !complete(); }
+  /// True once, if the client waits for "100 Continue" before it sends the body.
+  bool take_expectation() { return std::exchange(framing_.expects_continue, false) && !complete(); }
+  /// When the client's time for the next KiB of the body runs out. Its clock starts at this call.
+  TimePoint body_deadline();
+
+  /// Resolves in a later `read_body`.
+  Promise<std::string> next_piece();
+  /// The handler has no more use for a streamed body: cancels `next_piece`, and drops the rest.
+  void skip_body();
+
+ private:
+  enum class BodyUse : std::uint8_t { keep, stream, skip };
+
+  /// All that belongs to one request's body.
+  struct Body {
+    BodyUse use = BodyUse::keep;
+    std::size_t bytes_on_the_clock = 0;
+    Duration time_left{};
+    std::optional<TimePoint> deadline;  // Set while the clock runs.
+  };
+
+  void stop_clock();
+
+  ServerOptions& options_;
+  RequestParser parser_;
+  Request request_;
+  Framing framing_;
+  Body body_;
+  WaitQueue<std::string> askers_{{"an HTTP request's body"}};
+};
+
+}  // namespace fibloop::http::detail

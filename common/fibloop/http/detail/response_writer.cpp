@@ -1,0 +1,111 @@
+#include <fibloop/http/detail/response_writer.hpp>
+
+#include <sys/socket.h>
+
+#include <ctime>
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+namespace fibloop::http::detail {
+namespace {
+
+constexpr bool may_have_body(int status) {
+  return status >= 200 && status != 204 && status != 205 && status != 304;
+}
+
+std::string_view date_line() {
+  thread_local std::time_t second = 0;
+  thread_local std::string line;
+  if (const std::time_t now = std::time(nullptr); now != std::exchange(second, now)) {
+    line = fmt::format("Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(now));
+  }
+  return line;
+}
+
+}  // namespace
+
+Response response_to(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Refusal& refusal) {
+    return refusal.response();
+  } catch (...) {
+    report_unobserved(error);
+    return Refusal(500, "internal server error").response();
+  }
+}
+
+Response& usable_response(Outcome<Response>& outcome) {
+  if (!outcome.ok()) outcome.value = response_to(outcome.error);
+  const int status = outcome.value->status;
+  const bool allowed = outcome.value->upgrade ? status == 101 : status >= 200 && status <= 599;
+  if (!allowed) {
+    outcome.value = response_to(std::make_exception_ptr(
+        std::invalid_argument(fmt::format("a handler cannot answer with status {}", status))));
+  }
+  return *outcome.value;
+}
+
+ResponseWriter::ResponseWriter(BasicStream& stream, const Response& response,
+                               const Framing& framing)
+    : stream_(stream),
+      response_(response),
+      http_1_0_(framing.http_1_0),
+      sends_body_(may_have_body(response.status) && !framing.head_only),
+      keep_alive_(framing.keep_alive && !response.headers.lists("Connection", "close")) {
+  if (streams() && http_1_0_) make_last();  // It has no chunks, so only a close can end the body.
+}
+
+void ResponseWriter::start() {
+  fmt::memory_buffer head;
+  const auto put = [&head](const auto&... parts) { (head.append(std::string_view(parts)), ...); };
+  const Headers& headers = response_.headers;
+  const int status = response_.status;
+
+  put("HTTP/1.1 ", fmt::format_int(status).c_str(), " ", reason_for(status), "\r\n");
+  for (const auto [name, value] : headers) {
+    if (!is_framing(name)) put(name, ": ", value, "\r\n");
+  }
+  if (!headers.get("Date")) put(date_line());
+
+  if (may_have_body(status)) {
+    // Without a type, a browser might take a user's text for a page.
+    if (!headers.get("Content-Type")) put("Content-Type: text/plain; charset=utf-8\r\n");
+    if (!response_.read) {
+      put("Content-Length: ", fmt::format_int(response_.body.size()).c_str(), "\r\n");
+    } else if (!http_1_0_) {
+      put("Transfer-Encoding: chunked\r\n");
+    }
+  } else if (status == 205) {
+    put("Content-Length: 0\r\n");  // Unlike 204, it has to be said (RFC 9112, section 6.3).
+  }
+
+  if (response_.upgrade) {
+    put("Connection: Upgrade\r\n");
+  } else if (!keep_alive_) {
+    put("Connection: close\r\n");
+  } else if (http_1_0_) {
+    put("Connection: keep-alive\r\n");
+  }
+  put("\r\n");
+
+  stream_.write({head.data(), head.size()});
+  if (sends_body_ && !streams()) stream_.write(response_.body);
+}
+
+void ResponseWriter::write_piece(std::string_view piece) {
+  if (!http_1_0_) stream_.write(fmt::format("{:x}\r\n", piece.size()));
+  stream_.write(piece);
+  if (!http_1_0_) stream_.write("\r\n");
+}
+
+void ResponseWriter::break_off() {
+  if (!http_1_0_) return stream_.end();  // Without the last chunk.
+  // There is no last chunk to leave out, so only a reset can say that the body is not whole.
+  const ::linger reset{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(stream_.transport()->number(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  stream_.close();
+}
+
+}  // namespace fibloop::http::detail

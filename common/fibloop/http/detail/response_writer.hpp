@@ -1,0 +1,45 @@
+// The half of a session that writes: from a handler's response to the client's bytes.
+#pragma once
+
+#include <fibloop/http/detail/parser.hpp>
+#include <fibloop/io/basic_stream.hpp>
+
+namespace fibloop::http::detail {
+
+/// The response that stands for a failure: a Refusal's own, or else a 500 that says nothing. In
+/// that case the error goes to `on_unobserved_error`.
+Response response_to(const std::exception_ptr& error);
+
+/// The handler's response, or the one that stands for its failure or for a status it cannot use.
+Response& usable_response(Outcome<Response>& outcome);
+
+/// Writes one response.
+class ResponseWriter {
+ public:
+  /// `framing` is the request's. The stream and the response must last while the writer is used.
+  ResponseWriter(BasicStream& stream, const Response& response, const Framing& framing);
+
+  /// Whether the body comes from the response's `read`, through `write_piece`.
+  bool streams() const { return sends_body_ && response_.read; }
+  /// Whether the connection serves another request after this one.
+  bool keeps_alive() const { return keep_alive_; }
+  /// Call it before `start`, so that the head can say so.
+  void make_last() { keep_alive_ = false; }
+
+  /// Writes the head, and the body too unless it `streams`. It adds the date, a default type, and
+  /// the fields that say where the body ends and whether the connection does.
+  void start();
+  /// An empty piece is the end.
+  void write_piece(std::string_view piece);
+  /// Ends the connection so that the client can tell that a streamed body is not whole.
+  void break_off();
+
+ private:
+  BasicStream& stream_;
+  const Response& response_;
+  bool http_1_0_;
+  bool sends_body_;
+  bool keep_alive_;
+};
+
+}  // namespace fibloop::http::detail

@@ -1,0 +1,295 @@
+#include <fibloop/http/detail/session.hpp>
+
+#include <fibloop/http/detail/kernel_queues.hpp>
+#include <fibloop/os/scope_exit.hpp>
+
+namespace fibloop::http::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Bounds both a client's turn and the input that piles up behind a handler.
+constexpr std::uint32_t input_size = 16 * 1024;
+constexpr std::size_t long_head = 512;
+
+/// The `read` of a request whose body is streamed. The handler may keep it for any time.
+BodySource body_source(std::weak_ptr<Exchange> weak, ThreadCheck thread) {
+  return [weak = std::move(weak), thread] {
+    thread.require("an HTTP request's body");
+    const std::shared_ptr<Exchange> exchange = weak.lock();
+    if (!exchange) return rejected<std::string>(cancellation());
+    Promise<std::string> piece = exchange->reader.next_piece();
+    // Not from here: the caller may be a step of this very session.
+    const auto advance = [exchange] {
+      if (exchange->session != nullptr) exchange->session->advance();
+    };
+    resolved().then(advance).detach();
+    return piece;
+  };
+}
+
+}  // namespace
+
+Session::Session(ServerState& server, Connection connection)
+    : BasicStream(std::move(connection), {.read_size = input_size}), server_(server) {
+  lift_hard_cap();  // One response may have any size; the next one waits until it has gone.
+  fail_on_reset();
+}
+
+Session::~Session() { drop_exchange(); }
+
+void Session::advance(std::string_view fresh_input) {
+  if (std::exchange(advancing_, true)) return;  // A handler called back; the loop below goes on.
+  const os::ScopeExit leave([this] { advancing_ = false; });
+
+  std::string_view input = unread_.empty() ? fresh_input : unread_.append(fresh_input);
+  try {
+    while (writable() && step(input)) continue;
+  } catch (...) {
+    refuse(std::current_exception());
+  }
+  if (closed()) return;
+  std::string(input).swap(unread_);  // Unlike an assignment, this gives the memory back.
+  if (exchange_ && exchange_->stage == Stage::head) exchange_.reset();
+  wait();
+}
+
+// A partial head is parsed again from its start. For a long one that comes a byte at a time that
+// would be quadratic, so it is put aside until it may have ended.
+void Session::handle_data(std::string_view bytes) {
+  if (waiting_for_ != Wait::head || unread_.size() < long_head) return advance(bytes);
+  const std::size_t from = unread_.size() - 2;
+  unread_ += bytes;
+  if (unread_.size() >= server_.options.max_head ||
+      has_blank_line(std::string_view(unread_).substr(from))) {
+    advance();
+  }
+}
+
+void Session::handle_drain() {
+  waiting_for_ = Wait::nothing;
+  advance();
+}
+
+// The steps of an exchange
+
+bool Session::step(std::string_view& input) {
+  if ((!exchange_ || exchange_->stage == Stage::head) && !read_head(input)) return false;
+  Exchange& exchange = *exchange_;
+  RequestReader& reader = exchange.reader;
+  if (reader.wants_body()) {
+    half_close_timer_ = {};  // A handler that takes in a body is getting on.
+    invite_body();
+    reader.read_body(input, input_ended());
+  }
+
+  if (exchange.stage == Stage::body && (reader.complete() || reader.streamed())) call_handler();
+  if (exchange.stage == Stage::handler && exchange.response) respond(input);
+  if (exchange.stage == Stage::streaming) return stream_response();
+  if (exchange.stage != Stage::answered) return false;
+
+  if (exchange.writer->keeps_alive() && !reader.complete()) return false;
+  finish_exchange();
+  return true;
+}
+
+bool Session::read_head(std::string_view& input) {
+  if (input.empty() || full()) return false;  // A client that does not read gets no more to read.
+  if (!exchange_) exchange_ = std::make_shared<Exchange>(*this, server_.options);
+  RequestReader& reader = exchange_->reader;
+  if (!reader.read_head(input, input_ended())) return false;
+  if (reader.streamed()) reader.request().read = body_source(exchange_, server_.thread);
+  exchange_->stage = Stage::body;
+  waiting_for_ = Wait::nothing;
+  return true;
+}
+
+void Session::invite_body() {
+  if (exchange_->reader.take_expectation()) write("HTTP/1.1 100 Continue\r\n\r\n");
+}
+
+void Session::call_handler() {
+  Exchange& exchange = *exchange_;
+  exchange.stage = Stage::handler;
+  try {
+    Reply reply = server_.handler(exchange.reader.request());
+    if (auto* const response = std::get_if<Response>(&reply)) {
+      exchange.response.emplace().value = std::move(*response);
+    } else {
+      await_into(exchange.response, std::get<Promise<Response>>(reply));
+    }
+  } catch (...) {
+    exchange.response.emplace().error = std::current_exception();
+  }
+}
+
+void Session::respond(std::string_view unread) {
+  Exchange& exchange = *exchange_;
+  Response& response = usable_response(*exchange.response);
+  ResponseWriter& writer = exchange.writer.emplace(*this, response, exchange.reader.framing());
+  if (writer.streams()) {
+    invite_body();  // The response's source may read the request's body.
+  } else if (!exchange.reader.complete()) {
+    writer.make_last();  // Rather than take in a body that nobody wants.
+  }
+  if (server_.shutting_down) {
+    const bool another_waits = exchange.reader.complete() && has_more_input(unread);
+    if (!another_waits) writer.make_last();
+  }
+  writer.start();
+  exchange.stage = writer.streams() ? Stage::streaming : Stage::answered;
+
+  if (!response.upgrade) return;
+  flush();
+  if (closed() || queued() > 0) return close();  // It has not even read its earlier responses.
+  response.upgrade(detach(), unread);
+}
+
+bool Session::stream_response() {
+  Exchange& exchange = *exchange_;
+  if (exchange.piece) {
+    const std::string piece = std::exchange(exchange.piece, std::nullopt)->take();
+    exchange.writer->write_piece(piece);
+    if (piece.empty()) {
+      exchange.stage = Stage::answered;
+      exchange.reader.skip_body();  // It is too late to say that the connection will close.
+      return true;
+    }
+  }
+  if (!exchange.work.pending() && writable() && !full()) {
+    await_into(exchange.piece, exchange.response->value->read());
+  }
+  return false;
+}
+
+void Session::finish_exchange() {
+  Exchange& exchange = *exchange_;
+  if (!exchange.writer->keeps_alive()) end();
+  waiting_for_ = Wait::nothing;
+  if (exchange.reader.streamed()) return drop_exchange();  // Its `read` may still be held.
+  // The next request of the same read can use its buffers.
+  exchange.stage = Stage::head;
+  exchange.writer.reset();
+  exchange.response.reset();
+}
+
+void Session::drop_exchange() {
+  const std::shared_ptr<Exchange> exchange = std::exchange(exchange_, nullptr);
+  if (!exchange) return;
+  half_close_timer_ = {};
+  exchange->session = nullptr;
+  exchange->work.cancel();
+  exchange->reader.skip_body();
+}
+
+/// Gives up on the connection, and says why if no response has begun.
+void Session::refuse(const std::exception_ptr& error) {
+  const Response response = response_to(error);
+  const std::shared_ptr<Exchange> exchange = exchange_;
+  drop_exchange();
+  if (!writable()) return;
+
+  if (!exchange || !exchange->writer) {
+    const bool head_only = exchange && exchange->reader.framing().head_only;
+    ResponseWriter(*this, response, {.head_only = head_only}).start();
+  } else if (exchange->stage == Stage::streaming) {
+    return exchange->writer->break_off();
+  }
+  end();
+}
+
+/// Stores the promise's outcome in the exchange, and goes on. `drop_exchange` cancels it.
+template <typename T>
+void Session::await_into(std::optional<Outcome<T>>& slot, const Promise<T>& promise) {
+  exchange_->work = promise.on_settled(
+      [&slot, exchange = exchange_, server = server_.shared_from_this()](Outcome<T> outcome) {
+        exchange->work = {};
+        slot = std::move(outcome);
+        server->unfinished.done();
+        if (exchange->session == nullptr) return;
+        exchange->session->half_close_timer_ = {};
+        exchange->session->advance();
+      });
+  server_.unfinished.add();
+}
+
+// Waiting
+
+Session::Wait Session::missing() const {
+  if (exchange_) return exchange_->reader.wants_body() ? Wait::body : Wait::handler;
+  return unread_.empty() || full() || !writable() ? Wait::request : Wait::head;
+}
+
+/// Whether bytes have arrived that no request has used yet.
+bool Session::has_more_input(std::string_view unread) const {
+  return !unread.empty() || unread_in_kernel(*transport()) > 0;
+}
+
+void Session::wait() {
+  const ServerOptions& options = server_.options;
+  const Wait wanted = missing();
+  if (wanted == Wait::request && unread_.empty() &&
+      (input_ended() || (server_.shutting_down && !has_more_input(unread_)))) {
+    end();
+  }
+
+  const bool mid_request = wanted == Wait::head || wanted == Wait::body;
+  const bool piled_up = !mid_request && unread_.size() >= input_size;
+  piled_up ? pause() : resume();
+  if (wanted == Wait::handler && (input_ended() || piled_up)) watch_for_departure();
+
+  // More of the same head does not start the timer again, so trickling in bytes buys no time.
+  const bool changed = std::exchange(waiting_for_, wanted) != wanted;
+  if (!changed && wanted != Wait::body) return;
+  if (changed) last_look_ = {};
+  queued_before_ = queued();
+
+  // Timers run before the poll. If it is this process that was slow, what we wait for has arrived
+  // and only has to be read, so the verdict waits for one more poll.
+  const auto expire = [this] {
+    if (!last_look_.active()) last_look_ = Loop::current().after(0s, [this] { time_out(); });
+  };
+  if (wanted == Wait::body) {
+    timer_ = Loop::current().at(exchange_->reader.body_deadline(), expire);
+  } else {
+    const Delay limit = wanted == Wait::head ? options.read_limit : options.idle_limit;
+    timer_ = Loop::current().every(limit, expire);
+  }
+}
+
+void Session::time_out() {
+  flush();
+  if (closed()) return;
+  if (waiting_for_ == Wait::head || waiting_for_ == Wait::body) {
+    // Meanwhile more of a body may have come, or the handler may have given up its wait for it.
+    const bool late =
+        waiting_for_ == Wait::head ||
+        (missing() == Wait::body && exchange_->reader.body_deadline() <= Loop::current().now());
+    if (late) refuse(std::make_exception_ptr(Refusal(408, "the request came too slowly")));
+    advance();
+  } else if (queued() > 0) {
+    if (std::exchange(queued_before_, queued()) == queued()) close();
+  } else if (waiting_for_ == Wait::request && !full()) {
+    end();
+  }
+}
+
+// A client that has ended its output may have left, or may wait for its answer. TCP does not tell
+// which until we send, so the handler gets a little time. Any progress stops the timer.
+void Session::watch_for_departure() {
+  if (!exchange_->work.pending() || half_close_timer_.active()) return;
+  half_close_timer_ = Loop::current().after(server_.options.half_close_limit, [this] {
+    half_close_timer_ = Loop::current().after(0s, [this] { check_departure(); });  // As in `wait`.
+  });
+}
+
+void Session::check_departure() {
+  if (closed()) return;
+  if (input_ended() || end_has_arrived(*transport())) {  // A paused stream does not read the end.
+    refuse(std::make_exception_ptr(
+        Refusal(408, "the client ended its side of the connection before the response was ready")));
+  }
+  advance();
+}
+
+}  // namespace fibloop::http::detail

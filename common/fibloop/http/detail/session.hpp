@@ -1,0 +1,82 @@
+// One client of the HTTP server. It handles one request at a time, so pipelined ones stay in order.
+#pragma once
+
+#include <fibloop/http/detail/request_reader.hpp>
+#include <fibloop/http/detail/response_writer.hpp>
+#include <fibloop/http/detail/server_state.hpp>
+
+namespace fibloop::http::detail {
+
+/// One request and its response. It outlives its session while a cancelled handler unwinds.
+struct Exchange {
+  enum class Stage : std::uint8_t {
+    head,       // The request's head is coming in.
+    body,       // Its body is, and the handler starts after that.
+    handler,    // The handler has been called.
+    streaming,  // The response's head has gone out, and its body follows piece by piece.
+    answered    // All of the response has. The rest of a streamed request may still be coming.
+  };
+
+  Exchange(Session& owner, ServerOptions& options) : session(&owner), reader(options) {}
+
+  Session* session;  // Null once the session has let go of it.
+  Stage stage = Stage::head;
+  RequestReader reader;
+  Promise<> work;  // The wait for `response`, or for `piece`.
+  std::optional<Outcome<Response>> response;
+  std::optional<ResponseWriter> writer;
+  std::optional<Outcome<std::string>> piece;
+};
+
+/// Takes each request from a RequestReader to the handler, and its response to a ResponseWriter.
+/// Between requests it is just this object, a watcher and a timer.
+class Session final : public BasicStream, public Link<Session> {
+ public:
+  Session(ServerState& server, Connection connection);
+  ~Session() override;
+
+  /// Does all that can be done now, and then waits for what is missing. Every event ends here.
+  void advance(std::string_view fresh_input = {});
+
+ private:
+  using Stage = Exchange::Stage;
+  enum class Wait : std::uint8_t { nothing, request, head, body, handler };
+
+  void handle_data(std::string_view bytes) override;
+  void handle_end() override { advance(); }
+  void handle_drain() override;
+  void handle_close() override { server_.remove(*this); }
+
+  // The steps of an exchange. Those with a result say whether they got further.
+  bool step(std::string_view& input);
+  bool read_head(std::string_view& input);
+  void invite_body();
+  void call_handler();
+  void respond(std::string_view unread);
+  bool stream_response();
+  void finish_exchange();
+  void drop_exchange();
+  void refuse(const std::exception_ptr& error);
+  template <typename T>
+  void await_into(std::optional<Outcome<T>>& slot, const Promise<T>& promise);
+
+  // Waiting.
+  Wait missing() const;
+  bool has_more_input(std::string_view unread) const;
+  void wait();
+  void time_out();
+  void watch_for_departure();
+  void check_departure();
+
+  ServerState& server_;
+  std::string unread_;
+  std::shared_ptr<Exchange> exchange_;
+  Handle timer_;
+  Handle last_look_;
+  Handle half_close_timer_;
+  std::size_t queued_before_ = 0;
+  Wait waiting_for_ = Wait::nothing;
+  bool advancing_ = false;
+};
+
+}  // namespace fibloop::http::detail

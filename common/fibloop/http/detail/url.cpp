@@ -1,0 +1,105 @@
+#include <fibloop/http/detail/url.hpp>
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <idn2.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fibloop/http/client.hpp>
+
+namespace fibloop::http::detail {
+namespace {
+
+bool is_beyond_ascii(unsigned char byte) { return byte >= 0x80; }
+
+std::string encode_where(std::string_view text, bool (*needs_it)(unsigned char)) {
+  std::string encoded;
+  for (const char& byte : text) {
+    encoded += needs_it(byte) ? percent_encode({&byte, 1}) : std::string(1, byte);
+  }
+  return encoded;
+}
+
+// libcurl's own conversion depends on the locale, and fails in the one that programs start in.
+std::string ascii_name(const std::string& host) {
+  char* text = nullptr;
+  const int code = ::idn2_to_ascii_8z(host.c_str(), &text, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, ::idn2_free);
+  if (code != IDN2_OK) throw ClientError(fmt::format("not a host name: {}", ::idn2_strerror(code)));
+  return text;
+}
+
+/// Whether the path has "." or ".." as `percent_encode` writes them. They were meant as a name, but
+/// many servers would take them as a step through the folders.
+bool has_encoded_dot_segment(std::string_view url) {
+  url = url.substr(0, url.find_first_of("?#"));
+  while (!url.empty()) {
+    const std::string_view segment = url.substr(0, url.find('/'));
+    for (const std::string_view dots : {"%2E", "%2E%2E", ".%2E", "%2E."}) {
+      if (same_ignoring_case(segment, dots)) return true;
+    }
+    url.remove_prefix(std::min(segment.size() + 1, url.size()));
+  }
+  return false;
+}
+
+}  // namespace
+
+Url::Url(std::string_view text) : parts_(::curl_url(), ::curl_url_cleanup) {
+  go_to(encode_where(text, is_beyond_ascii));
+}
+
+// Servers do send spaces there, and browsers follow them.
+void Url::follow(std::string_view location) {
+  go_to(encode_where(location,
+                     [](unsigned char byte) { return byte == ' ' || is_beyond_ascii(byte); }));
+}
+
+void Url::go_to(const std::string& text) {
+  if (has_encoded_dot_segment(text))
+    throw ClientError("a segment of the path is an encoded . or ..");
+  set(CURLUPART_URL, text);
+  const std::string scheme = get(CURLUPART_SCHEME);
+  if (scheme != "http" && scheme != "https") {
+    throw ClientError(fmt::format("the URL's scheme must be http or https, not {}", scheme));
+  }
+  if (std::ranges::any_of(host(), is_beyond_ascii)) set(CURLUPART_HOST, ascii_name(host()));
+}
+
+std::string Url::text() const { return get(CURLUPART_URL); }
+std::string Url::host() const { return get(CURLUPART_HOST); }
+std::uint16_t Url::port() const { return std::stoi(get(CURLUPART_PORT, CURLU_DEFAULT_PORT)); }
+bool Url::secure() const { return get(CURLUPART_SCHEME) == "https"; }
+
+std::string Url::origin() const {
+  return fmt::format("{}://{}:{}", get(CURLUPART_SCHEME), host(), port());
+}
+
+bool Url::numeric() const {
+  const std::string text = host();
+  in_addr unused{};
+  return text.starts_with('[') || ::inet_pton(AF_INET, text.c_str(), &unused) == 1;
+}
+
+void Url::set(int part, const std::string& text) {
+  const CURLUcode code =
+      text.find('\0') != std::string::npos
+          ? CURLUE_MALFORMED_INPUT
+          : ::curl_url_set(parts_.get(), static_cast<CURLUPart>(part), text.c_str(), 0);
+  if (code != CURLUE_OK) {
+    throw ClientError(
+        fmt::format("not a URL like http://host/path: {}", ::curl_url_strerror(code)));
+  }
+}
+
+std::string Url::get(int part, unsigned flags) const {
+  char* text = nullptr;
+  ::curl_url_get(parts_.get(), static_cast<CURLUPart>(part), &text, flags);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, ::curl_free);
+  return text != nullptr ? text : "";
+}
+
+}  // namespace fibloop::http::detail

@@ -1,0 +1,38 @@
+// An http or https URL, as libcurl reads it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct Curl_URL;
+
+namespace fibloop::http::detail {
+
+/// It is kept in ASCII: a host in its "xn--" form, and the rest percent-encoded. A bad URL throws
+/// ClientError, whose message leaves the URL out, as it may hold a password.
+class Url {
+ public:
+  explicit Url(std::string_view text);
+
+  /// Goes to a redirect's Location, which may be relative to where it is now.
+  void follow(std::string_view location);
+
+  std::string text() const;
+  std::string host() const;
+  std::uint16_t port() const;
+  std::string origin() const;
+  bool secure() const;
+  /// Whether the host is an address, and needs no look-up.
+  bool numeric() const;
+
+ private:
+  void go_to(const std::string& text);
+  void set(int part, const std::string& text);
+  std::string get(int part, unsigned flags = 0) const;
+
+  std::unique_ptr<Curl_URL, void (*)(Curl_URL*)> parts_;
+};
+
+}  // namespace fibloop::http::detail
