@@ -24,6 +24,7 @@ std::string make_password() {
 
 std::string_view ready_line(const std::string& kind) {
   if (kind == "postgres") return "ready to accept connections";
+  if (kind == "pgbouncer") return "process up";
   return kind == "mariadb" ? "ready for connections" : "Ready to accept connections";
 }
 
@@ -32,6 +33,13 @@ std::string_view ready_line(const std::string& kind) {
 std::unique_ptr<Database> Database::start(const std::string& kind) {
   auto database = std::make_unique<Database>(kind);
   return database->restart() ? std::move(database) : nullptr;
+}
+
+std::unique_ptr<Database> Database::start_pgbouncer(const Database& postgres) {
+  auto bouncer = std::make_unique<Database>("pgbouncer");
+  bouncer->password_ = postgres.password();
+  bouncer->upstream_port_ = postgres.port();
+  return bouncer->restart() ? std::move(bouncer) : nullptr;
 }
 
 Database::Database(std::string kind)
@@ -60,7 +68,8 @@ void Database::kill() {
 bool Database::restart() {
   kill();
   process_ = std::make_unique<Process>(
-      Launch{{FIBLOOP_SERVE_SCRIPT, kind_, folder_, std::to_string(port()), password_}});
+      Launch{{FIBLOOP_SERVE_SCRIPT, kind_, folder_, std::to_string(port()), password_,
+              std::to_string(upstream_port_)}});
   const auto deadline = Clock::now() + 90s;
   while (process_->output().find(ready_line(kind_)) == std::string::npos) {
     const std::optional<int> code = process_->wait(5ms);
@@ -75,8 +84,9 @@ bool Database::restart() {
 
 std::string Database::url(const std::string& host) const {
   if (kind_ == "redis") return fmt::format("redis://:{}@{}:{}", password_, host, port());
-  return fmt::format("{}://fibloop:{}@{}:{}/{}", kind_, password_, host, port(),
-                     kind_ == "postgres" ? "postgres" : "fibloop");
+  const bool mariadb = kind_ == "mariadb";
+  return fmt::format("{}://fibloop:{}@{}:{}/{}", mariadb ? "mariadb" : "postgres", password_, host,
+                     port(), mariadb ? "fibloop" : "postgres");
 }
 
 }  // namespace bench

@@ -13,6 +13,9 @@ class Database {
   /// `kind` is "postgres", "mariadb" or "redis". Null if that server is not installed.
   static std::unique_ptr<Database> start(const std::string& kind);
 
+  /// A PgBouncer in transaction mode, with three connections to that server. Null if not installed.
+  static std::unique_ptr<Database> start_pgbouncer(const Database& postgres);
+
   explicit Database(std::string kind);
   ~Database();
 
@@ -32,6 +35,7 @@ class Database {
  private:
   std::string kind_;
   std::string password_;
+  std::uint16_t upstream_port_ = 0;  // For PgBouncer.
   fibloop::os::Socket reservation_;
   std::string folder_;
   std::unique_ptr<Process> process_;

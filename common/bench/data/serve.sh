@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Usage: serve.sh postgres|mariadb|redis FOLDER PORT PASSWORD
+#        serve.sh pgbouncer FOLDER PORT PASSWORD POSTGRES_PORT
 # Becomes a throwaway server on loopback, for the user fibloop. Its data is in FOLDER, which the
 # first run fills. The SQL servers offer TLS with FOLDER/server.crt. It exits with 77 if the server
 # is not installed.
@@ -16,12 +17,14 @@ make_certificate() {
     -subj /CN=localhost -addext subjectAltName=DNS:localhost -keyout server.key -out server.crt
 }
 
+# PostgreSQL and PgBouncer refuse to run as root. If we die, SIGQUIT ends either of them, and makes
+# PostgreSQL take its processes and memory along.
+run=(setpriv --pdeathsig QUIT)
+((EUID != 0)) || run+=(--reuid nobody --regid "$(id -g nobody)" --clear-groups)
+
 case $kind in
   postgres)
     need initdb postgres openssl
-    # It refuses to run as root. If we die, SIGQUIT makes it take its processes and memory along.
-    run=(setpriv --pdeathsig QUIT)
-    ((EUID != 0)) || run+=(--reuid nobody --regid "$(id -g nobody)" --clear-groups)
     if [[ ! -d data ]]; then
       make_certificate
       echo "$password" >password
@@ -32,6 +35,25 @@ case $kind in
     exec "${run[@]}" postgres -D data -h 127.0.0.1 -p "$port" -k '' -c fsync=off \
       -c ssl=on -c ssl_cert_file=../server.crt -c ssl_key_file=../server.key
     ;;
+  pgbouncer)
+    need pgbouncer
+    echo "\"fibloop\" \"$password\"" >users
+    cat >pgbouncer.ini <<END
+[databases]
+postgres = host=127.0.0.1 port=$5
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $port
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 3
+server_round_robin = 1
+END
+    ((EUID != 0)) || chown -R nobody .
+    exec "${run[@]}" pgbouncer pgbouncer.ini
+    ;;
   mariadb)
     need mariadbd mariadb-install-db my_print_defaults openssl
     options=(--no-defaults --user="$(id -un)" --innodb-log-file-size=32M --skip-name-resolve)
@@ -41,6 +63,7 @@ case $kind in
       cat >start.sql <<END
 CREATE DATABASE IF NOT EXISTS fibloop CHARACTER SET utf8mb4;
 GRANT ALL ON fibloop.* TO fibloop@'127.0.0.1' IDENTIFIED BY '$password';
+GRANT ALL ON *.* TO admin@'127.0.0.1' IDENTIFIED BY '$password' WITH GRANT OPTION;
 END
     fi
     exec mariadbd "${options[@]}" --datadir="$PWD/data" --tmpdir="$PWD" --socket=socket \

@@ -9,11 +9,19 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fibloop {
 
 /// Every part but the scheme may be missing, and is then empty or zero.
 struct ServerUrl {
+  struct Host {
+    bool operator==(const Host&) const = default;
+
+    std::string name{};  ///< An IPv6 address comes without its brackets.
+    std::uint16_t port = 0;
+  };
+
   /// Decodes %XX. Throws std::invalid_argument, which never quotes the URL: it may hold a password.
   explicit ServerUrl(std::string_view url) {
     // C libraries would take the part before it for the whole.
@@ -31,7 +39,10 @@ struct ServerUrl {
       url.remove_prefix(at + 1);
     }
     std::string_view place = cut(url, '?');
-    read_host_and_port(cut(place, '/'));
+    std::string_view list = cut(place, '/');
+    do {
+      hosts.push_back(read_host(cut(list, ',')));
+    } while (!list.empty());
     path = decode(place);
     while (!url.empty()) {
       std::string_view option = cut(url, '&');
@@ -43,9 +54,8 @@ struct ServerUrl {
   std::string scheme;  ///< In lower case.
   std::string user;
   std::string password;
-  std::string host;  ///< An IPv6 address comes without its brackets.
-  std::uint16_t port = 0;
-  std::string path;  ///< Without its leading slash.
+  std::vector<Host> hosts;  ///< At least one. A URL may list several, with commas between them.
+  std::string path;         ///< Without its leading slash.
   std::map<std::string, std::string> options;
 
  private:
@@ -92,16 +102,18 @@ struct ServerUrl {
     password = decode(login);
   }
 
-  void read_host_and_port(std::string_view text) {
+  static Host read_host(std::string_view text) {
+    Host host;
     if (text.starts_with('[') && text.find(']') != std::string_view::npos) {
-      host = decode(cut(text, ']').substr(1));
+      host.name = decode(cut(text, ']').substr(1));
       if (text.starts_with(':')) text.remove_prefix(1);
     } else {
-      host = decode(cut(text, ':'));
+      host.name = decode(cut(text, ':'));
     }
-    if (!text.empty() && !read_number(text, port, 10)) {
+    if (!text.empty() && !read_number(text, host.port, 10)) {
       refuse("the port must be a number from 1 to 65535");
     }
+    return host;
   }
 };
 

@@ -2,8 +2,9 @@
 
 #include <list>
 
-#include <fibloop/redis/channel.hpp>
-#include <fibloop/redis/pop.hpp>
+#include <fibloop/io/server_url.hpp>
+#include <fibloop/loop/thread_check.hpp>
+#include <fibloop/redis/detail/call_off.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::redis {
@@ -12,61 +13,66 @@ namespace {
 constexpr std::uint16_t default_port = 6379;
 constexpr std::size_t largest_kept_buffer = 64 << 10;
 
-ServerUrl read_url(std::string_view text, const std::string& password) {
+detail::Server read_url(std::string_view text, const Options& options) {
   ServerUrl url(text);
-  if (url.password.empty()) url.password = password;
+  if (url.password.empty()) url.password = options.password;
   if (url.scheme == "rediss") throw std::invalid_argument("bad URL: Redis over TLS is not offered");
-  if (url.scheme != "redis" || !url.options.empty() ||
+  if (url.scheme != "redis" || !url.options.empty() || url.hosts.size() > 1 ||
       url.path.find_first_not_of("0123456789") != std::string::npos) {
     throw std::invalid_argument("bad URL: the form is redis://USER:PASSWORD@HOST:PORT/NUMBER");
   }
   if (!url.user.empty() && url.password.empty()) {
     throw std::invalid_argument("bad URL: a password comes after a colon, redis://:PASSWORD@HOST");
   }
-  if (url.host.empty()) url.host = "localhost";
-  if (url.port == 0) url.port = default_port;
-  return url;
+  const ServerUrl::Host& host = url.hosts.front();
+  return {.host = host.name.empty() ? "localhost" : host.name,
+          .port = host.port == 0 ? default_port : host.port,
+          .user = url.user,
+          .password = url.password,
+          .database = url.path,
+          .options = options};
 }
 
 }  // namespace
 
-struct Client::Channels {
-  Channels(ServerUrl url, const Options& options) : server{std::move(url), options} {}
+struct Client::Connections {
+  explicit Connections(detail::Server chosen) : server(std::move(chosen)) {}
 
-  detail::Channel& free_channel() {
-    for (detail::Channel& channel : blocking) {
-      if (channel.idle()) return channel;
+  detail::ConnectionManager& for_blocking() {
+    for (detail::ConnectionManager& connection : blocking) {
+      if (connection.idle()) return connection;
     }
     if (blocking.size() >= server.options.max_blocking) throw QueueFull(blocking.size());
     return blocking.emplace_back(server, detail::Use::blocking);
   }
 
+  ThreadCheck thread;
   detail::Server server;
-  detail::Channel shared{server, detail::Use::shared};
-  std::list<detail::Channel> blocking;
+  detail::ConnectionManager shared{server, detail::Use::shared};
+  std::list<detail::ConnectionManager> blocking;
   std::string buffer;  // Kept, so that most commands need no allocation.
 };
 
 Client::Client(std::string_view url, const Options& options)
-    : channels_(std::make_shared<Channels>(read_url(url, options.password), options)) {}
+    : connections_(std::make_shared<Connections>(read_url(url, options))) {}
 
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
-  using detail::Kind;
-  Kind kind = Kind::ordinary;
-  detail::Channel* popping = nullptr;
+  connections_->thread.require("a Redis client");
+  detail::Kind kind;
+  detail::ConnectionManager* sent_on = nullptr;
   Promise<Reply> answer = make_promise<Reply>([&](Deferred<Reply>& reply) {
     kind = detail::kind_of(words);
-    auto& channel = kind == Kind::ordinary ? channels_->shared : channels_->free_channel();
-    std::string& buffer = channels_->buffer;
-    channel.send(detail::encode(words, buffer), std::move(reply));
+    auto& connection = kind.blocks ? connections_->for_blocking() : connections_->shared;
+    std::string& buffer = connections_->buffer;
+    connection.send(detail::encode(words, buffer), std::move(reply));
     if (buffer.size() > largest_kept_buffer) std::string().swap(buffer);
-    if (kind > Kind::blocking) popping = &channel;
+    sent_on = &connection;
   });
-  if (popping == nullptr) return answer;
-  const std::shared_ptr<detail::Channel> shared(channels_, &channels_->shared);
-  return detail::lossless_pop(std::move(answer), kind, popping, shared);
+  if (sent_on == nullptr || kind.takes == detail::Takes::nothing) return answer;
+  const std::shared_ptr<detail::ConnectionManager> shared(connections_, &connections_->shared);
+  return detail::call_off_if_cancelled({std::move(answer), kind, sent_on, shared});
 }
 
-std::string Client::address() const { return channels_->server.address(); }
+std::string Client::address() const { return connections_->server.address(); }
 
 }  // namespace fibloop::redis

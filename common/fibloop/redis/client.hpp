@@ -8,10 +8,10 @@
 namespace fibloop::redis {
 
 struct Options {
-  std::string password;  ///< For a URL that has none.
-  Duration connect_limit = std::chrono::seconds(5);
+  std::string password{};  ///< For a URL that has none.
+  Delay connect_limit = std::chrono::seconds(5);
   /// How long the server may be silent while it owes a reply, except to a blocking command.
-  Duration silence_limit = std::chrono::seconds(30);
+  Delay silence_limit = std::chrono::seconds(30);
   std::size_t max_waiting = 65536;          ///< Unanswered commands; then QueueFull.
   std::size_t max_unsent_bytes = 64 << 20;  ///< Beyond it: std::length_error.
   std::size_t max_reply_bytes = 64 << 20;   ///< A larger reply costs the connection.
@@ -20,7 +20,7 @@ struct Options {
 
 /// Connects when a command needs it, and again after a connection has been lost. Copies share
 /// their connections. When the last one goes, so do they, and unanswered commands fail.
-/// It belongs to this thread's loop.
+/// It belongs to the thread that made it, and throws std::logic_error on any other.
 class Client {
  public:
   /// `url` is redis://USER:PASSWORD@HOST:PORT/DATABASE, with any part left out.
@@ -28,10 +28,11 @@ class Client {
   explicit Client(std::string_view url, const Options& options = {});
 
   /// `command("SET", key, 42)`. Commands share one connection and run in order. None waits for an
-  /// earlier reply, and those of one turn go out together. Cancelling one only drops its reply.
+  /// earlier reply, and those of one turn go out together. A blocking command, such as BLPOP, gets
+  /// a connection of its own.
   ///
-  /// A blocking command, such as BLPOP, gets a connection of its own, which cancelling it closes.
-  /// A pop that has taken an item by then puts it back.
+  /// A command that is cancelled may still run. But if it takes an item, as LPOP, BLPOP and
+  /// XREADGROUP do, the item is not lost: it is put back, or else delivered all the same.
   template <typename... Words>
   Promise<Reply> command(std::string_view name, const Words&... words) const {
     return command_with(std::array{Word(name), Word(words)...});
@@ -44,9 +45,9 @@ class Client {
   std::string address() const;
 
  private:
-  struct Channels;
+  struct Connections;
 
-  std::shared_ptr<Channels> channels_;
+  std::shared_ptr<Connections> connections_;
 };
 
 }  // namespace fibloop::redis

@@ -15,6 +15,10 @@ constexpr std::array unshareable{
     "SELECT"sv,      "SSUBSCRIBE"sv,   "SUBSCRIBE"sv, "SUNSUBSCRIBE"sv, "SYNC"sv,
     "UNSUBSCRIBE"sv, "WAIT"sv,         "WAITAOF"sv,   "WATCH"sv};
 
+constexpr std::array taking_at_once{"GETDEL"sv, "GETSET"sv,  "LMOVE"sv,     "LMPOP"sv,
+                                    "LPOP"sv,   "RPOP"sv,    "RPOPLPUSH"sv, "SPOP"sv,
+                                    "ZMPOP"sv,  "ZPOPMAX"sv, "ZPOPMIN"sv};
+
 bool spells(std::string_view word, std::string_view capitals) {
   return std::ranges::equal(word, capitals, [](char any, char capital) {
     return any == capital || any == capital - 'A' + 'a';
@@ -57,20 +61,26 @@ Kind kind_of(std::span<const Word> words) {
   }
   if (is_named("XREAD") || is_named("XREADGROUP")) {
     const auto is_block = [](const Word& word) { return spells(word.text(), "BLOCK"); };
-    return std::ranges::any_of(words, is_block) ? Kind::blocking : Kind::ordinary;
+    // A group's next read skips the messages that this one was given.
+    return {.blocks = std::ranges::any_of(words, is_block),
+            .takes = is_named("XREADGROUP") ? Takes::for_good : Takes::nothing};
   }
-  if (is_named("BLMOVE") || is_named("BRPOPLPUSH")) return Kind::blocking;
-  if (is_named("BLPOP")) return Kind::left_pop;
-  if (is_named("BRPOP")) return Kind::right_pop;
+  if (std::ranges::any_of(taking_at_once, is_named)) return {.takes = Takes::for_good};
+
+  const auto blocking = [](Takes takes) { return Kind{.blocks = true, .takes = takes}; };
+  if (is_named("BLMOVE") || is_named("BRPOPLPUSH")) return blocking(Takes::for_good);
+  if (is_named("BLPOP")) return blocking(Takes::list_head);
+  if (is_named("BRPOP")) return blocking(Takes::list_tail);
   if (is_named("BLMPOP")) {  // Its side comes after its keys, which may have any name.
     const auto side = std::find_if(words.rbegin(), words.rend() - 1, [](const Word& word) {
       return spells(word.text(), "LEFT") || spells(word.text(), "RIGHT");
     });
-    return spells(side->text(), "LEFT") ? Kind::left_pop : Kind::right_pop;
+    return blocking(spells(side->text(), "LEFT") ? Takes::list_head : Takes::list_tail);
   }
-  if (is_named("BZPOPMIN") || is_named("BZPOPMAX") || is_named("BZMPOP"))
-    return Kind::sorted_set_pop;
-  return Kind::ordinary;
+  if (is_named("BZPOPMIN") || is_named("BZPOPMAX") || is_named("BZMPOP")) {
+    return blocking(Takes::scored_member);
+  }
+  return {};
 }
 
 }  // namespace fibloop::redis::detail

@@ -17,7 +17,13 @@ class Word {
   template <typename Number>
     requires std::is_arithmetic_v<Number> && (!std::same_as<Number, char>)
   Word(Number number) {
-    digit_count_ = std::to_chars(digits_.begin(), digits_.end(), number).ptr - digits_.begin();
+    std::to_chars_result written{.ptr = nullptr, .ec = std::errc::value_too_large};
+    if constexpr (std::floating_point<Number>) {
+      // Where Redis wants an integer, it takes 100000 but not 1e+05.
+      written = std::to_chars(digits_.begin(), digits_.end(), number, std::chars_format::fixed);
+    }
+    if (written.ec != std::errc{}) written = std::to_chars(digits_.begin(), digits_.end(), number);
+    digit_count_ = written.ptr - digits_.begin();
   }
 
   std::string_view text() const {
@@ -36,13 +42,18 @@ namespace detail {
 /// quoting.
 std::string_view encode(std::span<const Word> words, std::string& buffer);
 
-enum class Kind {
-  ordinary,
-  blocking,  ///< The server may hold it back, and all that follow it on its connection.
-  // These block too, and their reply is the only copy of what they take.
-  left_pop,
-  right_pop,
-  sorted_set_pop,
+/// What a command takes from the server, which would be lost if nobody read its reply.
+enum class Takes {
+  nothing,
+  list_head,
+  list_tail,
+  scored_member,
+  for_good,  ///< Something that the reply gives us no way to put back.
+};
+
+struct Kind {
+  bool blocks = false;  ///< The server may hold it back, and all that follow it on its connection.
+  Takes takes = Takes::nothing;
 };
 
 /// Throws std::invalid_argument for one that would disturb the connection's other users.

@@ -1,72 +1,62 @@
 #include <fibloop/sql/pool.hpp>
 
-#include <fibloop/sql/lease.hpp>
+#include <fibloop/sql/detail/lease.hpp>
+#include <fibloop/sql/detail/turns.hpp>
 
 namespace fibloop::sql {
 namespace {
 
-bool is_this_machine(const ServerUrl& url) {
-  const auto option = url.options.find("host");  // libpq lets it override the URL's host.
-  const std::string& host = option != url.options.end() ? option->second : url.host;
-  if (url.options.contains("hostaddr") || host.find(',') != std::string::npos) return false;
-  return host.empty() || host.starts_with('/') || host == "localhost" || host == "127.0.0.1" ||
-         host == "::1";
-}
-
-detail::Connector driver_for(const ServerUrl& url, [[maybe_unused]] const Options& options) {
+detail::Driver driver_for(const ServerUrl& url, [[maybe_unused]] const Options& options) {
   if (url.scheme == "postgres" || url.scheme == "postgresql") {
 #ifdef FIBLOOP_HAS_POSTGRES
-    return detail::postgres_connector(url, options.connect_limit);
+    return detail::postgres_driver(url, options);
 #endif
     throw std::invalid_argument("no PostgreSQL driver: install libpq-dev, and build again");
   }
   if (url.scheme == "mysql" || url.scheme == "mariadb") {
 #ifdef FIBLOOP_HAS_MARIADB
-    return detail::mariadb_connector(url, options.connect_limit);
+    return detail::mariadb_driver(url, options);
 #endif
     throw std::invalid_argument("no MySQL driver: install libmariadb-dev, and build again");
   }
   throw std::invalid_argument("bad URL: it must start with postgres://, mysql:// or mariadb://");
 }
 
-/// Both libraries would by default give the password to whoever answers. That is fine only on this
-/// machine, and only if the URL does not say which certificates to trust.
-detail::Connector connector_for(ServerUrl url, const Options& options) {
-  const bool must_check = !is_this_machine(url) || url.options.contains("sslrootcert");
-  if (!must_check || url.options.contains("sslmode")) return driver_for(url, options);
-  url.options["sslmode"] = "verify-full";
-  return [connect = driver_for(url, options)] {
-    try {
-      return connect();
-    } catch (const ConnectFailed& failure) {
-      const std::string cause = failure.what();
-      if (cause.find("SSL") == cause.npos && cause.find("certificate") == cause.npos) throw;
-      throw ConnectFailed(cause +
-                              " (the URL's sslrootcert=FILE says whom to trust, and "
-                              "sslmode=prefer skips the check)",
-                          failure.sqlstate, failure.number);
-    }
-  };
+/// Runs a statement that is not part of a transaction.
+Result run_alone(const std::shared_ptr<detail::Database>& database, Permit permit,
+                 const detail::Statement& statement) {
+  const bool one_session = database->options.connections == 1;
+  if (statement.change == detail::SessionChange::intended && !one_session) {
+    throw std::invalid_argument(
+        "this statement changes its session, but the pool's next statement gets a clean one: put "
+        "it in Options::on_connect, in a transaction, or in a pool of one connection");
+  }
+
+  const auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
+  lease->connect();
+  if (one_session) lease->keep(statement.change);
+  Outcome<Result> outcome = outcome_of([&] { return lease->run(statement); });
+  const bool left_open = outcome.ok() && lease->in_transaction();
+  lease->tidy_up();
+  if (left_open) {
+    throw std::logic_error("the statement left a transaction open: use Pool::begin for that");
+  }
+  return outcome.take();
 }
 
 }  // namespace
 
 Pool::Pool(std::string_view url, const Options& options)
-    : database_(
-          std::make_shared<detail::Database>(connector_for(ServerUrl(url), options), options)) {}
+    : database_(std::make_shared<detail::Database>(driver_for(ServerUrl(url), options), options)) {}
 
 Promise<Result> Pool::query_with(std::string text, std::vector<Value> parameters) const {
+  database_->thread.require("a SQL pool");
   auto work = [database = database_, text = std::move(text),
-               parameters = std::move(parameters)](detail::Seat seat) {
-    detail::Lease lease(database, std::move(seat));
-    lease.connect();
-    Result result = lease.run(text, parameters);
-    if (lease.in_transaction()) {
-      throw std::logic_error("the statement left a transaction open: use Pool::begin for that");
-    }
-    return result;
+               parameters = std::move(parameters)](Permit permit) {
+    return run_alone(database, std::move(permit), {text, parameters, database->driver.dialect});
   };
-  return database_->seats->run<Result>(std::move(work));
+  const Options& options = database_->options;
+  return detail::run_in_turn(database_->permits, options.wait_limit, options, std::move(work));
 }
 
 }  // namespace fibloop::sql

@@ -11,19 +11,22 @@ struct Database;
 }
 
 struct Options {
-  int connections = 10;                                 ///< The most that are open at once.
-  std::size_t max_waiting = 4096;                       ///< Callers beyond these get QueueFull.
-  Duration wait_limit = std::chrono::seconds(10);       ///< For a connection to come free.
-  Duration connect_limit = std::chrono::seconds(5);     ///< To open one.
-  Duration statement_limit = std::chrono::seconds(30);  ///< From having one, to the last row.
-  std::size_t max_result_bytes = 64 << 20;              ///< Beyond it: std::length_error.
+  int connections = 10;                              ///< The most that are open at once.
+  std::size_t max_waiting = 4096;                    ///< Callers beyond these get QueueFull.
+  Delay wait_limit = std::chrono::seconds(10);       ///< For a connection to come free.
+  Delay connect_limit = std::chrono::seconds(5);     ///< To open one.
+  Delay statement_limit = std::chrono::seconds(30);  ///< From having one, to the last row.
+  std::size_t max_result_bytes = 64 << 20;           ///< Beyond it: std::length_error.
+  /// Statements that set up every connection, such as "SET search_path = shop". They run when it
+  /// opens, and again whenever it has been cleaned.
+  std::vector<std::string> on_connect{};
 };
 
 /// What a Pool and a Transaction share. The text holds one statement, with a `?` for each
 /// parameter. Parameters travel apart from the text, so they need no quoting.
 ///
-/// Cancelling a promise, or a `timeout` around it, stops the statement on the server as well.
-/// By then it may have taken effect.
+/// Cancelling a promise, or a `timeout` around it, stops the statement on the server before the
+/// promise settles. The statement may have taken effect just before.
 class Queries {
  public:
   template <std::convertible_to<Value>... Parameters>
@@ -70,7 +73,10 @@ class Transaction final : public Queries {
 
 /// Connects when a statement needs it, and again after a connection has been lost. Copies share
 /// their connections, which close when the last copy and its statements are gone.
-/// It belongs to this thread's loop.
+/// It belongs to the thread that made it, and throws std::logic_error on any other.
+///
+/// Every statement and every transaction starts with a clean session. Only a pool of one connection
+/// keeps what its own statements have set.
 class Pool final : public Queries {
  public:
   /// `url` is postgres://USER:PASSWORD@HOST:PORT/DATABASE, or the same with mysql:// or mariadb://.

@@ -17,7 +17,8 @@
 namespace fibloop::sql {
 
 /// NULL, an integer, a floating-point number, or a string, which holds text and bytes alike.
-/// A boolean is 0 or 1. Decimals, dates and all other types are strings, as the server writes them.
+/// A boolean is 0 or 1, and a BIT column is an integer. Decimals, dates and all other types are
+/// strings, as the server writes them.
 class Value {
  public:
   /// std::uint64_t is only for what std::int64_t cannot hold.
@@ -26,7 +27,9 @@ class Value {
   Value() = default;
   Value(std::nullptr_t) {}
   Value(std::nullopt_t) {}
-  Value(std::integral auto number) : data_(static_cast<std::int64_t>(number)) {
+  template <std::integral Number>
+  Value(Number number)
+      : data_(static_cast<std::int64_t>(number)), is_boolean_(std::same_as<Number, bool>) {
     if (!std::in_range<std::int64_t>(+number)) data_ = static_cast<std::uint64_t>(number);
   }
   Value(char) = delete;  // Would 'a' be text or 97?
@@ -38,8 +41,10 @@ class Value {
   Value(std::optional<T> value) : Value(value ? Value(std::move(*value)) : Value()) {}
 
   bool is_null() const { return std::holds_alternative<std::monostate>(data_); }
+  /// Whether its 0 or 1 came from a `bool`, or from a boolean of PostgreSQL.
+  bool is_boolean() const { return is_boolean_; }
   const Data& data() const { return data_; }
-  bool operator==(const Value&) const = default;
+  bool operator==(const Value& other) const { return data_ == other.data_; }
 
   /// T is bool, an integer type, double, std::string, or a std::optional of one, which takes NULL
   /// too. Throws TypeError rather than cut a number short.
@@ -58,6 +63,8 @@ class Value {
 
  private:
   std::string text() const;
+  /// Like `text`, but a whole number has no fraction and no exponent: 10.00 gives "10".
+  std::string whole_number_text() const;
 
   template <typename Number>
   Number as_number() const {
@@ -67,7 +74,7 @@ class Value {
         return static_cast<Number>(*integer);
       }
     }
-    const std::string digits = text();
+    const std::string digits = std::integral<Number> ? whole_number_text() : text();
     const char* const end = digits.data() + digits.size();
     Number number{};
     const auto result = std::from_chars(digits.data(), end, number);
@@ -78,6 +85,7 @@ class Value {
   }
 
   Data data_;
+  bool is_boolean_ = false;
 };
 
 /// It owns its values, so it may outlive its Result.
@@ -101,7 +109,7 @@ class Row {
 };
 
 struct Result {
-  std::vector<Row> rows;
+  std::vector<Row> rows{};
   /// The rows that the statement inserted, deleted, matched for an update, or returned.
   std::uint64_t affected_rows = 0;
   /// The AUTO_INCREMENT value of MySQL's first new row. On PostgreSQL, use RETURNING.

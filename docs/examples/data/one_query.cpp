@@ -27,10 +27,8 @@ void in_a_fiber(const sql::Pool& pool) {
   fmt::print("fiber: {} rows\n", rows);
 }
 
-int main(int argc, char** argv) try {
-  const char* const url = std::getenv("SQL_URL");
-  if (url == nullptr) throw std::runtime_error("set SQL_URL, or run `make data-example-one_query`");
-
+void show_all_three(const char* url, bool narrate) {
+  // The hook is there from the start, so that it knows the connection's watcher by name.
   static bool narrating = false;
   trace::set_hook([](const trace::Event& event) {
     if (narrating) fmt::print("  {}\n", describe(event));
@@ -40,14 +38,20 @@ int main(int argc, char** argv) try {
   const sql::Pool pool(url, {.connections = 1});
   await(pool.execute("CREATE TEMPORARY TABLE example_users (id INT PRIMARY KEY, name TEXT)"));
   await(pool.execute("INSERT INTO example_users VALUES (1, 'A. King')"));
-  await(pool.execute(rename_user, "A. Lovelace", 1));  // From now on it is prepared.
 
-  narrating = argc > 1 && std::string_view(argv[1]) == "--narrate";
+  narrating = narrate;
   await(as_a_chain(pool));
   narrating = false;
 
   await(in_a_coroutine(pool));
-  await(spawn([&] { in_a_fiber(pool); }));
+  in_a_fiber(pool);
+}
+
+int main(int argc, char** argv) try {
+  const char* const url = std::getenv("SQL_URL");
+  if (url == nullptr) throw std::runtime_error("set SQL_URL, or run `make data-example-one_query`");
+  const bool narrate = argc > 1 && std::string_view(argv[1]) == "--narrate";
+  run([&] { show_all_three(url, narrate); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -83,12 +83,7 @@ Promise<> overlapped(Stores stores, User user) {
                timeline.draw("queue", stores.send_messages(user)));
 }
 
-int main() try {
-  const char* const sql_url = std::getenv("SQL_URL");
-  const char* const redis_url = std::getenv("REDIS_URL");
-  if (sql_url == nullptr || redis_url == nullptr) {
-    throw std::runtime_error("set SQL_URL and REDIS_URL, or run `make data-example-update_user`");
-  }
+void show_both(const char* sql_url, const char* redis_url) {
   const Stores stores{sql::Pool(sql_url, {.connections = 1}), redis::Client(redis_url)};
   await(stores.pool.execute("CREATE TEMPORARY TABLE example_users (id INT, name TEXT)"));
   await(stores.pool.execute("INSERT INTO example_users VALUES (1, 'A. King')"));
@@ -102,6 +97,15 @@ int main() try {
              users.rows.at(0)["name"].as<std::string>(),
              await(stores.redis.command("GET", "example:user:1")).text(),
              await(stores.redis.command("XLEN", "example:queue")).integer());
+}
+
+int main() try {
+  const char* const sql_url = std::getenv("SQL_URL");
+  const char* const redis_url = std::getenv("REDIS_URL");
+  if (sql_url == nullptr || redis_url == nullptr) {
+    throw std::runtime_error("set SQL_URL and REDIS_URL, or run `make data-example-update_user`");
+  }
+  run([&] { show_both(sql_url, redis_url); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

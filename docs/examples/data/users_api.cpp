@@ -54,18 +54,22 @@ Promise<http::Response> handle(sql::Pool pool, http::Request& request) {
   throw http::Refusal(501, "use GET or PUT");
 }
 
-int main(int argc, char** argv) try {
-  const char* const url = std::getenv("SQL_URL");
-  if (url == nullptr) throw std::runtime_error("set SQL_URL, or run `make data-example-users_api`");
+void serve(const char* url, const char* port) {
   const sql::Pool pool(url);
   await(pool.execute(
       "CREATE TABLE IF NOT EXISTS example_names (id INT PRIMARY KEY, name VARCHAR(80))"));
 
   http::Server server([&](http::Request& request) { return handle(pool, request); });
   const Promise<> stopped = race(signalled(SIGINT), signalled(SIGTERM));
-  fmt::print("listening on {}\n", server.listen(argc > 1 ? argv[1] : "8080").to_string());
+  fmt::print("listening on {}\n", server.listen(port).to_string());
   std::fflush(stdout);
   await(stopped);
+}
+
+int main(int argc, char** argv) try {
+  const char* const url = std::getenv("SQL_URL");
+  if (url == nullptr) throw std::runtime_error("set SQL_URL, or run `make data-example-users_api`");
+  run([&] { serve(url, argc > 1 ? argv[1] : "8080"); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -8,7 +8,8 @@
 #include <bench/data/database.hpp>
 #include <fibloop/fibloop.hpp>
 #include <fibloop/redis.hpp>
-#include <fibloop/redis/reader.hpp>
+#include <fibloop/redis/detail/reader.hpp>
+#include <support/keepalive.hpp>
 
 namespace {
 using namespace fibloop;
@@ -79,12 +80,23 @@ TEST_F(Redis, ValuesComeBackUnchanged) {
   using namespace std::string_literals;
   for (const std::string& value : {""s, "\"it's\" %s\r\nFLUSHALL\r\n"s, "a\0b\xff"s, "日本語 🎉"s,
                                    std::string(5'000'000, '\0') + std::string(5'000'000, '\n')}) {
-    client.command("SET", value.substr(0, 99), value);
+    client.command("SET", value.substr(0, 99), value).detach();
     EXPECT_TRUE(await(client.command("GET", value.substr(0, 99))).text() == value);
   }
   EXPECT_EQ(await(client.command("INCRBY", "low", INT64_MIN)).integer(), INT64_MIN);
   EXPECT_EQ(await(client.command("INCRBY", "high", INT64_MAX)).integer(), INT64_MAX);
   EXPECT_EQ(await(client.command("ECHO", 0.1)).text(), "0.1");
+}
+
+TEST_F(Redis, AWholeNumberInADoubleIsSentAsAnInteger) {
+  EXPECT_EQ(await(client.command("INCRBY", "n", 100000.0)).integer(), 100'000);
+  EXPECT_EQ(await(client.command("INCRBY", "n", 1.0F)).integer(), 100'001);
+  for (const auto& [number, text] : {std::pair{1e18, "1000000000000000000"},
+                                     {1e-7, "0.0000001"},
+                                     {1e300, "1e+300"},
+                                     {-HUGE_VAL, "-inf"}}) {
+    EXPECT_EQ(await(client.command("ECHO", number)).text(), text);
+  }
 }
 
 TEST_F(Redis, CommandsArePipelinedAndAnsweredInOrder) {
@@ -115,16 +127,16 @@ TEST_F(Redis, BlockingCommandsHoldUpNobodyAndReuseTheirConnections) {
     const auto first = client.command("blpop", "first", 0);
     const auto second = client.command("BLPOP", "second", 0);
     ASSERT_TRUE(blocked_clients_become(2));
-    client.command("RPUSH", "second", "b");
+    client.command("RPUSH", "second", "b").detach();
     EXPECT_EQ(await(second)[1].text(), "b");
-    client.command("RPUSH", "first", "a");
+    client.command("RPUSH", "first", "a").detach();
     EXPECT_EQ(await(first)[1].text(), "a");
   }
   EXPECT_EQ(statistic("total_connections_received"), 3);
 }
 
 TEST_F(Redis, AStreamIsReadInOrderWithOtherCommandsUnlessTheReadBlocks) {
-  client.command("XADD", "stream", "1-1", "field", "first");
+  client.command("XADD", "stream", "1-1", "field", "first").detach();
   EXPECT_FALSE(await(client.command("XREAD", "STREAMS", "stream", 0)).is_nil());
   EXPECT_EQ(statistic("total_connections_received"), 1);
 
@@ -161,7 +173,7 @@ TEST_F(Redis, ACancelledPopPutsBackWhatWasOnItsWay) {
 
     const auto waiting = client.command_with(pop);
     ASSERT_TRUE(blocked_clients_become(1));
-    client.command_with(fill);  // The server sees this before the cancellation.
+    client.command_with(fill).detach();  // The server sees this before the cancellation.
     waiting.cancel();
     EXPECT_THROW(await(waiting), Cancelled);
     EXPECT_EQ(await(client.command("DUMP", "left")).text(), whole) << pop[0].text();
@@ -172,39 +184,113 @@ TEST_F(Redis, ACancelledPopPutsBackWhatWasOnItsWay) {
 TEST_F(Redis, APopThatLosesARaceOrIsCancelledTwiceLosesNoItem) {
   const auto loser = client.command("BLPOP", "list", 0);
   ASSERT_TRUE(blocked_clients_become(1));
-  client.command("RPUSH", "list", "precious");
-  await(race(loser, resolved(Reply{})));
+  client.command("RPUSH", "list", "precious").detach();
+  const auto raced = race(loser, resolved(Reply{}));
   yield();
   loser.cancel();
-  loop.run();
+  await(raced);
   EXPECT_EQ(await(client.command("LLEN", "list")).integer(), 1);
 }
 
 TEST_F(Redis, ConsumersWithDeadlinesLoseNoItem) {
-  constexpr int items = 500;
-  const auto producer = spawn([&] {
-    for (int item = 0; item < items; ++item) {
-      await(client.command("RPUSH", "list", item));
-      await(sleep(item % 7 * 200us));
+  using Words = std::vector<redis::Word>;
+  const Words push{"RPUSH", "list", "item"};
+  const Words add{"XADD", "stream", "*", "field", "item"};
+  await(client.command("XGROUP", "CREATE", "stream", "group", 0, "MKSTREAM"));
+  for (const auto& [give, take] : std::vector<std::pair<Words, Words>>{
+           {push, {"BLPOP", "list", 0}},
+           {push, {"LPOP", "list"}},
+           {push, {"BLMOVE", "list", "taken", "LEFT", "LEFT", 0}},
+           {add,
+            {"XREADGROUP", "GROUP", "group", "me", "COUNT", 1, "BLOCK", 0, "STREAMS", "stream",
+             ">"}},
+           {add, {"XREADGROUP", "GROUP", "group", "me", "COUNT", 1, "STREAMS", "stream", ">"}}}) {
+    constexpr int items = 200;
+    const auto producer = spawn([&] {
+      for (int item = 0; item < items; ++item) {
+        await(client.command_with(give));
+        await(sleep(item % 7 * 200us));
+      }
+    });
+    int taken = 0;
+    const auto take_within = [&](Delay limit) {
+      try {
+        if (!await(timeout(client.command_with(take), limit)).is_nil()) ++taken;
+      } catch (const TimedOut&) {
+        return;
+      }
+    };
+    for (int turn = 0; producer.pending(); ++turn) take_within(turn % 11 * 200us);
+    for (int before = -1; taken < items && taken > before;) {
+      before = taken;
+      take_within(10s);
     }
-  });
-  std::int64_t taken = 0;
-  for (int turn = 0; producer.pending(); ++turn) {
-    try {
-      await(timeout(client.command("BLPOP", "list", 0), turn % 11 * 200us));
-      ++taken;
-    } catch (const TimedOut&) {
-      continue;
+    EXPECT_EQ(taken, items) << take[0].text();
+    EXPECT_TRUE(blocked_clients_become(0));
+  }
+}
+
+TEST_F(Redis, ACancelledGroupReadDeliversWhatItWasGivenAndOtherwiseReadsNothing) {
+  await(client.command("XGROUP", "CREATE", "stream", "group", 0, "MKSTREAM"));
+  for (const bool given : {false, true}) {
+    const auto read =
+        client.command("XREADGROUP", "GROUP", "group", "me", "BLOCK", 0, "STREAMS", "stream", ">");
+    ASSERT_TRUE(blocked_clients_become(1));
+    if (given) client.command("XADD", "stream", "1-1", "field", "item").detach();
+    read.cancel();
+    if (given) {
+      EXPECT_EQ(await(read)[0][1][0][0].text(), "1-1");
+    } else {
+      EXPECT_THROW(await(read), Cancelled);
+      EXPECT_EQ(statistic("blocked_clients"), 0);
     }
   }
-  EXPECT_EQ(taken + await(client.command("LLEN", "list")).integer(), items);
-  EXPECT_TRUE(blocked_clients_become(0));
+}
+
+TEST_F(Redis, AConnectionThatOpensTooLateForOneBlockingCommandServesTheNext) {
+  await(client.command("RPUSH", "list", "item"));
+  server.process().signal(SIGSTOP);
+  EXPECT_THROW(await(timeout(client.command("BLPOP", "list", 0), 50ms)), TimedOut);
+  server.process().signal(SIGCONT);
+  EXPECT_EQ(await(client.command("BLPOP", "list", 0))[1].text(), "item");
+  EXPECT_EQ(statistic("total_connections_received"), 2);
+}
+
+TEST_F(Redis, TheKernelWatchesALongWait) {
+  const auto waiting = client.command("BLPOP", "list", 0);
+  ASSERT_TRUE(blocked_clients_become(1));
+  EXPECT_THAT(support::keepalive_seconds_to(server.port()), testing::ElementsAre(30, 30));
+  waiting.cancel();
+}
+
+TEST_F(Redis, AFullServerSaysSoAndTheCommandIsKnownNotToHaveRun) {
+  await(client.command("CONFIG", "SET", "maxclients", 1));
+  const redis::Client with_password(server.url());
+  EXPECT_THAT(error_of<redis::ConnectFailed>(with_password.command("INCR", "n")),
+              HasSubstr("max number of clients"));
+  await(client.command("CONFIG", "SET", "requirepass", ""));
+  const redis::Client without("redis://" + client.address());
+  EXPECT_THAT(error_of<redis::ConnectFailed>(without.command("INCR", "n")),
+              HasSubstr("max number of clients"));
+
+  await(client.command("CONFIG", "SET", "maxclients", 9));
+  EXPECT_EQ(await(without.command("INCR", "n")).integer(), 1);
+  EXPECT_THAT(error_of<redis::ConnectFailed>(with_password.command("PING")),
+              HasSubstr("has no password"));
+}
+
+TEST_F(Redis, AnotherThreadIsRefusedAtOnceAndToldToPost) {
+  std::jthread([&] {
+    const Loop own_loop;
+    EXPECT_THAT([&] { client.command("PING").detach(); },
+                testing::ThrowsMessage<std::logic_error>(HasSubstr("post")));
+  }).join();
 }
 
 TEST_F(Redis, APopThatCannotBeCalledOffSaysWhy) {
   await(client.command("ACL", "SETUSER", "ada", "on", ">pass", "+blpop", "~*"));
   const redis::Client restricted("redis://ada:pass@" + client.address());
-  client.command("RPUSH", "list", "first");
+  client.command("RPUSH", "list", "first").detach();
   EXPECT_EQ(await(restricted.command("BLPOP", "list", 0))[1].text(), "first");
   EXPECT_THAT(error_of<redis::ConnectionLost>(timeout(restricted.command("BLPOP", "list", 0), 0s)),
               HasSubstr("NOPERM"));
@@ -295,6 +381,13 @@ TEST_F(Redis, AFrozenServerTimesOutAndItsLateReplyReachesNobody) {
   EXPECT_EQ(await(hasty.command("ECHO", "own")).text(), "own");
 }
 
+TEST_F(Redis, AClientThatIsItselfPausedWhileConnectingDoesNotBlameTheServer) {
+  const redis::Client hasty(server.url(), {.connect_limit = 500ms});
+  const auto reply = hasty.command("PING");
+  std::this_thread::sleep_for(600ms);
+  EXPECT_EQ(await(reply).text(), "PONG");
+}
+
 TEST_F(Redis, DestroyingAClientFailsItsCommands) {
   std::optional<redis::Client> brief(server.url());
   await(brief->command("PING"));
@@ -308,7 +401,7 @@ TEST_F(Redis, DestroyingAClientFailsItsCommands) {
 TEST(RedisUrl, ABadOneIsRefusedWithoutQuotingIt) {
   for (const char* url :
        {"host:6379", "http://:secret@host", "rediss://:secret@host", "redis://secret@host",
-        "redis://:secret@host/db", "redis://host:secret"}) {
+        "redis://:secret@host/db", "redis://host:secret", "redis://:secret@one,two"}) {
     EXPECT_THAT([&] { redis::Client{url}; },
                 testing::ThrowsMessage<std::invalid_argument>(Not(HasSubstr("secret"))));
   }

@@ -7,11 +7,11 @@
 namespace sql_test {
 
 TEST_F(Sql, AWrongPasswordFailsTheFirstStatementAndStaysOutOfErrorsAndTraces) {
-  std::string url = plain_url();
-  url.insert(url.find('@'), "-wrong");
+  std::string wrong = url();
+  wrong.insert(wrong.find('@'), "-wrong");
   std::string told;
   trace::set_hook([&](const trace::Event& event) { told += trace::describe(event); });
-  const sql::Pool refused(url);
+  const sql::Pool refused(wrong);
   told += error_of<sql::ConnectFailed>(refused.query("SELECT 1")).what();
   await(single.query("SELECT 1"));
   trace::set_hook(nullptr);
@@ -44,7 +44,7 @@ TEST_F(Sql, WhenTheServerIsKilledEveryCallerGetsAnErrorAndServiceResumes) {
   await(single.query("SELECT 1"));  // This one is idle all through the crash.
   const sql::Transaction transaction = await(pool.begin());
   await(transaction.execute("INSERT INTO users VALUES (1, 'uncommitted')"));
-  const sql::Pool three(plain_url(), {.connections = 3});
+  const sql::Pool three(url(), {.connections = 3});
   std::vector<Promise<sql::Result>> callers(8);
   for (int label = 0; label < 8; ++label) callers[label] = nap(three, 60, label);
   ASSERT_TRUE(naps_become(3));

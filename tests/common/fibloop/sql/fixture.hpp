@@ -22,7 +22,14 @@ inline std::string either(const char* for_postgres, const char* for_mariadb) {
   return postgres ? for_postgres : for_mariadb;
 }
 
-inline std::string plain_url() { return server->url() + "?sslmode=disable"; }
+/// With no options, as a newcomer would write it. Both servers offer TLS, so it is used.
+inline std::string url() { return server->url(); }
+
+/// For an account that may change the server's settings, and make roles and databases.
+inline std::string admin_url() {
+  std::string text = url();
+  return postgres ? text : text.replace(text.find("fibloop"), 7, "admin");
+}
 
 template <typename T = int>
 T one(Promise<sql::Result> result) {
@@ -50,6 +57,21 @@ inline int session_of(const sql::Queries& on) {
   return one(on.query(either("SELECT pg_backend_pid()", "SELECT CONNECTION_ID()")));
 }
 
+/// What comes back after `value` has been stored in a column of that type.
+inline sql::Value round_trip(const sql::Pool& pool, const std::string& type,
+                             const sql::Value& value) {
+  await(pool.execute("DROP TABLE IF EXISTS box"));
+  await(pool.execute("CREATE TABLE box (content " + type + ")"));
+  await(pool.execute("INSERT INTO box VALUES (?)", value));
+  return await(pool.query("SELECT content FROM box")).rows.at(0)["content"];
+}
+
+inline std::string all_bytes(std::size_t size) {
+  std::string bytes(size, '\0');
+  for (std::size_t at = 0; at < size; ++at) bytes[at] = static_cast<char>(at + at / 256);
+  return bytes;
+}
+
 class Sql : public testing::Test {
  protected:
   Sql() {
@@ -65,21 +87,24 @@ class Sql : public testing::Test {
 
   int users() { return one(pool.query("SELECT COUNT(*) FROM users")); }
 
+  int naps() {
+    return one(pool.query(
+        either("SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+               "SELECT COUNT(*) FROM information_schema.processlist WHERE state = 'User sleep'")));
+  }
+
   /// Whether, within half a long nap, the server has just so many naps running.
   bool naps_become(int count) {
-    const std::string running =
-        either("SELECT COUNT(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
-               "SELECT COUNT(*) FROM information_schema.processlist WHERE state = 'User sleep'");
     for (const TimePoint deadline = loop.now() + 30s; loop.now() < deadline;) {
-      if (one(pool.query(running)) == count) return true;
+      if (naps() == count) return true;
       await(sleep(5ms));
     }
     return false;
   }
 
   Loop loop;
-  sql::Pool pool{plain_url()};
-  sql::Pool single{plain_url(), {.connections = 1}};
+  sql::Pool pool{url()};
+  sql::Pool single{url(), {.connections = 1}};
 };
 
 }  // namespace sql_test

@@ -1,5 +1,8 @@
 // Sharing connections: overlap, bounds, deadlines and cancellation.
 
+#include <openssl/err.h>
+
+#include <csignal>
 #include <set>
 
 #include "fixture.hpp"
@@ -8,7 +11,7 @@ namespace sql_test {
 
 // How near this comes to 200 ms is measured by `make compare-data`.
 TEST_F(Sql, TwentyQueriesOverlapWhileATimerTicks) {
-  const sql::Pool twenty(plain_url(), {.connections = 20});
+  const sql::Pool twenty(url(), {.connections = 20});
   std::vector<Promise<sql::Result>> naps(20);
   for (int label = 0; label < 20; ++label) naps[label] = nap(twenty, 60, label);
   EXPECT_TRUE(naps_become(20));
@@ -24,7 +27,7 @@ TEST_F(Sql, TwentyQueriesOverlapWhileATimerTicks) {
 }
 
 TEST_F(Sql, ManyCallersShareFewConnectionsAndEachGetsItsOwnResult) {
-  const sql::Pool three(plain_url(), {.connections = 3});
+  const sql::Pool three(url(), {.connections = 3});
   const std::string text = either("SELECT ?::int, pg_backend_pid()", "SELECT ?, CONNECTION_ID()");
   std::vector<Promise<sql::Result>> queries(500);
   for (int n = 0; n < 500; ++n) queries[n] = three.query(text, n);
@@ -38,7 +41,7 @@ TEST_F(Sql, ManyCallersShareFewConnectionsAndEachGetsItsOwnResult) {
 }
 
 TEST_F(Sql, TheQueueForAConnectionHasALengthAndADeadline) {
-  const sql::Pool tight(plain_url(), {.connections = 1, .max_waiting = 1, .wait_limit = 50ms});
+  const sql::Pool tight(url(), {.connections = 1, .max_waiting = 1, .wait_limit = 50ms});
   const sql::Transaction holder = await(tight.begin());
   const auto waiter = tight.execute("INSERT INTO users VALUES (1, 'late')");
   EXPECT_THROW(await(tight.query("SELECT 1")), QueueFull);
@@ -64,6 +67,91 @@ TEST_F(Sql, CancellingStopsTheStatementOnTheServer) {
   EXPECT_TRUE(naps_become(0));
 }
 
+TEST_F(Sql, ACancelledStatementHasStoppedByTheTimeItsPromiseSettles) {
+  if (postgres) await(single.execute("RESET ALL"));  // No setting is needed for it.
+  const auto slow = nap(single, 60);
+  ASSERT_TRUE(naps_become(1));
+  bool gave_up = false;  // As it may after a second, on a busy machine.
+  trace::set_hook([&](const trace::Event& event) {
+    gave_up |= trace::describe(event).find("gives up") != std::string::npos;
+  });
+  slow.cancel();
+  EXPECT_THROW(await(slow), Cancelled);
+  trace::set_hook(nullptr);
+  EXPECT_TRUE(gave_up ? naps_become(0) : naps() == 0);
+}
+
+TEST_F(Sql, ADeadlineHoldsWhenTheServerIsFrozen) {
+  await(single.query("SELECT 1"));
+  const auto slow = nap(single, 60);
+  ASSERT_TRUE(naps_become(1));
+  server->process().signal(SIGSTOP);
+  EXPECT_THROW(await(timeout(slow, 1ms)), TimedOut);
+  server->process().signal(SIGCONT);
+  EXPECT_TRUE(naps_become(0));
+}
+
+// The error that a cut TLS connection leaves in OpenSSL's queue must reach no other connection.
+TEST_F(Sql, CancellingOneStatementHarmsNoOtherConnection) {
+  const auto insert_ten = [&](int first) {
+    std::vector<Promise<std::uint64_t>> inserts;
+    for (int id = first; id < first + 10; ++id) {
+      inserts.push_back(pool.execute("INSERT INTO users VALUES (?, 'a')", id));
+    }
+    await(all(std::move(inserts)));
+  };
+  insert_ten(0);
+  for (int round = 1; round <= 3; ++round) {
+    const auto slow = nap(single, 60);
+    ASSERT_TRUE(naps_become(1));
+    const auto bystander = nap(pool, 0.05, round);
+    EXPECT_THROW(await(timeout(slow, 1ms)), TimedOut);
+    EXPECT_EQ(ERR_peek_error(), 0);
+    insert_ten(10 * round);
+    EXPECT_EQ(one(bystander), round);
+    ASSERT_TRUE(naps_become(0));
+  }
+  EXPECT_EQ(users(), 40);
+}
+
+TEST_F(Sql, AnErrorThatOtherCodeLeftInOpenSslsQueueHarmsNoStatement) {
+  const Handle careless = loop.every(1ms, [] { ERR_raise(ERR_LIB_SSL, ERR_R_INTERNAL_ERROR); });
+  for (int label = 0; label < 3; ++label) {
+    const auto result = pool.query(either("SELECT repeat('x', 300000), pg_sleep(0.01)",
+                                          "SELECT REPEAT('x', 300000), SLEEP(0.01)"));
+    EXPECT_EQ(one<std::string>(result).size(), 300'000);
+  }
+  ERR_clear_error();
+}
+
+TEST_F(Sql, AnotherThreadIsRefusedAtOnceAndToldToPost) {
+  const sql::Transaction transaction = await(single.begin());
+  std::jthread([&] {
+    const Loop own_loop;
+    const auto names_post = ThrowsMessage<std::logic_error>(HasSubstr("post"));
+    EXPECT_THAT([&] { pool.query("SELECT 1").detach(); }, names_post);
+    EXPECT_THAT([&] { pool.begin().detach(); }, names_post);
+    EXPECT_THAT([&] { transaction.execute("DELETE FROM users").detach(); }, names_post);
+    EXPECT_THAT([&] { transaction.commit().detach(); }, names_post);
+    EXPECT_THAT([&] { transaction.rollback().detach(); }, names_post);
+  }).join();
+  await(transaction.commit());
+}
+
+TEST_F(Sql, WhenAProgramEndsItsStatementsAreStopped) {
+  std::jthread([&] {
+    run([] {
+      const sql::Pool own(url());
+      const sql::Transaction forgotten = await(own.begin());
+      await(forgotten.execute("INSERT INTO users VALUES (1, 'lost')"));
+      nap(own, 60).detach();
+      await(nap(own, 0.1));
+    });
+  }).join();
+  EXPECT_TRUE(naps_become(0));
+  EXPECT_EQ(users(), 0);
+}
+
 TEST_F(Sql, ACancelledQueryNeverHandsItsResultToTheNextCaller) {
   for (int round = 0; round < 30; ++round) {
     const auto first = timeout(nap(single, 0.001, -1), round * 100us);
@@ -78,26 +166,26 @@ TEST_F(Sql, ACancelledQueryNeverHandsItsResultToTheNextCaller) {
 }
 
 TEST_F(Sql, EveryStatementHasADeadline) {
-  const sql::Pool hasty(plain_url(), {.statement_limit = 200ms});
+  const sql::Pool hasty(url(), {.statement_limit = 200ms});
   EXPECT_THAT(error_of<TimedOut>(nap(hasty, 60)).what(), HasSubstr("statement_limit"));
   EXPECT_TRUE(naps_become(0));
 }
 
 TEST_F(Sql, AStatementOutlivesItsPool) {
-  const auto result = nap(sql::Pool(plain_url()), 0.01, 7);
+  const auto result = nap(sql::Pool(url()), 0.01, 7);
   EXPECT_EQ(one(result), 7);
 }
 
 TEST_F(Sql, ALoopCanBeDestroyedWithWorkAtEveryStage) {
   std::jthread([] {
     const Loop own_loop;
-    const sql::Pool two(plain_url(), {.connections = 2});
+    const sql::Pool two(url(), {.connections = 2});
     const sql::Transaction transaction = await(two.begin());
     await(transaction.execute("INSERT INTO users VALUES (1, 'lost')"));
-    nap(transaction, 0.3);
-    nap(transaction, 0.3);
+    nap(transaction, 0.3).detach();
+    nap(transaction, 0.3).detach();
     await(sleep(20ms));
-    for (int count = 0; count < 3; ++count) nap(two, 0.3);
+    for (int count = 0; count < 3; ++count) nap(two, 0.3).detach();
     await(sleep(1ms));
   }).join();
   EXPECT_TRUE(naps_become(0));

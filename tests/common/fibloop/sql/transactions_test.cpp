@@ -35,8 +35,8 @@ TEST_F(Sql, ARolledBackOrDroppedTransactionLeavesNothingAndKeepsTheConnection) {
 
 TEST_F(Sql, ATransactionsStatementsRunInOrderWithoutBeingAwaited) {
   const sql::Transaction transaction = await(single.begin());
-  add_user(transaction, 1);
-  transaction.execute("UPDATE users SET id = id + 1");
+  add_user(transaction, 1).detach();
+  transaction.execute("UPDATE users SET id = id + 1").detach();
   await(transaction.commit());
   EXPECT_EQ(one(pool.query("SELECT id FROM users")), 2);
 }
@@ -50,7 +50,7 @@ TEST_F(Sql, AfterAFailedStatementNothingIsCommitted) {
 }
 
 TEST_F(Sql, AfterAStatementFindsItsTransactionsQueueFullNothingIsCommitted) {
-  const sql::Transaction transaction = await(sql::Pool(plain_url(), {.max_waiting = 1}).begin());
+  const sql::Transaction transaction = await(sql::Pool(url(), {.max_waiting = 1}).begin());
   const std::string insert = "INSERT INTO users (id) VALUES (?)";
   const auto running = transaction.execute(insert, 1);
   const auto queued = transaction.execute(insert, 2);

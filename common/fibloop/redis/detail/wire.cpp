@@ -1,5 +1,6 @@
-#include <fibloop/redis/wire.hpp>
+#include <fibloop/redis/detail/wire.hpp>
 
+#include <fibloop/io/keepalive.hpp>
 #include <fibloop/os/has_input.hpp>
 
 namespace fibloop::redis::detail {
@@ -12,8 +13,9 @@ constexpr int checks_per_limit = 8;
 
 Wire::Wire(Connection connection, const Options& options, Use use)
     : BasicStream(std::move(connection)), replies_(options.max_reply_bytes) {
-  if (use == Use::shared) silence_limit_ = options.silence_limit;
-  lift_hard_cap();  // The channel refuses one command, where the cap would fail them all.
+  if (use == Use::shared) silence_limit_ = options.silence_limit.value;
+  enable_keepalive(transport()->number(), options.silence_limit);
+  lift_hard_cap();  // The manager refuses one command, where the cap would fail them all.
   resume();
   read_in_background(true);
 }

@@ -1,6 +1,7 @@
-#include <fibloop/sql/session.hpp>
+#include <fibloop/sql/detail/session.hpp>
 
 #include <fcntl.h>
+#include <openssl/err.h>
 
 #include <fibloop/async/fiber.hpp>
 #include <fibloop/os/error.hpp>
@@ -25,25 +26,31 @@ Session::Session(int socket)
 
 bool Session::has_input() const { return os::has_input(socket()); }
 
-void Session::wait(bool to_write) {
+void Session::wait(bool or_write) {
   Loop& loop = Loop::current();
   if (!reader_.active()) {
     reader_ = loop.watch(socket(), os::Direction::read, [this] {
-      if (!ready_->pending()) return reader_.cancel();  // Unread input would fire every tick.
-      ready_->resolve();
+      if (ready_.empty()) return reader_.cancel();  // Unread input would fire every tick.
+      ready_.resolve_all();
     });
     reader_.set_background();  // While a statement runs, its deadline keeps the loop going.
   }
   Handle writer;
-  if (to_write) writer = loop.watch(socket(), os::Direction::write, [this] { ready_->resolve(); });
+  if (or_write) {
+    writer = loop.watch(socket(), os::Direction::write, [this] { ready_.resolve_all(); });
+  }
   trace::note("awaits the database on socket {}", socket());
-  await(ready_.emplace().promise());
+  await(ready_.wait());
 }
 
-void Session::check_parameter_count(std::size_t wanted, std::size_t given) {
-  if (wanted == given) return;
-  throw std::invalid_argument(
-      fmt::format("the statement has {} placeholders, but got {} parameters", wanted, given));
+bool Session::wait(bool or_write, Delay limit) {
+  const Handle timer = Loop::current().after(limit, [this] { ready_.resolve_all(); });
+  wait(or_write);
+  return timer.active();
+}
+
+void clear_tls_errors() {
+  if (ERR_peek_error() != 0) ERR_clear_error();  // Looking is the quicker of the two.
 }
 
 }  // namespace fibloop::sql::detail

@@ -1,4 +1,4 @@
-#include <fibloop/redis/reader.hpp>
+#include <fibloop/redis/detail/reader.hpp>
 
 #include <hiredis/hiredis.h>
 

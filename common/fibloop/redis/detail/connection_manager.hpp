@@ -1,24 +1,27 @@
-// A connection that opens itself when a command needs it, however often it has been lost.
+// Opens a connection when a command needs it, however often it has been lost.
 #pragma once
 
-#include <fibloop/io/server_url.hpp>
-#include <fibloop/redis/wire.hpp>
+#include <fibloop/redis/detail/wire.hpp>
 
 namespace fibloop::redis::detail {
 
 struct Server {
-  ServerUrl url;
+  std::string host;
+  std::uint16_t port;
+  std::string user;
+  std::string password;
+  std::string database;
   Options options;
 
   std::string address() const;
 };
 
-class Channel {
+class ConnectionManager {
  public:
-  Channel(const Server& server, Use use) : server_(server), use_(use) {}
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel();
+  ConnectionManager(const Server& server, Use use) : server_(server), use_(use) {}
+  ConnectionManager(const ConnectionManager&) = delete;
+  ConnectionManager& operator=(const ConnectionManager&) = delete;
+  ~ConnectionManager();
 
   /// Takes the Deferred, or throws if the command would break a bound.
   void send(std::string_view bytes, Deferred<Reply>&& reply);
@@ -26,6 +29,8 @@ class Channel {
   /// Gives up its connection, with the commands that wait on it. Null if it is not open yet.
   std::unique_ptr<Wire> release() { return std::move(wire_); }
 
+  /// If not, its commands have yet to be sent.
+  bool is_open() const { return wire_ != nullptr; }
   const Options& options() const { return server_.options; }
 
   bool idle() const { return backlog_.empty() && (!wire_ || wire_->waiting() == 0); }
@@ -38,7 +43,7 @@ class Channel {
 
   void open();
   void opened(Outcome<std::unique_ptr<Wire>> wire);
-  void hang_up();
+  void drop_blocking_command();
 
   const Server& server_;
   Use use_;
@@ -47,7 +52,7 @@ class Channel {
   std::vector<Unsent> backlog_;
   std::size_t backlog_bytes_ = 0;
   Promise<> opening_;
-  std::shared_ptr<Channel*> attempt_;  // Dropped to disown an attempt to open.
+  std::shared_ptr<ConnectionManager*> attempt_;  // While it opens: the attempt holds it weakly.
 };
 
 }  // namespace fibloop::redis::detail

@@ -5,7 +5,7 @@
 
 #include <fibloop/io/basic_stream.hpp>
 #include <fibloop/redis/client.hpp>
-#include <fibloop/redis/reader.hpp>
+#include <fibloop/redis/detail/reader.hpp>
 
 namespace fibloop::redis::detail {
 
@@ -43,7 +43,7 @@ class Wire final : public BasicStream {
   int silent_checks_ = 0;
 };
 
-/// Sends one of the client's own commands on a Wire or a Channel.
+/// Sends one of the client's own commands on a Wire or a ConnectionManager.
 Promise<Reply> ask_with(auto& line, std::span<const Word> words) {
   std::string buffer;
   const std::string_view bytes = encode(words, buffer);

@@ -1,0 +1,33 @@
+// Values in the form that libmariadb sends, and from the form that it receives.
+#pragma once
+
+#include <mysql.h>
+
+#include <fibloop/sql/result.hpp>
+
+namespace fibloop::sql::detail {
+
+/// It points into the value.
+MYSQL_BIND bind_parameter(const Value& value);
+
+/// Where libmariadb puts one column of each row that it fetches.
+class ColumnBuffer {
+ public:
+  /// It points into this buffer.
+  MYSQL_BIND bind_to(const MYSQL_FIELD& field);
+  /// The column's value in the row that was fetched last.
+  Value read(MYSQL_STMT* statement, unsigned column) const;
+
+ private:
+  std::string read_bytes(MYSQL_STMT* statement, unsigned column) const;
+
+  enum_field_types type_ = MYSQL_TYPE_STRING;
+  bool is_unsigned_ = false;
+  std::int64_t integer_ = 0;
+  float single_ = 0;
+  double real_ = 0;
+  unsigned long length_ = 0;
+  my_bool is_null_ = 0;
+};
+
+}  // namespace fibloop::sql::detail

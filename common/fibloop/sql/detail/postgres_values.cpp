@@ -1,0 +1,162 @@
+#include <fibloop/sql/detail/postgres_values.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace fibloop::sql::detail {
+namespace {
+
+// From the catalogue pg_type, where they never change.
+enum PgType : Oid {
+  inferred = 0,  // The server works it out from the statement.
+  boolean = 16,
+  bytea = 17,
+  int8 = 20,
+  int2 = 21,
+  int4 = 23,
+  plain_text = 25,
+  float4 = 700,
+  float8 = 701,
+  bit = 1560,
+  numeric = 1700,
+};
+
+constexpr int text_format = 0;
+constexpr int binary_format = 1;
+
+/// A number must say that it is one. Left to guess, the server takes the 10 and 9 of GREATEST(?, ?)
+/// for text, and the 2.0 of 5 / ? for an integer.
+PgType type_of(const Value& value, Position position) {
+  const bool for_column = position == Position::column_value;
+  if (const auto* const real = std::get_if<double>(&value.data())) {
+    // On its way into a decimal column, a float8 would be rounded to 15 digits.
+    return for_column && std::isnormal(*real) ? numeric : float8;
+  }
+  if (std::holds_alternative<std::uint64_t>(value.data())) return numeric;
+  if (position == Position::null_test) return plain_text;  // Nothing there suggests a type.
+
+  const auto* const integer = std::get_if<std::int64_t>(&value.data());
+  if (integer == nullptr || value.is_boolean()) return inferred;
+  if (!std::in_range<std::int32_t>(*integer)) return int8;
+  // As on MySQL, 1 then suits a boolean column, and 7 a text column. Elsewhere it is an int4, as in
+  // a statement's text: few functions take an int8.
+  return for_column ? inferred : int4;
+}
+
+/// Whether the bytes are UTF-8 as PostgreSQL checks it: shortest forms only, and no surrogates.
+bool is_utf8(std::string_view bytes) {
+  for (std::size_t at = 0; at < bytes.size();) {
+    const auto lead = static_cast<unsigned char>(bytes[at++]);
+    if (lead < 0x80) continue;
+    const int following = std::countl_one(lead) - 1;
+    if (following < 1 || following > 3) return false;
+    std::uint32_t code = lead & (0x3FU >> following);
+    for (int count = 0; count < following; ++count, ++at) {
+      if (at == bytes.size() || (bytes[at] & 0xC0) != 0x80) return false;
+      code = code << 6 | (bytes[at] & 0x3F);
+    }
+    constexpr std::array<std::uint32_t, 3> least{0x80, 0x800, 0x10000};
+    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    if (code < least[following - 1] || code > 0x10FFFF || surrogate) return false;
+  }
+  return true;
+}
+
+template <typename Number>
+Number parse_number(std::string_view text, auto... base) {
+  Number number{};
+  std::from_chars(text.data(), text.data() + text.size(), number, base...);
+  return number;
+}
+
+std::string unescape_bytes(const char* text) {
+  std::size_t size = 0;
+  const std::unique_ptr<unsigned char, decltype(&PQfreemem)> bytes(
+      PQunescapeBytea(reinterpret_cast<const unsigned char*>(text), &size), PQfreemem);
+  if (!bytes) throw std::bad_alloc();
+  return {reinterpret_cast<const char*>(bytes.get()), size};
+}
+
+Value read_column(const PGresult* row, int column) {
+  if (PQgetisnull(row, 0, column) != 0) return {};
+  const char* const start = PQgetvalue(row, 0, column);
+  const std::string_view text(start, PQgetlength(row, 0, column));
+  switch (PQftype(row, column)) {
+    case boolean:
+      return text == "t";
+    case int2:
+    case int4:
+    case int8:
+      return parse_number<std::int64_t>(text);
+    case float4:
+    case float8:
+      return parse_number<double>(text);
+    case bit:
+      return text.size() <= 64 ? Value(parse_number<std::uint64_t>(text, 2)) : Value(text);
+    case bytea:
+      return unescape_bytes(start);
+    default:
+      return text;
+  }
+}
+
+}  // namespace
+
+PostgresParameters::PostgresParameters(std::span<const Value> values,
+                                       std::span<const Position> positions)
+    : types(values.size()),
+      starts(values.size()),
+      lengths(values.size()),
+      formats(values.size(), text_format),
+      values_(values),
+      digits_(values.size()) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    types[index] = type_of(values[index], positions[index]);
+    if (values[index].is_null()) continue;
+    const auto* text = std::get_if<std::string>(&values[index].data());
+    if (text == nullptr) {
+      digits_[index] = values[index].as<std::string>();
+      text = &digits_[index];
+    }
+    if (text->size() >= 1 << 30) throw std::invalid_argument("a parameter must be under 1 GiB");
+    starts[index] = text->c_str();
+    lengths[index] = static_cast<int>(text->size());
+  }
+}
+
+bool PostgresParameters::need_their_types() const {
+  return std::ranges::any_of(values_, [](const Value& value) {
+    const auto* const bytes = std::get_if<std::string>(&value.data());
+    return bytes != nullptr && (bytes->find('\\') != std::string::npos ||
+                                bytes->find('\0') != std::string::npos || !is_utf8(*bytes));
+  });
+}
+
+void PostgresParameters::send_as_bytes(std::size_t index) { formats.at(index) = binary_format; }
+
+void PostgresParameters::refuse_nul_in_text() const {
+  for (int index = 0; index < count(); ++index) {
+    const std::string_view text(starts[index], lengths[index]);
+    if (formats[index] == text_format && text.find('\0') != std::string_view::npos) {
+      throw std::invalid_argument("PostgreSQL's text cannot hold a NUL byte: use bytea");
+    }
+  }
+}
+
+Row::Names postgres_column_names(const PGresult* row) {
+  auto names = std::make_shared<std::vector<std::string>>(PQnfields(row));
+  for (int column = 0; column < PQnfields(row); ++column) (*names)[column] = PQfname(row, column);
+  return names;
+}
+
+std::vector<Value> postgres_values(const PGresult* row) {
+  const int count = PQnfields(row);
+  std::vector<Value> values;
+  values.reserve(count);
+  for (int column = 0; column < count; ++column) values.push_back(read_column(row, column));
+  return values;
+}
+
+}  // namespace fibloop::sql::detail

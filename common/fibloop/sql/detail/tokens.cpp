@@ -1,0 +1,126 @@
+#include <fibloop/sql/detail/tokens.hpp>
+
+#include <algorithm>
+
+namespace fibloop::sql::detail {
+namespace {
+
+bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+bool is_blank(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+bool is_letter(char byte) {
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_' ||
+         static_cast<unsigned char>(byte) >= 0x80;
+}
+
+char to_capital(char byte) {
+  return byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 'a' + 'A') : byte;
+}
+
+/// The length up to the end of `closer`, or all of the text if it never comes.
+std::size_t length_through(std::string_view text, std::string_view closer, std::size_t from) {
+  const std::size_t at = text.find(closer, from);
+  return at == std::string_view::npos ? text.size() : at + closer.size();
+}
+
+/// The length of a string such as 'it\'s', whose opening quote is at `start`.
+std::size_t escaped_string_length(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  for (std::size_t at = start + 1; at < text.size(); ++at) {
+    const bool doubled_quote = text[at] == quote && text.substr(at + 1).starts_with(quote);
+    if (text[at] == '\\' || doubled_quote) {
+      ++at;
+    } else if (text[at] == quote) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
+std::size_t nested_comment_length(std::string_view text) {
+  std::size_t at = 2;
+  for (int depth = 1; depth > 0 && at < text.size();) {
+    const std::string_view pair = text.substr(at, 2);
+    if (pair == "/*") ++depth;
+    if (pair == "*/") --depth;
+    at += pair == "/*" || pair == "*/" ? 2 : 1;
+  }
+  return at;
+}
+
+/// The length of the blank or comment that the text starts with, or zero.
+std::size_t gap_length(std::string_view text, Dialect dialect) {
+  if (is_blank(text[0])) return 1;
+  if (dialect == Dialect::postgres) {
+    if (text.starts_with("--")) return std::min(text.find_first_of("\r\n"), text.size());
+    return text.starts_with("/*") ? nested_comment_length(text) : 0;
+  }
+  const bool dashes = text.starts_with("--") && (text.size() == 2 || is_blank(text[2]));
+  if (dashes || text[0] == '#') return length_through(text, "\n", 1);
+  if (text.starts_with("/*!") || text.starts_with("/*M!")) return 0;  // MySQL runs what is inside.
+  return text.starts_with("/*") ? length_through(text, "*/", 2) : 0;
+}
+
+/// The length of $1 or of $tag$ ... $tag$, or just of the dollar sign if it starts neither.
+std::size_t dollar_token_length(std::string_view text) {
+  std::size_t at = 1;
+  while (at < text.size() && is_digit(text[at])) ++at;
+  if (at > 1) return at;
+  while (at < text.size() && (is_letter(text[at]) || is_digit(text[at]))) ++at;
+  if (at == text.size() || text[at] != '$') return 1;
+  return length_through(text, text.substr(0, at + 1), at + 1);
+}
+
+std::size_t token_length(std::string_view text, Dialect dialect) {
+  const bool quoted = text[0] == '\'' || text[0] == '"';
+  if (dialect == Dialect::postgres) {
+    if (text.starts_with("E'") || text.starts_with("e'")) return escaped_string_length(text, 1);
+    if (quoted) return length_through(text, text.substr(0, 1), 1);
+    if (text[0] == '$') return dollar_token_length(text);
+    if (text.starts_with("??")) return 2;
+  } else {
+    if (quoted) return escaped_string_length(text, 0);
+    if (text[0] == '`') return length_through(text, "`", 1);
+  }
+  if (text.starts_with("<>") || text.starts_with("!=")) return 2;
+  if (!is_letter(text[0])) return 1;
+  const auto in_word = [](char byte) { return is_letter(byte) || is_digit(byte) || byte == '$'; };
+  return std::find_if_not(text.begin(), text.end(), in_word) - text.begin();
+}
+
+}  // namespace
+
+bool Token::is(std::string_view capitals) const {
+  return std::ranges::equal(text, capitals, {}, to_capital);
+}
+
+bool Token::is_one_of(std::string_view list) const {
+  while (!list.empty()) {
+    const std::string_view entry = list.substr(0, list.find(' '));
+    if (is(entry)) return true;
+    list.remove_prefix(std::min(entry.size() + 1, list.size()));
+  }
+  return false;
+}
+
+bool Token::is_name() const {
+  return !text.empty() && (is_letter(text[0]) || text[0] == '"' || text[0] == '`');
+}
+
+Tokens::Tokens(std::string_view text, Dialect dialect) {
+  while (!text.empty()) {
+    std::size_t length = gap_length(text, dialect);
+    if (length == 0) {
+      length = token_length(text, dialect);
+      tokens_.push_back({text.substr(0, length)});
+    }
+    text.remove_prefix(length);
+  }
+}
+
+std::size_t Tokens::count(std::string_view capitals) const {
+  return std::ranges::count_if(tokens_, [&](Token token) { return token.is(capitals); });
+}
+
+}  // namespace fibloop::sql::detail
