@@ -13,7 +13,7 @@ namespace {
 using fibloop::ServerUrl;
 
 auto parts(const ServerUrl& url) {
-  return std::tie(url.scheme, url.user, url.password, url.host, url.port, url.path, url.options);
+  return std::tie(url.scheme, url.user, url.password, url.hosts, url.path, url.options);
 }
 
 std::string encode(std::string_view text) {
@@ -23,9 +23,10 @@ std::string encode(std::string_view text) {
 }
 
 std::string write(const ServerUrl& url) {
-  std::string text = fmt::format("{}://{}:{}@{}", url.scheme, encode(url.user),
-                                 encode(url.password), encode(url.host));
-  if (url.port != 0) text += fmt::format(":{}", url.port);
+  std::string text = fmt::format("{}://{}:{}@", url.scheme, encode(url.user), encode(url.password));
+  for (const ServerUrl::Host& host : url.hosts) {
+    text += encode(host.name) + (host.port != 0 ? fmt::format(":{},", host.port) : ",");
+  }
   text += '/' + encode(url.path) + '?';
   for (const auto& [key, value] : url.options) text += encode(key) + '=' + encode(value) + '&';
   return text;
@@ -47,11 +48,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string text(data, data + size);
   if (const auto url = try_read(text)) {
     require(parts(ServerUrl(write(*url))) == parts(*url), "it survives being written");
-    require((url->user + url->password + url->host + url->path).find('\0') == std::string::npos,
-            "no part would be cut short as a C string");
+    std::string all_parts = url->user + url->password + url->path;
+    for (const ServerUrl::Host& host : url->hosts) all_parts += host.name;
+    require(all_parts.find('\0') == std::string::npos, "no part would be cut short as a C string");
   }
   if (const auto url = try_read("redis://ada:s3cret" + text + "@host:1/2")) {
-    require(url->user == "ada" && url->host == "host" && url->port == 1 && url->path == "2",
+    require(url->user == "ada" && url->hosts == std::vector{ServerUrl::Host{"host", 1}} &&
+                url->path == "2",
             "a password cannot change the other parts");
     require(text.find('%') != std::string::npos || url->password == "s3cret" + text,
             "a password is kept whole");
