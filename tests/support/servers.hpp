@@ -79,7 +79,9 @@ class ServerTest : public testing::TestWithParam<ServerKind> {
   /// growth.
   static bench::Launch launch_to_measure_memory() {
     bench::Launch measured = launch();
-    measured.command.insert(measured.command.begin(), {"env", "ASAN_OPTIONS=quarantine_size_mb=0"});
+    measured.command.insert(
+        measured.command.begin(),
+        {"env", "ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0"});
     return measured;
   }
 };
