@@ -4,13 +4,12 @@
 // Usage: example_long_poll [--port PORT]
 
 #include <charconv>
-#include <list>
+#include <csignal>
 
 #include <fmt/format.h>
 
 #include <fibloop/async.hpp>
 #include <fibloop/http/server.hpp>
-#include <fibloop/os/scope_exit.hpp>
 
 using namespace fibloop;
 using namespace std::chrono_literals;
@@ -18,7 +17,7 @@ using namespace std::chrono_literals;
 struct News {
   std::uint64_t version = 0;
   std::string text;
-  std::list<Deferred<>> waiters;
+  WaitQueue<> waiters;
 };
 
 std::uint64_t version_in(const http::Request& request) {
@@ -31,10 +30,8 @@ std::uint64_t version_in(const http::Request& request) {
 }
 
 Promise<http::Response> wait_for_news(News& news, std::uint64_t seen) {
-  const auto waiter = news.waiters.emplace(news.waiters.end());
-  const os::ScopeExit leave([&] { news.waiters.erase(waiter); });  // Also if the client goes away.
   try {
-    if (news.version == seen) co_await timeout(waiter->promise(), 25s);
+    if (news.version == seen) co_await timeout(news.waiters.wait(), 25s);
   } catch (const TimedOut&) {
     co_return http::Response{.status = 204};
   }
@@ -44,7 +41,7 @@ Promise<http::Response> wait_for_news(News& news, std::uint64_t seen) {
 http::Response publish(News& news, std::string text) {
   news.text = std::move(text);
   ++news.version;
-  for (Deferred<>& waiter : news.waiters) waiter.resolve();
+  news.waiters.resolve_all();
   return {.status = 204};
 }
 
@@ -52,15 +49,17 @@ int main(int argc, char** argv) try {
   const bool has_port = argc == 3 && argv[1] == std::string_view("--port");
   if (argc != 1 && !has_port) throw std::invalid_argument("the only option is --port PORT");
   News news;
-  Loop loop;
-  http::Server server([&](http::Request& request) -> http::Reply {
-    if (request.path != "/news") throw http::Refusal(404, "try /news");
-    if (request.method == "POST") return publish(news, std::move(request.body));
-    return wait_for_news(news, version_in(request));
+  run([&] {
+    http::Server server([&](http::Request& request) -> http::Reply {
+      if (request.path != "/news") throw http::Refusal(404, "try /news");
+      if (request.method == "POST") return publish(news, std::move(request.body));
+      return wait_for_news(news, version_in(request));
+    });
+    const Promise<> interrupted = signalled(SIGINT);
+    fmt::print("listening on {}\n", server.listen(has_port ? argv[2] : "12021").to_string());
+    std::fflush(stdout);
+    await(interrupted);
   });
-  fmt::print("listening on {}\n", server.listen(has_port ? argv[2] : "12021").to_string());
-  std::fflush(stdout);
-  loop.run();
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

@@ -37,7 +37,9 @@ TEST(Traps, AReferenceParameterServesTheWrongSocketAndACopyDoesNot) {
 TEST(Traps, ALargeLocalCrashesOnlyTheFiberAndAVectorDoesNot) {
   const Outcome broken = run_trap("stack_overflow");
   EXPECT_EQ(broken.code, 128 + SIGSEGV);
-  EXPECT_EQ(broken.text, "on the main stack:\n  used 1048576 bytes\nin a fiber:\n");
+  EXPECT_THAT(broken.text,
+              MatchesRegex("on the main stack:\n  used 1048576 bytes\nin a fiber:\n"
+                           "stack overflow in task 1, started at .*stack_overflow.cpp:27: .*"));
   const Outcome fixed = run_trap("stack_overflow", "--fixed");
   EXPECT_EQ(fixed.code, 0);
   EXPECT_THAT(fixed.text, HasSubstr("in a fiber:\n  used 1048576 bytes\n"));
