@@ -12,10 +12,11 @@ Promise<T> patient_timeout(Promise<T> input, Delay limit) {
   constexpr int steps = 32;
   struct Countdown {
     Handle timer;
-    int steps_left = steps;
+    int steps_left = 0;
   };
   auto owned = std::make_unique<Countdown>();
   Countdown& countdown = *owned;
+  countdown.steps_left = steps;
   Promise<T> result = input.on_settled([owned = std::move(owned)](Outcome<T> outcome) {
     if (owned->steps_left <= 0 && is_cancellation(outcome.error)) throw TimedOut();
     return outcome.take();
