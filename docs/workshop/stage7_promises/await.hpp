@@ -46,6 +46,7 @@ struct std::coroutine_traits<Promise<T>, Parameters...> {
 template <typename T>
 Promise<std::vector<T>> all(std::vector<Promise<T>> promises) {
   std::vector<T> values;
+  values.reserve(promises.size());
   for (const Promise<T>& promise : promises) values.push_back(co_await promise);
   co_return values;
 }

@@ -13,6 +13,7 @@ inline Promise<> sleep(Duration delay) {
 inline std::vector<Request> look_up(std::vector<Request> requests, Duration delay) {
   if (delay == 0s) return requests;
   std::vector<Promise<Request>> queries;
+  queries.reserve(requests.size());
   for (const Request& request : requests) {
     queries.push_back(sleep(delay).then([request](std::monostate) { return request; }));
   }
