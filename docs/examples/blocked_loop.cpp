@@ -13,9 +13,11 @@ int main() {
   Loop loop;
   loop.detect_stalls(200ms);
 
-  await(spawn([] { await(sleep(600ms)); }, "polite"));
-  fmt::print("the polite task is done\n");
+  run([] {
+    await(spawn([] { await(sleep(600ms)); }, "polite"));
+    fmt::print("the polite task is done\n");
 
-  await(spawn([] { std::this_thread::sleep_for(600ms); }, "rude"));
-  fmt::print("the rude task is done\n");
+    await(spawn([] { std::this_thread::sleep_for(600ms); }, "rude"));
+    fmt::print("the rude task is done\n");
+  });
 }

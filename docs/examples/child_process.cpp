@@ -8,7 +8,7 @@
 
 using namespace fibloop;
 
-int main() {
+void run_programs() {
   const CommandResult sorted = await(run_command({"sort"}, "pear\napple\n"));
   fmt::print("{}sort {}\n", sorted.output, sorted.exit.to_string());
 
@@ -20,3 +20,5 @@ int main() {
   cat.input()->write("is anyone there?\n");
   fmt::print("cat {}\n", await(cat.exited()).to_string());
 }
+
+int main() { run(run_programs); }

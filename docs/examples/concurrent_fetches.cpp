@@ -31,8 +31,8 @@ Promise<std::string> fetch(os::Address address, std::string name) {
   co_return co_await read_to_end(server);
 }
 
-int main() {
-  Loop loop;
+void fetch_three() {
+  const Loop& loop = Loop::current();
   Listener listener("0");  // A free port on loopback.
   listener.serve([](Connection connection) { serve(std::move(connection)).detach(); });
 
@@ -44,3 +44,5 @@ int main() {
   for (const std::string& page : await(all(fetches))) fmt::print("got {}\n", page);
   fmt::print("took {} ms\n", (loop.now() - start) / 1ms);
 }
+
+int main() { run(fetch_three); }

@@ -1,6 +1,8 @@
 // An echo server that honours backpressure: while a client does not read, it is not read from.
 // Usage: example_echo_server PORT
 
+#include <csignal>
+
 #include <fmt/format.h>
 
 #include <fibloop/io.hpp>
@@ -17,12 +19,13 @@ void echo(const std::shared_ptr<Stream>& client) {
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("give a port, or 0 for a free one");
-  Loop loop;
-  Listener listener(argv[1]);
-  listener.serve([](Connection connection) { echo(Stream::open(std::move(connection))); });
-  fmt::print("listening on {}\n", listener.address().to_string());
-  std::fflush(stdout);
-  loop.run();
+  run([&] {
+    Listener listener(argv[1]);
+    listener.serve([](Connection connection) { echo(Stream::open(std::move(connection))); });
+    fmt::print("listening on {}\n", listener.address().to_string());
+    std::fflush(stdout);
+    await(signalled(SIGTERM));
+  });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

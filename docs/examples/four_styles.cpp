@@ -47,10 +47,8 @@ void with_a_fiber(int user) {
 }
 
 int main() {
-  Loop loop;
-  with_callbacks(100);
-  with_promises(100).detach();
-  with_a_coroutine(100).detach();
-  spawn([] { with_a_fiber(100); }).detach();
-  loop.run();
+  run([] {
+    with_callbacks(100);  // There is no way to wait for this one.
+    await(all(with_promises(100), with_a_coroutine(100), spawn([] { with_a_fiber(100); })));
+  });
 }

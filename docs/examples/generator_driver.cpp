@@ -45,10 +45,6 @@ Script order() {
 
 int main() {
   const auto script = std::make_shared<Script>(order());
-  // Inside a handler, even an exception before the first yield becomes a rejection.
-  resolved()
-      .then([script] { return drive(script); })
-      .then([](int total) { fmt::print("total: {}\n", total); })
-      .detach();
-  Loop::current().run();
+  const int total = run([script] { return drive(script); });
+  fmt::print("total: {}\n", total);
 }

@@ -19,7 +19,9 @@ std::string blocking_call(unsigned milliseconds) {
 
 /// Runs in a client's fiber.
 std::string reply_to(unsigned milliseconds, ThreadPool& pool) {
-  return await(pool.submit([milliseconds] { return blocking_call(milliseconds); }));
+  // The call cannot be interrupted, and owns all that it uses. So if we are cancelled, leave it.
+  const auto call = [milliseconds] { return blocking_call(milliseconds); };
+  return await(pool.submit(call, OnCancel::abandon));
 }
 
 void handle_client(AsyncSocket client, ThreadPool& pool) try {
@@ -42,14 +44,13 @@ void shut_down(Listener& listener, const Promise<>& clients) {
   try {
     await(timeout(clients, 2s));
   } catch (const TimedOut&) {
-    std::_Exit(0);  // A thread cannot be stopped, and the pool's destructor would wait for it.
+    fmt::print(stderr, "out of time: the remaining clients were dropped\n");
   }
 }
 
-int main(int argc, char** argv) try {
-  if (argc != 2) throw std::invalid_argument("give a port, or 0 for a free one");
+void serve(std::string_view port) {
   ThreadPool pool({.workers = 4});
-  Listener listener(argv[1]);
+  Listener listener(port);
   const Promise<> clients = task_group([&](TaskGroup& group) {
     while (true) {  // Until closing the listener cancels `accept`.
       AsyncSocket client(await(listener.accept()));
@@ -62,6 +63,11 @@ int main(int argc, char** argv) try {
   std::fflush(stdout);
   await(terminated);
   shut_down(listener, clients);
+}
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument("give a port, or 0 for a free one");
+  run([&] { serve(argv[1]); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

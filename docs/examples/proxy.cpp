@@ -1,6 +1,8 @@
 // A TCP proxy. A slow upstream slows its client down, and the proxy's memory stays flat.
 // Usage: example_proxy PORT UPSTREAM_PORT
 
+#include <csignal>
+
 #include <fmt/format.h>
 
 #include <fibloop/io.hpp>
@@ -23,12 +25,13 @@ Promise<> relay(Connection connection, os::Address upstream_address) {
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::invalid_argument("give a port (0 for a free one) and the upstream's");
   const os::Address upstream = os::Address::parse(argv[2]);
-  Loop loop;
-  Listener listener(argv[1]);
-  listener.serve([&](Connection connection) { relay(std::move(connection), upstream).detach(); });
-  fmt::print("listening on {}\n", listener.address().to_string());
-  std::fflush(stdout);
-  loop.run();
+  run([&] {
+    Listener listener(argv[1]);
+    listener.serve([&](Connection connection) { relay(std::move(connection), upstream).detach(); });
+    fmt::print("listening on {}\n", listener.address().to_string());
+    std::fflush(stdout);
+    await(signalled(SIGTERM));
+  });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

@@ -23,6 +23,8 @@ Promise<> report(Duration takes) {
 }
 
 int main() {
-  await(report(10ms));
-  await(report(1h));
+  run([] {
+    await(report(10ms));
+    await(report(1h));
+  });
 }

@@ -5,7 +5,6 @@
 // Wrap an input in `shield` to let it go on.
 #pragma once
 
-#include <memory>
 #include <tuple>
 #include <vector>
 
@@ -56,6 +55,37 @@ class ShieldState final : public State<T> {
 
  private:
   void resume() override { this->settle(this->template end_wait<T>()); }
+};
+
+template <typename T>
+class TimeoutState final : public State<T> {
+ public:
+  TimeoutState(Ref<State<T>> input, Delay limit, std::string what)
+      : timer_(Loop::current().after(limit, [this] { expire(); })), what_(std::move(what)) {
+    this->wait_for(std::move(input));
+  }
+
+ private:
+  // Cancelling our own wait, and not the input, spares an input that others wait for too.
+  void expire() {
+    expired_ = !this->cancel_requested();  // Or somebody else has cancelled us first.
+    this->cancel();
+  }
+
+  void resume() override {
+    timer_.cancel();
+    Outcome<T> outcome = this->template end_wait<T>();
+    if (expired_ && is_cancellation(outcome.error)) {
+      outcome.error = std::make_exception_ptr(TimedOut(what_));
+    }
+    this->settle(std::move(outcome));
+  }
+
+  void handle_drop() override { timer_.cancel(); }
+
+  Handle timer_;
+  std::string what_;
+  bool expired_ = false;
 };
 
 }  // namespace detail
@@ -149,16 +179,8 @@ Promise<T> shield(Promise<T> input) {
 /// rejects with TimedOut(what). A result that arrives all the same is delivered, never lost.
 template <typename T>
 Promise<T> timeout(Promise<T> input, Delay limit, std::string what = "timed out") {
-  auto timer = std::make_unique<Handle>();
-  Handle& slot = *timer;
-  Promise<T> result =
-      input.on_settled([timer = std::move(timer), what = std::move(what)](Outcome<T> outcome) {
-        if (!timer->active() && is_cancellation(outcome.error)) throw TimedOut(what);
-        return outcome.take();
-      });
-  // Cancelling our own promise, not `input`, spares an input that others wait for too.
-  slot = Loop::current().after(limit, [result] { result.cancel(); });
-  return result;
+  auto source = detail::state_of(std::move(input));
+  return Promise<T>(new detail::TimeoutState<T>(std::move(source), limit, std::move(what)));
 }
 
 }  // namespace fibloop

@@ -156,6 +156,24 @@ TEST(Examples, TheGracefulServerAnswersItsLastClientAndExits) {
   EXPECT_EQ(server.wait(10s), 0);
 }
 
+TEST(Examples, TheFilterCopies500MegabytesExactlyToASlowReader) {
+  // The reader starts late, and stops again just before the end, where a filter is apt to exit.
+  const bench::Process pipeline({{"bash", "-c", R"sh(
+    set -o pipefail
+    data() { yes "$(seq 1009)" | head -c 500000000 || true; }
+    slowly() { sleep 0.2; head -c 499900000; sleep 0.3; cat; }
+    data | "$0" | slowly | cmp - <(data))sh",
+                                  FIBLOOP_BIN_DIR "/example_filter"}});
+  EXPECT_EQ(pipeline.wait(100s), 0) << pipeline.output() << pipeline.errors();
+}
+
+TEST(Examples, TheFilterFailsWhenItsOutputDoes) {
+  const bench::Process full(
+      {{"sh", "-c", R"(echo text | "$0" >/dev/full)", FIBLOOP_BIN_DIR "/example_filter"}});
+  EXPECT_EQ(full.wait(30s), 1);
+  EXPECT_THAT(full.errors(), HasSubstr("No space left"));
+}
+
 TEST(Examples, AServerSaysWhatIsWrongWithItsPort) {
   for (const std::string name : {"echo_server", "graceful_server"}) {
     const bench::Process process(example(name, {"eighty"}));

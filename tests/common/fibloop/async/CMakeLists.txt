@@ -1,1 +1,3 @@
-fibloop_test(async SOURCES model_test.cpp promise_test.cpp task_test.cpp LINK fibloop)
+fibloop_test(async
+  SOURCES lifetime_test.cpp model_test.cpp primitives_test.cpp promise_test.cpp task_test.cpp
+  LINK fibloop)

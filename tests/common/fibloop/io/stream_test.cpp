@@ -264,6 +264,116 @@ TEST_P(Streams, EndingTheOutputWakesAWaitingWriter) {
   EXPECT_THROW(await(sending), std::system_error);
 }
 
+TEST_P(Streams, ManyTasksMayWriteAndEachSendGoesOutWholeAndInOrder) {
+  stream.reset();
+  auto [near, far] = socket_pair();
+  AsyncSocket shared(std::move(near));
+  AsyncSocket reader(std::move(far));
+  std::string expected;
+  std::vector<Promise<>> writers;
+  for (const char letter : {'a', 'b', 'c', 'd'}) {
+    const std::string message(letter == 'c' ? 3 : 500'000, letter);
+    expected += message;
+    writers.push_back(spawn([&shared, message] { shared.write(message); }));
+  }
+  const Promise<> closed = all(writers).then([&] { return shared.close(); });
+  EXPECT_TRUE(await(read_to_end(reader)) == expected);
+  await(closed);
+}
+
+TEST_P(Streams, ACancelledSendGoesOutWholeOrNotAtAll) {
+  std::string received;
+  const auto begun = peer->send(many_bytes());
+  const auto waiting = peer->send("never");
+  peer->send("last").detach();
+  begun.cancel();
+  waiting.cancel();
+  stream->on_data([&](std::string_view bytes) { received += bytes; });
+  await(peer->close());
+  loop->run();
+  EXPECT_TRUE(received == many_bytes() + "last");
+}
+
+TEST_P(Streams, TooManyWaitingSendsAreRefused) {
+  const auto first = peer->send(many_bytes());
+  for (std::size_t count = 1; count < AsyncSocket::max_waiting_sends; ++count) {
+    peer->send("x").detach();
+  }
+  EXPECT_THROW(await(peer->send("x")), std::length_error);
+  stream->on_data([](std::string_view /*bytes*/) {});
+  await(peer->flush());
+}
+
+TEST_P(Streams, FlushAndCloseWaitForTheLastByteAndSayIfItDidNotGoOut) {
+  await(peer->flush());
+  const auto sent = peer->send(many_bytes());
+  const auto flushed = peer->flush();
+  const auto closed = peer->close();
+  await(sleep(1s));
+  EXPECT_TRUE(flushed.pending() && closed.pending());
+  EXPECT_THROW(await(peer->send("late")), std::system_error);
+  stream->close();
+  for (const auto& promise : {sent, flushed, closed, peer->close()}) {
+    EXPECT_THAT(error_of(promise), HasSubstr("write to a socket"));
+  }
+}
+
+TEST_P(Streams, AClosesPromiseOutlivesItsSocket) {
+  std::string received;
+  peer->send(many_bytes()).detach();
+  const auto closed = peer->close();
+  peer.reset();
+  await(sleep(1s));
+  EXPECT_TRUE(closed.pending());
+  stream->on_data([&](std::string_view bytes) { received += bytes; });
+  await(closed);
+  loop->run();
+  EXPECT_TRUE(received == many_bytes());
+}
+
+TEST_P(Streams, AReceiveThatLosesARaceLosesNoInput) {
+  stream->write("hello");
+  stream->flush();
+  Promise<std::string> input = peer->receive();
+  while (input.pending()) run_one_tick();
+  const auto first = race(resolved(std::string("other")), std::move(input));
+  EXPECT_EQ(await(first), "other");
+  EXPECT_EQ(peer->read(), "hello");
+}
+
+TEST_P(Streams, OutputThatThePeerNeverTakesIsReportedWhenTheLoopEnds) {
+  const auto [unread, ours] = [] {
+    auto [near, far] = socket_pair();
+    return std::pair(std::move(near), Stream::open(std::move(far)));
+  }();
+  ours->write(many_bytes());
+  loop.reset();
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("peer that does not read")));
+}
+
+TEST_P(Streams, APausedStreamThatAsksForItHearsOfAReset) {
+  struct Paused final : BasicStream {
+    explicit Paused(Connection connection) : BasicStream(std::move(connection)) {
+      fail_on_reset();
+      resume();
+    }
+    void handle_data(std::string_view /*bytes*/) override { pause(); }
+  } paused(std::invoke([this] {
+    auto [near, far] = socket_pair();
+    peer.emplace(std::move(far));
+    return std::move(near);
+  }));
+  peer->write("question");
+  paused.write("unread, so that closing is a reset");
+  await(sleep(1s));
+  peer->write("another");
+  await(sleep(1s));
+  EXPECT_FALSE(paused.closed());
+  peer->stream().close();
+  await(sleep(1s));
+  EXPECT_EQ(paused.closed(), GetParam() != "select");
+}
+
 TEST_P(Streams, DestroyingTheLoopInMidTransferClosesEverythingAndCallsNobody) {
   const std::size_t before = open_descriptors();
   auto [near, far] = socket_pair();

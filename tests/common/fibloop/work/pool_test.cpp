@@ -1,4 +1,4 @@
-// The thread pool, the process pool, and the files that use a pool.
+// The thread pool and the process pool.
 
 #include <sys/resource.h>
 
@@ -6,7 +6,6 @@
 #include <latch>
 
 #include <common/fibloop/loop/fixture.hpp>
-#include <fibloop/work/files.hpp>
 #include <fibloop/work/process_pool.hpp>
 #include <support/files.hpp>
 
@@ -153,39 +152,77 @@ TEST_F(Pools, AWorkersDeathFailsItsJobAndANewOneTakesOverAndIsReaped) {
   EXPECT_EQ(::kill(successor, 0), -1);
 }
 
-class Files : public LoopTest {
- protected:
-  support::TemporaryFolder folder;
-  std::string path = folder / "file";
-};
-
-TEST_F(Files, TheLastWriteStaysAndKeepsLinksAndPermissions) {
-  namespace fs = std::filesystem;
-  await(write_file(path, "first"));
-  fs::permissions(path, fs::perms::owner_all);
-  fs::create_symlink(path, folder / "link");
-  write_file(path, std::string(1'000'000, 'x')).detach();
-  await(write_file(folder / "link", "last"));
-  EXPECT_EQ(await(read_file(path)), "last");
-  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_all);
+TEST_F(Pools, AGroupWaitsForACancelledJobThatHasBegunAndItsResultIsDelivered) {
+  ThreadPool pool({.workers = 1});
+  Promise<int> job;
+  const Promise<> group = task_group([&](TaskGroup& children) {
+    job = occupy(pool);
+    children.spawn([&] { return job; });
+    yield();
+    children.cancel();
+  });
+  for (int tick = 0; tick < 5; ++tick) run_one_tick();
+  EXPECT_TRUE(group.pending());
+  release.count_down();
+  await(group);
+  EXPECT_EQ(await(job), 1);
 }
 
-TEST_F(Files, AWriteThroughADanglingLinkCreatesItsTarget) {
-  std::filesystem::create_symlink(path, folder / "link");
-  await(write_file(folder / "link", "through"));
-  EXPECT_EQ(await(read_file(path)), "through");
+TEST_F(Pools, AStopTokenTellsAJobOfItsCancellationOrOfTheEnd) {
+  std::atomic<int> begun = 0;
+  std::atomic<int> ended = 0;
+  const auto start = [&](ThreadPool& pool) {
+    const int before = begun;
+    const auto job = pool.submit([&](const std::stop_token& stop) {
+      ++begun;
+      while (!stop.stop_requested()) std::this_thread::yield();
+      return ++ended;
+    });
+    while (begun == before) std::this_thread::yield();
+    return job;
+  };
+  std::optional<ThreadPool> pool(std::in_place);
+  EXPECT_THROW(await(timeout(start(*pool), 1s)), TimedOut);
+  EXPECT_EQ(ended, 1);
+
+  start(*pool).detach();
+  pool.emplace();
+  EXPECT_EQ(ended, 2);
+
+  spawn([&] {
+    const os::ScopeExit unwinding([&] { EXPECT_EQ(ended, 3); });
+    await(start(*pool));
+  }).detach();
+  run_one_tick();
+  loop.reset();
+  EXPECT_EQ(ended, 3);
 }
 
-TEST_F(Files, FailuresNameTheFileAndTheCause) {
-  EXPECT_EQ(error_of(read_file(path)), "read " + path + ": No such file or directory");
-  EXPECT_THAT(error_of(write_file(path + "/below", "")), HasSubstr("below: No such file"));
-  EXPECT_THROW(await(read_file("/dev/zero", 10'000)), std::length_error);
+TEST_F(Pools, NeitherItsPromiseNorThePoolWaitsForAnAbandonedJob) {
+  std::optional<ThreadPool> pool(std::in_place);
+  EXPECT_THROW(await(timeout(occupy(*pool, OnCancel::abandon), 1s)), TimedOut);
+  EXPECT_FALSE(loop->has_work());
+  pool.reset();
+  release.count_down();
 }
 
-TEST_F(Files, OneOverAGibibyteIsRefusedUnread) {
-  await(write_file(path, ""));
-  std::filesystem::resize_file(path, (1 << 30) + 1);
-  EXPECT_THAT(error_of(read_file(path)), HasSubstr("more than 1073741824 bytes"));
+TEST_F(Pools, ATimedOutProcessJobIsKilledAndFreesItsPlace) {
+  use_real_clock();
+  ProcessPool pool({.workers = 1});
+  const support::TemporaryFolder folder;
+  const int worker = std::stoi(await(pool.submit("id", "")));
+  const auto job = pool.submit("hang", folder / "begun");
+  while (!std::filesystem::exists(folder / "begun")) await(sleep(1ms));
+  EXPECT_THROW(await(timeout(job, 1ms)), TimedOut);
+  EXPECT_EQ(::kill(worker, 0), -1);
+  EXPECT_EQ(await(pool.submit("echo", "next")), "next");
+}
+
+TEST_F(Pools, AWorkerLeavesShutdownSignalsToItsParent) {
+  ProcessPool pool({.workers = 1});
+  const std::string worker = await(pool.submit("id", ""));
+  for (const int signal : {SIGTERM, SIGINT}) ::kill(std::stoi(worker), signal);
+  EXPECT_EQ(await(pool.submit("id", "")), worker);
 }
 
 }  // namespace
@@ -197,6 +234,11 @@ int main(int argc, char** argv) {
       {"echo", [](Bytes input) { return input; }},
       {"fill", [](Bytes size) { return std::string(std::stoul(size), 'x'); }},
       {"id", [](Bytes) { return std::to_string(::getpid()); }},
+      {"hang",
+       [](Bytes path) {
+         support::write_file(path, "");
+         return std::to_string(::pause());
+       }},
       {"throw", [](Bytes input) -> std::string { throw std::runtime_error(input); }},
       {"die", [](Bytes) { return std::to_string(std::raise(SIGKILL)); }},
   });

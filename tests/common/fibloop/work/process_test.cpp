@@ -1,7 +1,9 @@
 // Child processes.
 
 #include <common/fibloop/loop/fixture.hpp>
+#include <common/fibloop/programs/is_running.hpp>
 #include <fibloop/work/child_process.hpp>
+#include <support/observe.hpp>
 
 namespace runtime_test {
 namespace {
@@ -50,6 +52,26 @@ TEST_F(Children, ACommandThatCannotRunIsCancelledOrFloodsLeavesNothingBehind) {
   EXPECT_THROW(await(run_command({"yes"}, "", 1000)), std::length_error);
   loop->run();
   EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST_F(Children, CancellingACommandKillsWhatItHasStartedEvenIfTheShellHasGone) {
+  for (const std::string ending : {"wait", "exit"}) {
+    const support::TemporaryFolder folder;
+    const std::string file = folder / "id";
+    const auto command = run_command(
+        {"sh", "-c", R"(sleep 60 & echo $! >"$0.new"; mv "$0.new" "$0"; )" + ending, file});
+    while (!std::filesystem::exists(file)) await(sleep(1ms));
+    const int grandchild = std::stoi(support::read_file(file));
+    EXPECT_THROW(await(timeout(command, 50ms)), TimedOut);
+    EXPECT_TRUE(support::eventually([&] { return !is_running(grandchild); })) << ending;
+  }
+}
+
+TEST_F(Children, ACommandThatEndsByItselfMayLeaveADaemon) {
+  const int daemon = std::stoi(run({"sh", "-c", "sleep 60 >/dev/null 2>&1 & echo $!"}).output);
+  await(sleep(50ms));
+  ASSERT_TRUE(is_running(daemon));
+  ::kill(daemon, SIGKILL);
 }
 
 TEST_F(Children, DestroyingTheLoopKillsARunningCommand) {
