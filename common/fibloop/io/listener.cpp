@@ -1,7 +1,9 @@
 #include <fibloop/io/listener.hpp>
 
+#include <fibloop/async/event.hpp>
 #include <fibloop/async/wait_queue.hpp>
 #include <fibloop/os/acceptor.hpp>
+#include <fibloop/os/has_input.hpp>
 
 namespace fibloop {
 
@@ -39,23 +41,23 @@ class Listener::State : public std::enable_shared_from_this<State> {
     return promise;
   }
 
-  void drain() {
+  Promise<> drain() {
     thread_.require("a Listener");
-    const auto self = shared_from_this();  // The handler may destroy the listener.
-    // Counted, or clients that keep coming would keep it open.
-    for (int left = backlog_ + 1; left > 0 && wanted() && has_room(); --left) {
-      if (!accept_one()) break;
-    }
-    close();
+    Promise<> closed = closed_.wait();
+    if (!left_to_drain_) left_to_drain_ = backlog_ + 1;
+    accept_backlog();
+    return closed;
   }
 
   void close() {
     thread_.require("a Listener");
     watcher_ = {};
     retry_ = {};
+    drain_retry_ = {};
     acceptor_.reset();
     waiter_.reject_all(Cancelled());
     unclaimed_.clear();
+    closed_.set();
   }
 
  private:
@@ -104,12 +106,27 @@ class Listener::State : public std::enable_shared_from_this<State> {
     }
   }
 
+  void accept_backlog() {
+    const auto self = shared_from_this();  // The handler may destroy the listener.
+    while (acceptor_ && wanted() && left_to_drain_ > 0 &&
+           os::has_input(acceptor_->socket().number())) {
+      if (!has_room()) {
+        drain_retry_ =
+            Loop::current().after(os::Acceptor::retry_delay, [this] { accept_backlog(); });
+        return;
+      }
+      accept_one();
+    }
+    close();
+  }
+
   bool accept_one() {
     std::optional<os::Socket> socket = acceptor_->try_accept();
     if (acceptor_->full()) {
       retry_ = Loop::current().after(os::Acceptor::retry_delay, [this] { update_watcher(); });
     }
     if (!socket) return false;
+    if (left_to_drain_) --*left_to_drain_;
     Connection connection = max_connections_ == ListenerOptions{}.max_connections
                                 ? std::make_unique<SocketTransport>(std::move(*socket))
                                 : std::make_unique<CountedSocket>(std::move(*socket), *this);
@@ -144,6 +161,9 @@ class Listener::State : public std::enable_shared_from_this<State> {
   std::list<Connection> unclaimed_;
   Handle watcher_;
   Handle retry_;
+  std::optional<int> left_to_drain_;  // Counted, or clients that keep coming would keep it open.
+  Handle drain_retry_;
+  Event closed_;
   ThreadCheck thread_;
 };
 
@@ -168,7 +188,7 @@ void Listener::serve(Function<void(Connection)> handler) { state_->serve(std::mo
 
 Promise<Connection> Listener::accept() { return state_->accept(); }
 
-void Listener::drain() { state_->drain(); }
+Promise<> Listener::drain() { return state_->drain(); }
 
 void Listener::close() {
   if (state_) state_->close();

@@ -41,8 +41,9 @@ class Listener {
 
   /// Stops listening at once, and cancels a waiting `accept`. Safe to repeat.
   void close();
-  /// The same, after handing the clients that wait in the backlog to `serve`'s handler.
-  void drain();
+  /// The same, after handing the clients that wait in the backlog to `serve`'s handler. That is
+  /// done in this call, unless they have to wait for room. Resolves when it has stopped listening.
+  Promise<> drain();
 
  private:
   class State;

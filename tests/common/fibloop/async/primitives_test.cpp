@@ -11,11 +11,11 @@ class Primitives : public LoopTest {
   template <typename Start>
   Promise<> wait_in_every_style(Start start) {
     const Promise<> fiber = spawn([=, this] {
-      const auto held = await(start());
+      [[maybe_unused]] const auto held = await(start());
       note("fiber");
     });
     const Promise<> coroutine = spawn([=, this]() -> Promise<> {
-      const auto held = co_await start();
+      [[maybe_unused]] const auto held = co_await start();
       note("coroutine");
     });
     const Promise<> chain = resolved().then(start).then([this](auto&&) { note("then"); });

@@ -52,6 +52,22 @@ TEST_P(Tcp, AtTheConnectionLimitAcceptingPausesUntilASlotFrees) {
   EXPECT_NE(await(next), nullptr);
 }
 
+TEST_P(Tcp, DrainingServesTheBacklogAndWaitsForRoomIfItMust) {
+  Listener listener("0", {.max_connections = 2});
+  std::vector<bench::Connection> clients;
+  while (clients.size() < 3) clients.emplace_back(listener.address());
+  std::vector<Connection> served;
+  listener.serve([&](Connection client) { served.push_back(std::move(client)); });
+
+  const Promise<> drained = listener.drain();
+  ASSERT_EQ(served.size(), 2U);
+  EXPECT_TRUE(drained.pending());
+  served[0].reset();
+  await(drained);
+  EXPECT_EQ(served.size(), 3U);
+  EXPECT_THROW(await(connect(listener.address())), std::system_error);
+}
+
 TEST_P(Tcp, PastTheBacklogAClientIsNotRefusedButGetsInLater) {
   Listener listener("0", {.backlog = 1});
   const bench::Connection first(listener.address());
