@@ -61,7 +61,10 @@ void StateBase::wait_for(Ref<StateBase> source) {
 
 void StateBase::adopt(Ref<StateBase> source) {
   for (const StateBase* link = source.get(); link != nullptr; link = link->pending_source()) {
-    if (link == this) throw std::logic_error("a handler returned a promise that waits for it");
+    if (link == this) {
+      source->mark_observed();  // It is about to fail with this same error.
+      throw std::logic_error("a handler returned a promise that waits for it");
+    }
     // Fibers and coroutines that wait for each other are a deadlock, which the task dump shows.
     if (link->task() != nullptr && link->task()->kind() != Task::Kind::call) break;
   }

@@ -61,6 +61,13 @@ Plan random_plan(std::mt19937_64& random, int depth) {
   return plan;
 }
 
+/// For a failure's message: each part's shape as a number, and its delay in seconds.
+std::string outline(const Plan& plan) {
+  std::string text = fmt::format("({} {}s", static_cast<int>(plan.shape), plan.delay / 1s);
+  for (const Plan& part : plan.parts) text += ' ' + outline(part);
+  return text + ')';
+}
+
 // The reference: how a plan ends if it starts at `start`, and is cancelled at `cancel`.
 
 Ending predict(const Plan& plan, Duration start, Duration cancel);
@@ -94,7 +101,7 @@ Ending predict_side_by_side(const Plan& plan, Duration start, Duration cancel) {
   }
   const Duration end = endings.back().time;
   const bool cut_short =
-      plan.shape == Shape::group ? cancel < end : std::ranges::any_of(endings, &Ending::cancelled);
+      plan.shape == Shape::group ? cancel <= end : std::ranges::any_of(endings, &Ending::cancelled);
   if (cut_short) return {end, "cancelled"};
   return {end, plan.shape == Shape::any ? "all failed" : "no error"};
 }
@@ -256,7 +263,7 @@ TEST_F(Model, RandomPlansEndAsPredictedAndLeaveNothingBehind) {
 
     const Promise<> work = perform(plan);
     Handle canceller = cancelled ? loop->after(patience, [&] { work.cancel(); }) : Handle();
-    ASSERT_EQ(error_of(work), expected.error);
+    ASSERT_EQ(error_of(work), expected.error) << outline(plan) << " for " << patience / 1s << "s";
     ASSERT_EQ(clock.elapsed().count(), expected.time.count());
     ASSERT_EQ(dump_tasks(), "no tasks\n");
     canceller.cancel();

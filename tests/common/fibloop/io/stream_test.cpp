@@ -301,7 +301,8 @@ TEST_P(Streams, TooManyWaitingSendsAreRefused) {
   }
   EXPECT_THROW(await(peer->send("x")), std::length_error);
   stream->on_data([](std::string_view /*bytes*/) {});
-  await(peer->flush());
+  await(first);
+  await(peer->close());
 }
 
 TEST_P(Streams, FlushAndCloseWaitForTheLastByteAndSayIfItDidNotGoOut) {
