@@ -1,4 +1,5 @@
 // The diagnoses: every mistake that the probes can tell apart, and where the workshop explains it.
+// They must hold for a server in any language, so none names a class or function of the stages.
 #pragma once
 
 #include <string>
@@ -20,11 +21,10 @@ struct Finding {
 
 namespace causes {
 
-inline constexpr Cause crash{
-    "the server crashed",
-    "Look for a task or socket used after std::move, an empty optional or queue, or a reference "
-    "that outlived its object across a pause.",
-    "docs/workshop/traps.md"};
+inline constexpr Cause crash{"the server crashed",
+                             "I cannot tell why from outside. A debugger can, and so can a C or "
+                             "C++ build with -fsanitize=address,undefined -g.",
+                             "docs/workshop/traps.md"};
 inline constexpr Cause sigpipe{
     "SIGPIPE killed the server",
     "Writing to a closed connection raises SIGPIPE. Send with MSG_NOSIGNAL, or ignore the signal.",
@@ -34,35 +34,38 @@ inline constexpr Cause escaped_error{
     "An exception or a failed call reached main. One connection's failure should end that "
     "connection only, and a wait that fails with EINTR should just be repeated.",
     "docs/workshop/1-blocking.md#read-the-code"};
-inline constexpr Cause lost_task{
-    "a task was lost",
-    "The loop ran out of tasks, though the one that accepts never ends. A task that pauses must be "
-    "put somewhere, in the ready queue or the waiting area, or it is destroyed. One that throws "
-    "ends too, and the server then prints why.",
-    "docs/workshop/2-generators.md#the-scheduler"};
-inline constexpr Cause stopped_listening{
-    "the server stopped listening",
-    "It has exited, or the task that owns the listening socket has ended or was lost.",
-    "docs/workshop/2-generators.md#the-scheduler"};
+inline constexpr Cause early_exit{
+    "the server ended by itself",
+    "Its main loop should go on for ever, whatever its clients do. If that loop runs while there "
+    "are tasks, then the task that accepts clients has ended or was not kept.",
+    "docs/protocol.md#starting-and-stopping"};
+inline constexpr Cause stopped_listening{"the server stopped listening",
+                                         "It has exited, or has closed its listening socket.",
+                                         "docs/protocol.md#starting-and-stopping"};
 inline constexpr Cause dropped_connection{
     "the connection was closed too early",
-    "A socket closes when its handler ends. The handler must loop until the end of input, and "
-    "\"nothing to read yet\" is not that end. Or it threw, or the scheduler dropped it.",
+    "A connection must stay open until a read gives the end of input and every reply has been "
+    "sent. Look for what ends its handler sooner: a missing loop, an early return or an error.",
     "docs/workshop/1-blocking.md#the-handler"};
 inline constexpr Cause never_closes{
     "the end of input goes unnoticed",
-    "A read of no bytes means that the client has finished. Feed that to the parser too, answer "
-    "what it returns, and let the handler end.",
+    "A read of no bytes means that the client has finished. That completes a last line with no "
+    "newline, which needs its reply too. Then close the connection.",
     "docs/workshop/1-blocking.md#the-handler"};
 inline constexpr Cause no_reply{
     "a request was read but not answered",
     "One read may complete any number of requests, and each needs its reply, newline included, "
-    "written to the socket. A generator does nothing unless somebody steps it.",
+    "written to the socket.",
     "docs/workshop/1-blocking.md#the-handler"};
 inline constexpr Cause wrong_reply{
     "a reply is wrong",
     "Each request gets one line, in the order asked: fibonacci(n), where fibonacci(0) is 0, or "
     "\"error: CAUSE\". Spaces, CRLF, + and leading zeros are accepted, and blank lines ignored.",
+    "docs/protocol.md"};
+inline constexpr Cause out_of_order{
+    "replies overtake each other",
+    "Requests may finish in any order, but their replies must go out in the order asked. Hold a "
+    "reply back until those before it have been sent.",
     "docs/protocol.md"};
 inline constexpr Cause framing{
     "a read was taken for a request",
@@ -76,18 +79,27 @@ inline constexpr Cause short_write{
     "docs/workshop/1-blocking.md#short-writes"};
 inline constexpr Cause one_at_a_time{
     "a blocking read holds up the other clients",
-    "The only thread stays with one client until it sends or leaves. Use a read that comes back "
-    "at once (try_read), and pause the task when there is nothing.",
+    "The only thread stays with one client until it sends or leaves. Use a read that comes back at "
+    "once, and turn to the others when there is nothing.",
     "docs/workshop/2-generators.md#the-handler"};
 inline constexpr Cause blocking_write{
     "a blocking write holds up the other clients",
-    "The only thread sleeps until one client makes room. Use a write that comes back at once "
-    "(try_write), and pause the task while bytes are left.",
+    "The only thread sleeps until one client makes room. Use a write that comes back at once, keep "
+    "the bytes that are left, and turn to the others.",
     "docs/workshop/2-generators.md#the-handler"};
+inline constexpr Cause blocking_accept{"a blocking accept holds up the clients",
+                                       "The only thread sleeps until another client connects. Make "
+                                       "the listening socket non-blocking too.",
+                                       "docs/workshop/2-generators.md#the-handler"};
+inline constexpr Cause blocking_sleep{
+    "a sleep holds up every client",
+    "Sleeping stops the whole thread. Keep a deadline for whatever has to wait, and let the poll "
+    "sleep until the earliest.",
+    "docs/workshop/6-timers.md"};
 inline constexpr Cause never_pauses{
-    "a task keeps the thread",
-    "Nothing interrupts a task, so a loop that retries without pausing shuts out all the others. "
-    "Or the scheduler keeps picking the same task: a paused one goes to the back of the queue.",
+    "the server is busy, but not with this client",
+    "Some loop goes round without ever turning to this client. Look for a retry that does not "
+    "pause, and for a loop whose condition never changes.",
     "docs/workshop/2-generators.md#the-scheduler"};
 inline constexpr Cause greedy_reader{
     "a busy client starves the others",
@@ -95,9 +107,9 @@ inline constexpr Cause greedy_reader{
     "full. Pause before every read.",
     "docs/workshop/2-generators.md#the-handler"};
 inline constexpr Cause never_woken{
-    "a ready socket does not wake its task",
-    "The kernel reports only what it was asked to watch. Check that every wait reaches select or "
-    "epoll, with the right socket and direction, and that select gets the highest number plus one.",
+    "a ready socket does not wake the server",
+    "The kernel reports only what it was asked to watch. Check that this socket is in the poll, "
+    "for the right direction, each time that it is waited for.",
     "docs/workshop/3-select-scheduler.md#asking-the-kernel"};
 inline constexpr Cause wrong_direction{
     "a task waits for the wrong direction",
@@ -106,13 +118,18 @@ inline constexpr Cause wrong_direction{
     "docs/workshop/3-select-scheduler.md#asking-the-kernel"};
 inline constexpr Cause busy_polling{
     "the loop polls instead of sleeping",
-    "With nothing to do, the thread should sleep in select or epoll_wait, with no timeout, and "
-    "then wake only the tasks whose sockets were reported.",
+    "With nothing to do, the thread should sleep in select or epoll_wait. Its timeout should be "
+    "the time to the next deadline, or none if there is no deadline.",
     "docs/workshop/3-select-scheduler.md#asking-the-kernel"};
 inline constexpr Cause connection_limit{
     "the server stops at about a thousand connections",
     "select cannot watch descriptors from 1024 up; epoll can. The limit on open files (ulimit -n) "
     "is often 1024 too.",
+    "docs/workshop/5-async-socket.md#from-select-to-epoll"};
+inline constexpr Cause dies_at_limit{
+    "the server dies at about a thousand connections",
+    "select cannot watch descriptors from 1024 up, and accept fails when the limit on open files "
+    "is reached. Close or hold back such a client, and go on serving the others.",
     "docs/workshop/5-async-socket.md#from-select-to-epoll"};
 inline constexpr Cause computes_on_loop{
     "one computation delays everyone",
@@ -123,16 +140,64 @@ inline constexpr Cause no_load{
     "The protocol asks for the exponential recursion every time, with no table and no memo: it "
     "stands for real work.",
     "docs/protocol.md"};
-inline constexpr Cause missing_wall{
-    "this stage's wall is missing",
-    "The server is built differently from this stage, so the check cannot tell that it has the "
-    "lesson. If you have gone ahead on purpose, give a later --stage, or none.",
-    "docs/check.md#walls"};
-inline constexpr Cause silence{
-    "no reply came",
-    "The server may be blocked on another client, or the task may never get its turn. Start it "
-    "with `fibbench check -- COMMAND`, and I can look closer.",
-    "docs/check.md#what-it-can-see"};
+inline constexpr Cause no_idle_timeout{"a silent client is never closed",
+                                       "Each client needs a deadline, and the poll must return by "
+                                       "the earliest one even if no socket is ready.",
+                                       "docs/workshop/6-timers.md"};
+inline constexpr Cause early_timeout{
+    "a client is closed before its time",
+    "The idle time is in seconds, and starts again whenever the client sends something. A deadline "
+    "that has been replaced must no longer fire.",
+    "docs/workshop/6-timers.md"};
+inline constexpr Cause early_reply{
+    "a reply does not wait for its delay",
+    "With --delay-ms, each request waits that long from when it is read. A poll may return early, "
+    "so compare each deadline with the clock.",
+    "docs/workshop/6-timers.md"};
+inline constexpr Cause late_timer{"a delay ends late or never",
+                                  "The poll must return by the earliest deadline even if no socket "
+                                  "is ready, and then everything that is due must run.",
+                                  "docs/workshop/6-timers.md"};
+inline constexpr Cause shared_delay{
+    "one client's delay holds up the others",
+    "Each request needs a deadline of its own, and the loop must go on while it waits.",
+    "docs/workshop/6-timers.md"};
+inline constexpr Cause serial_delays{
+    "a batch's delays add up",
+    "Start the delay of every request that a read completes before waiting for any of them, and "
+    "then send the replies in order.",
+    "docs/workshop/7-promises.md"};
+inline constexpr Cause write_per_reply{
+    "each reply costs a system call",
+    "Add replies to a buffer, and send that once the requests of a read have been dealt with.",
+    "docs/workshop/8-streams.md"};
+inline constexpr Cause unbounded_buffer{
+    "replies pile up without bound",
+    "Stop reading from a client while its unsent replies are above a high-water mark, and read on "
+    "when they have drained.",
+    "docs/workshop/8-streams.md"};
+inline constexpr Cause lost_wake_up{"the loop sleeps through a finished job",
+                                    "If another thread computes the reply, it must wake the poll, "
+                                    "through an eventfd or a pipe that the poll watches.",
+                                    "docs/workshop/9-workers.md"};
+inline constexpr Cause abrupt_stop{"SIGTERM loses requests",
+                                   "Take the signal as an event of the loop. Then stop listening, "
+                                   "answer what has arrived, and only then exit.",
+                                   "docs/workshop/9-workers.md"};
+inline constexpr Cause still_listens{"the server takes clients after SIGTERM",
+                                     "Close the listening socket as soon as the signal arrives. "
+                                     "The signal must wake the poll for that.",
+                                     "docs/workshop/9-workers.md"};
+inline constexpr Cause never_stops{
+    "the server does not exit after SIGTERM",
+    "Close each client once it has its replies, the silent ones too. With the last one gone, "
+    "nothing may keep the loop or a thread alive.",
+    "docs/workshop/9-workers.md"};
+inline constexpr Cause unclean_stop{"the server does not exit with 0",
+                                    "A stop that was asked for, and lost nothing, is a success.",
+                                    "docs/workshop/9-workers.md"};
+inline constexpr Cause silence{"no reply came", "I cannot tell why from here. What I saw is above.",
+                               "docs/check.md#what-it-can-see"};
 
 }  // namespace causes
 }  // namespace bench::check

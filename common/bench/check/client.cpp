@@ -1,5 +1,7 @@
 #include <bench/check/client.hpp>
 
+#include <thread>
+
 #include <fmt/format.h>
 
 #include <bench/check/kernel.hpp>
@@ -11,6 +13,12 @@ std::string reply_for(int n) {
   std::string reply = Question(n).reply;
   reply.pop_back();
   return reply;
+}
+
+std::string repeated(std::string_view text, std::size_t times) {
+  std::string result;
+  while (times-- > 0) result += text;
+  return result;
 }
 
 void compare_reply(std::string_view line, std::string_view wanted, const Cause& cause) {
@@ -67,25 +75,55 @@ void Client::expect_end() {
   }
 }
 
+void Client::wait_until_read() {
+  for (Patience patience(subject_); patience.lasts();) {
+    const std::optional<ServerEnd> end = server_end_of(connection_.socket());
+    if (!end || (end->accepted && end->unread == 0)) return;
+    std::this_thread::sleep_for(Patience::tick / 4);
+  }
+}
+
+bool Client::wakes_with_reply() {
+  return accepts_connections(subject_.address()) && connection_.read_line(300ms);
+}
+
 Finding Client::explain_silence(const Patience& patience) {
   if (!connection_.unread().empty()) {
     return {&causes::no_reply,
             fmt::format("I got {:?} and no newline.", connection_.unread().substr(0, 120))};
   }
   const std::optional<ServerEnd> end = server_end_of(connection_.socket());
-  if (end && end->accepted && end->unread == 0) {
-    return {&causes::no_reply, "The server read all that I sent, and a reply is missing."};
+  const bool all_read = end && end->accepted && end->unread == 0;
+  const std::optional<Call> call =
+      subject_.id() && patience.asleep() ? sleeping_call(*subject_.id()) : std::nullopt;
+  if (all_read) {
+    const std::string seen = "The server read all that I sent, and a reply is missing.";
+    if (call == Call::accept) return {&causes::blocking_accept, seen + " It sleeps in accept."};
+    if (call == Call::poll && thread_count(*subject_.id()) > 1 && wakes_with_reply()) {
+      return {&causes::lost_wake_up, "The reply came only when another client woke the server."};
+    }
+    return {&causes::no_reply, seen};
   }
   std::string seen = "No reply came";
   if (end) seen += end->accepted ? ": the request lies unread" : ": the client was never accepted";
-  if (!subject_.id()) return {&causes::silence, seen + "."};
+  if (!subject_.id()) return {&causes::silence, seen + ". I cannot see the server's process."};
   if (!patience.asleep()) return {&causes::never_pauses, seen + ", yet the server is running."};
 
-  const std::optional<Call> call = sleeping_call(*subject_.id());
-  if (call == Call::read) return {&causes::one_at_a_time, seen + ". The server sleeps in a read."};
-  if (call == Call::write)
-    return {&causes::blocking_write, seen + ". The server sleeps in a write."};
-  return {call ? &causes::never_woken : &causes::silence, seen + ". The server is asleep."};
+  seen += ". The server sleeps";
+  switch (call.value_or(Call::other)) {
+    case Call::read:
+      return {&causes::one_at_a_time, seen + " in a read."};
+    case Call::write:
+      return {&causes::blocking_write, seen + " in a write."};
+    case Call::accept:
+      return {&causes::blocking_accept, seen + " in accept."};
+    case Call::sleep:
+      return {&causes::blocking_sleep, seen + " for a time."};
+    case Call::poll:
+      return {&causes::never_woken, seen + " in its poll."};
+    default:
+      return {&causes::silence, seen + "."};
+  }
 }
 
 }  // namespace bench::check

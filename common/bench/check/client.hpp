@@ -13,6 +13,8 @@ namespace bench::check {
 /// The right reply to the request `n`, without its newline.
 std::string reply_for(int n);
 
+std::string repeated(std::string_view text, std::size_t times);
+
 /// Whatever goes wrong throws a Finding, or std::system_error for a reset or a refusal.
 class Client {
  public:
@@ -36,10 +38,14 @@ class Client {
   void ask(int n);
   /// Expects the server to close the connection, with no more replies.
   void expect_end();
+  /// Returns when the server has read what was sent, or seems never to.
+  void wait_until_read();
 
   Connection& connection() { return connection_; }
 
  private:
+  /// Whether the missing reply comes once somebody else connects.
+  bool wakes_with_reply();
   Finding explain_silence(const Patience& patience);
 
   const Subject& subject_;

@@ -25,9 +25,25 @@ std::optional<ServerEnd> server_end_of(const fibloop::os::Socket& client);
 /// The process that listens at this address. Of several, the one with the lowest id.
 std::optional<pid_t> listener_at(const fibloop::os::Address& address);
 
-enum class Call { read, write, other };
+struct Listening {
+  pid_t process;
+  unsigned port;
+};
+
+/// A TCP port on which this process or one of its descendants listens.
+std::optional<Listening> listener_among(pid_t process);
+
+enum class Call { read, write, accept, poll, sleep, other };
 
 /// The kind of system call in which the process's main thread sleeps.
 std::optional<Call> sleeping_call(pid_t process);
+
+std::size_t thread_count(pid_t process);
+
+/// How many TCP segments with data this socket has received.
+std::size_t segments_received(const fibloop::os::Socket& socket);
+
+/// How many of the bytes written to this socket have yet to reach its peer.
+std::size_t bytes_in_transit(const fibloop::os::Socket& socket);
 
 }  // namespace bench::check

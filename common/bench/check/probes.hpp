@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <bench/check/subject.hpp>
 
@@ -10,8 +11,9 @@ namespace bench::check {
 /// One run of one probe.
 struct Trial {
   const Subject& subject;
-  bool shares;        ///< Whether the server can be expected to serve two clients at once.
-  std::string doing;  ///< The probe keeps this up to date, for the report of a failure.
+  bool shares;               ///< Whether the server can be expected to serve two clients at once.
+  bool ends_server = false;  ///< Set by a probe that tells the server to exit.
+  std::string doing;         ///< The probe keeps this up to date, for the report of a failure.
 };
 
 /// Thrown by a probe that cannot reach a verdict here.
@@ -33,6 +35,20 @@ std::string idle_cpu(Trial& trial);
 std::string slow_reader(Trial& trial);
 std::string flood(Trial& trial);
 std::string many_connections(Trial& trial);
+std::string few_writes(Trial& trial);
+std::string bounded_memory(Trial& trial);
 std::string heavy_neighbour(Trial& trial);
+
+// Does it keep time? Each needs a server that was started with the option above it.
+// (timing_probes.cpp)
+inline constexpr auto idle_limit = 400ms;
+inline const std::vector<std::string> idle_option{"--idle-timeout", "0.4"};
+std::string idle_timeout(Trial& trial);
+
+inline constexpr auto request_delay = 250ms;
+inline const std::vector<std::string> delay_option{"--delay-ms", "250"};
+std::string delay(Trial& trial);
+std::string overlap(Trial& trial);
+std::string graceful_stop(Trial& trial);
 
 }  // namespace bench::check

@@ -1,9 +1,7 @@
 // The probes that ask whether a server speaks the protocol, with one client at a time.
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-
 #include <optional>
+#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -26,6 +24,9 @@ std::string one_request(Trial& trial) {
     std::this_thread::sleep_for(Patience::tick);  // So that the server finds the socket empty.
     client->ask(n);
   }
+  trial.doing = "I had my replies, and closed my sending side.";
+  client->connection().half_close();
+  client->expect_end();
   // The first client may have come before the server's first accept, which then had no wait.
   trial.doing = R"(One client had its replies and left. I connected again and sent "10\n".)";
   client.emplace(trial.subject).ask(10);
@@ -49,7 +50,10 @@ std::string batch(Trial& trial) {
   trial.doing = fmt::format("I sent {} requests in one write.", numbers.size());
   Client client(trial.subject);
   client.send(fmt::format("{}\n", fmt::join(numbers, "\n")));
-  for (const int n : numbers) client.expect(reply_for(n));
+  const std::string first = client.line();
+  compare_reply(first, reply_for(numbers[0]),
+                first == reply_for(numbers[1]) ? causes::out_of_order : causes::wrong_reply);
+  for (const int n : std::span(numbers).subspan(1)) client.expect(reply_for(n));
   return fmt::format("{} requests in one write are answered in order", numbers.size());
 }
 
@@ -98,25 +102,23 @@ std::string half_close(Trial& trial) {
 
 std::string reset(Trial& trial) {
   for (const bool politely : {false, true}) {
-    for (const std::string_view last_requests : {"", "25\n1\n1\n1\n"}) {
-      trial.doing = fmt::format("A client {} its connection{}. Then a new one connected.",
-                                politely ? "closed" : "reset",
-                                last_requests.empty() ? "" : " with replies due");
-      {
-        Client leaver(trial.subject);
-        leaver.ask(10);
-        if (politely) {
-          // The requests then go out with the close, so no reply can come before it.
-          const int on = 1;
-          ::setsockopt(leaver.connection().socket().number(), IPPROTO_TCP, TCP_CORK, &on,
-                       sizeof on);
-        }
-        leaver.send(last_requests);
-        if (!politely) leaver.connection().reset();
-      }
+    // A server that gathers its replies writes a second time only if there are very many.
+    for (const std::size_t due : {0, 4, 3000, 40'000}) {
+      trial.doing = fmt::format(
+          "A client {} its connection with {} replies due. Then a new one "
+          "connected.",
+          politely ? "closed" : "reset", due);
+      std::optional<Client> leaver(trial.subject);
+      leaver->ask(10);
+      // The server is stopped meanwhile, or else it is busy, so no reply comes before the close.
+      trial.subject.interrupt([&] {
+        if (due > 0) leaver->send("25\n" + repeated("1\n", due - 1));
+        if (!politely) leaver->connection().reset();
+        leaver.reset();
+      });
       // More work than the leaver's, so that a server that is about to die has time to do so.
       Client next(trial.subject);
-      for (const int n : {10, 25, 25, 25}) next.ask(n);
+      for (const int n : {10, 25, 25}) next.ask(n);
     }
   }
   return "a client that vanishes takes only its own connection along";

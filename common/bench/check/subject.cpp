@@ -18,14 +18,12 @@ namespace bench::check {
 
 using fibloop::os::Address;
 
-bool accepts_connections(const Address& address) {
-  try {
-    const Connection connection(address);
-    return true;
-  } catch (const std::system_error&) {
-    return false;
-  }
-}
+namespace {
+
+constexpr auto start_up = 10s;
+constexpr std::string_view announcement = "listening on ";
+
+}  // namespace
 
 Subject::Subject(const Target& target) {
   if (target.port != 0) address_ = Address::resolve(target.host, target.port);
@@ -43,29 +41,99 @@ Subject::Subject(const Target& target) {
   }
   process_ = std::make_unique<Process>(Launch{.command = target.command});
   id_ = process_->id();
-  constexpr auto start_up = 10s;
-  if (!address_) {
-    address_ = Address::parse(process_->wait_for_line("listening on ", start_up));
-    return;
+  if (address_) {
+    wait_for_listener(target.command[0]);
+  } else {
+    wait_for_announcement(target.command[0]);
   }
+  // The command may be a script, with the server as its child.
+  if (const auto listener = listener_among(process_->id())) id_ = listener->process;
+}
+
+Subject::~Subject() {
+  if (!process_) return;
+  process_.reset();
+  // A script's child may take a moment longer to die, and the next server may need its port.
+  for (int tries = 0; tries < 100 && listener_at(*address_); ++tries) {
+    std::this_thread::sleep_for(Patience::tick);
+  }
+}
+
+void Subject::wait_for_announcement(const std::string& program) {
+  const auto announced = [&] {
+    return ('\n' + process_->output()).find(fmt::format("\n{}", announcement)) != std::string::npos;
+  };
+  const auto deadline = Clock::now() + start_up;
+  std::optional<Patience> since_listening;
+  while (!announced() && !process_->wait(Patience::tick) && Clock::now() < deadline) {
+    const std::optional<Listening> listener = listener_among(process_->id());
+    if (!listener) continue;
+    if (!since_listening) since_listening.emplace(*this);
+    if (since_listening->lasts() || announced()) continue;
+    const std::string output = process_->output();
+    std::string cause =
+        "Nothing has reached its standard output. If it prints that line, it must flush it too "
+        "(fflush, std::endl, flush=True): output that goes to no terminal is held back.";
+    if (process_->errors().find(announcement) != std::string::npos) {
+      cause = "It printed that to standard error, and it belongs on standard output.";
+    } else if (!output.empty()) {
+      cause = fmt::format("It printed {:?}.", output.substr(0, 200));
+    }
+    throw std::runtime_error(
+        fmt::format("{} listens on port {}, but I have not seen the line \"{}HOST:PORT\".\n{}",
+                    program, listener->port, announcement, cause));
+  }
+  address_ = announced_address(process_->wait_for_line(announcement, announced() ? 1s : 0s));
+  if (address_->port() == 0) {
+    throw std::runtime_error(fmt::format(
+        "{} says that it listens on port 0. Ask getsockname which port the kernel chose.",
+        program));
+  }
+}
+
+void Subject::wait_for_listener(const std::string& program) {
   for (const auto deadline = Clock::now() + start_up; !accepts_connections(*address_);) {
     if (process_->wait(Patience::tick) || Clock::now() > deadline) {
-      throw std::runtime_error(fmt::format("{} did not listen on {}\n{}", target.command[0],
-                                           address_->to_string(), process_->errors()));
+      throw std::runtime_error(fmt::format(
+          "{} did not listen on {}. If the address is in use, set SO_REUSEADDR before bind.\n{}",
+          program, address_->to_string(), process_->errors()));
     }
   }
 }
 
 Clock::duration Subject::cpu() const { return id_ ? cpu_time(*id_) : Clock::duration{}; }
 
+std::optional<std::string> Subject::unrest(int tries) const {
+  constexpr int looks = 20;
+  double share = 0;
+  while (tries-- > 0) {
+    const auto start = Clock::now();
+    const auto first = cpu();
+    auto last = first;
+    int wake_ups = 0;
+    for (int look = 0; look < looks; ++look) {
+      std::this_thread::sleep_for(10ms);
+      const auto now = cpu();
+      if (now != std::exchange(last, now)) ++wake_ups;
+    }
+    if (last - first < 2ms && wake_ups <= looks / 4) return std::nullopt;
+    share = std::chrono::duration<double>(last - first) / (Clock::now() - start);
+  }
+  return share < 0.02 ? "keeps waking up" : fmt::format("uses {:.0f}% of a core", 100 * share);
+}
+
+std::optional<int> Subject::exit_code(Clock::duration patience) const {
+  return process_ ? process_->wait(patience) : std::nullopt;
+}
+
 std::optional<Finding> Subject::ending(Clock::duration patience) const {
-  const std::optional<int> code = process_ ? process_->wait(patience) : std::nullopt;
+  const std::optional<int> code = exit_code(patience);
   if (!code) return std::nullopt;
   if (*code > 128) {
     return Finding{*code == 128 + SIGPIPE ? &causes::sigpipe : &causes::crash,
                    fmt::format("The server died of a signal: {}.", ::strsignal(*code - 128))};
   }
-  return Finding{*code == 0 ? &causes::lost_task : &causes::escaped_error,
+  return Finding{*code == 0 ? &causes::early_exit : &causes::escaped_error,
                  fmt::format("The server exited with code {}.", *code)};
 }
 
@@ -80,11 +148,15 @@ std::vector<std::string> Subject::last_words() const {
   return lines;
 }
 
-void Subject::interrupt() const {
-  if (!process_) return;
-  process_->signal(SIGSTOP);
+void Subject::signal(int number) const {
+  if (process_ && !exit_code()) ::kill(*id_, number);
+}
+
+void Subject::interrupt(const std::function<void()>& meanwhile) const {
+  signal(SIGSTOP);
   std::this_thread::sleep_for(Patience::tick);  // SIGCONT would cancel a stop still on its way.
-  process_->signal(SIGCONT);
+  meanwhile();
+  signal(SIGCONT);
 }
 
 bool Patience::lasts() {

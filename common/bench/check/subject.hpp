@@ -2,12 +2,14 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <bench/check/causes.hpp>
+#include <bench/check/kernel.hpp>
 #include <bench/driver/process.hpp>
 
 namespace bench::check {
@@ -20,30 +22,40 @@ struct Target {
   std::vector<std::string> command;  ///< Empty if the server is running.
 };
 
-bool accepts_connections(const fibloop::os::Address& address);
-
 class Subject {
  public:
   /// Throws std::runtime_error if the server does not start, or nothing listens.
   explicit Subject(const Target& target);
+  ~Subject();
 
   const fibloop::os::Address& address() const { return *address_; }
   bool is_ours() const { return process_ != nullptr; }
-  /// Its process, if we started it or could find it.
+  /// The process that listens, if we started it or could find it.
   std::optional<pid_t> id() const { return id_; }
   /// The CPU time that it has used; always zero without `id`.
   Clock::duration cpu() const;
+  /// Nothing if it rests for a fifth of a second, in one of so many tries. Otherwise what it does
+  /// instead. Counting its wake-ups catches a loop that naps between polls.
+  std::optional<std::string> unrest(int tries) const;
 
   // The rest does nothing unless the server is ours.
 
-  /// How it ended, if it has by then.
+  /// Its exit code, or 128 plus the signal that killed it, if it has ended by then.
+  std::optional<int> exit_code(Clock::duration patience = {}) const;
+  /// The same as a finding.
   std::optional<Finding> ending(Clock::duration patience = {}) const;
   /// The last few lines of its standard error.
   std::vector<std::string> last_words() const;
+  /// Sends a signal to the server itself, even if a script started it.
+  void signal(int number) const;
   /// Stops and continues it, as Ctrl-Z and `fg` do. That cuts a sleeping system call short.
-  void interrupt() const;
+  /// `meanwhile` is called in between, whether or not the server is ours.
+  void interrupt(const std::function<void()>& meanwhile = [] {}) const;
 
  private:
+  void wait_for_announcement(const std::string& program);
+  void wait_for_listener(const std::string& program);
+
   std::unique_ptr<Process> process_;
   std::optional<fibloop::os::Address> address_;
   std::optional<pid_t> id_;

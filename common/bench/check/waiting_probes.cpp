@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -17,33 +18,6 @@
 
 namespace bench::check {
 namespace {
-
-std::string repeated(std::string_view text, std::size_t times) {
-  std::string result;
-  while (times-- > 0) result += text;
-  return result;
-}
-
-/// Nothing if the server rests for a fifth of a second, in one of so many tries. Otherwise what it
-/// does instead. Counting its wake-ups catches a loop that naps between polls.
-std::optional<std::string> unrest(const Subject& subject, int tries) {
-  constexpr int looks = 20;
-  double share = 0;
-  while (tries-- > 0) {
-    const auto start = Clock::now();
-    const auto first = subject.cpu();
-    auto last = first;
-    int wake_ups = 0;
-    for (int look = 0; look < looks; ++look) {
-      std::this_thread::sleep_for(10ms);
-      const auto cpu = subject.cpu();
-      if (cpu != std::exchange(last, cpu)) ++wake_ups;
-    }
-    if (last - first < 2ms && wake_ups <= looks / 4) return std::nullopt;
-    share = std::chrono::duration<double>(last - first) / (Clock::now() - start);
-  }
-  return share < 0.02 ? "keeps waking up" : fmt::format("uses {:.0f}% of a core", 100 * share);
-}
 
 /// Returns when the server has stopped reading from this client and writing to it.
 void wait_for_standstill(Client& client) {
@@ -116,10 +90,10 @@ std::string idle_cpu(Trial& trial) {
       "A client had a reply and stayed connected, silent. I watched the server's CPU time.";
   std::optional<Client> client(trial.subject);
   client->ask(10);
-  const std::optional<std::string> activity = unrest(trial.subject, 5);
+  const std::optional<std::string> activity = trial.subject.unrest(5);
   if (!activity) return "with nothing to do, the server sleeps";
   client.reset();
-  if (unrest(trial.subject, 2)) {
+  if (trial.subject.unrest(2)) {
     throw Finding{&causes::busy_polling, fmt::format("With nothing to do, it {}.", *activity)};
   }
   throw Finding{&causes::wrong_direction,
@@ -151,8 +125,8 @@ std::string slow_reader(Trial& trial) {
     Client(trial.subject).ask(10);
     trial.doing = so_far;
   }
-  const std::optional<std::string> activity = unrest(trial.subject, 5);
-  const auto spun_only_then = [&] { return activity && !unrest(trial.subject, 1); };
+  const std::optional<std::string> activity = trial.subject.unrest(5);
+  const auto spun_only_then = [&] { return activity && !trial.subject.unrest(1); };
 
   if (trial.subject.is_ours())
     trial.doing += " I paused and resumed the server, like Ctrl-Z and fg.";
@@ -220,25 +194,83 @@ std::string many_connections(Trial& trial) {
   trial.doing = fmt::format("I set out to open {} connections, with a request on each.", wanted);
   std::deque<Client> clients;
   for (std::size_t served = 0; served < wanted; ++served) {
+    std::string reply;
     try {
       if (served == clients.size()) {
         for (std::size_t count = 0; count < at_once; ++count) {
           clients.emplace_back(trial.subject).send("10\n");
         }
       }
-      clients[served].expect(reply_for(10));
-    } catch (const Finding& finding) {
-      if (served < 900 || finding.cause == &causes::wrong_reply) throw;
+      reply = clients[served].line();
+    } catch (...) {
+      if (served < 900) throw;
+      if (const auto death = trial.subject.ending(300ms)) {
+        throw Finding{&causes::dies_at_limit,
+                      fmt::format("{} clients were served. {}", served, death->happened)};
+      }
       clients.front().ask(12);  // Those who got in must still be served.
       throw Finding{&causes::connection_limit,
                     fmt::format("{} clients were served, and the next was not.", served)};
     }
+    compare_reply(reply, reply_for(10));
   }
   // They leave a few at a time, or the next probe would meet a server that is busy tidying up.
   for (; clients.size() > 1; clients.pop_back()) {
     if (clients.size() % at_once == 0) clients.front().ask(12);
   }
   return fmt::format("{} connections are open at once, and each is served", wanted);
+}
+
+std::string few_writes(Trial& trial) {
+  constexpr std::size_t requests = 200;
+  trial.doing = fmt::format(
+      "I sent {} cheap requests in one write, and counted the packets of the "
+      "replies.",
+      requests);
+  Client client(trial.subject);
+  // The kernel joins small writes while earlier ones are unacknowledged, so one round can mislead
+  // either way. A server that gathers needs few packets in nearly every round.
+  std::vector<std::size_t> packets;
+  while (packets.size() < 9) {
+    const std::size_t before = segments_received(client.connection().socket());
+    client.send(repeated("10\n", requests));
+    for (std::size_t count = 0; count < requests; ++count) client.expect(reply_for(10));
+    packets.push_back(segments_received(client.connection().socket()) - before);
+  }
+  std::ranges::sort(packets);
+  const std::size_t median = packets[packets.size() / 2];
+  const std::string seen =
+      fmt::format("{} replies came in {} packet{}", requests, median, median == 1 ? "" : "s");
+  if (median > 4) throw Finding{&causes::write_per_reply, seen + "."};
+  return seen;
+}
+
+std::string bounded_memory(Trial& trial) {
+  trial.doing = "I sent requests for as long as the server read them, and read no reply.";
+  Client greedy(trial.subject);
+  greedy.send("x\n");
+  const std::size_t reply_size = greedy.expect(Client::any_error).size() + 1;
+
+  // Well above what the kernel holds, and what any one read can ask for.
+  constexpr std::size_t too_much = 24'000'000;
+  const std::size_t requests = too_much / reply_size;
+  greedy.send(repeated("x\n", requests));
+  const fibloop::os::Socket& socket = greedy.connection().socket();
+  std::size_t unread = 2 * requests;
+  for (std::optional<Patience> patience; !patience || patience->lasts();) {
+    greedy.send("");
+    std::this_thread::sleep_for(Patience::tick);
+    const std::optional<ServerEnd> end = server_end_of(socket);
+    if (!end) throw Skip{"I cannot see the server's end of the connection"};
+    const std::size_t now = greedy.backlog() + bytes_in_transit(socket) + end->unread;
+    if (now == 0) {
+      throw Finding{&causes::unbounded_buffer,
+                    fmt::format("It read requests for {} MB of replies.", too_much / 1'000'000)};
+    }
+    if (now != std::exchange(unread, now) || !patience) patience.emplace(trial.subject);
+  }
+  greedy.connection().reset();
+  return "the server stops reading from a client that reads nothing";
 }
 
 std::string heavy_neighbour(Trial& trial) {

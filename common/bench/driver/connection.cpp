@@ -38,6 +38,15 @@ os::Address free_address() {
   return reserved.emplace_back(reserve_port()).local_address();
 }
 
+bool accepts_connections(const os::Address& address) {
+  try {
+    const Connection connection(address);
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
 Connection::Connection(const os::Address& server, Clock::duration patience)
     : socket_(os::Socket::start_connect(server)) {
   const bool decided =

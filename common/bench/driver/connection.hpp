@@ -23,6 +23,8 @@ fibloop::os::Socket reserve_port();
 /// The address of such a socket, which stays reserved until this program ends.
 fibloop::os::Address free_address();
 
+bool accepts_connections(const fibloop::os::Address& address);
+
 /// A reset or a refusal throws std::system_error.
 class Connection {
  public:

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,12 +28,44 @@ os::Descriptor memory_file() {
   return file;
 }
 
-std::string contents(const os::Descriptor& file) {
-  struct stat status{};
-  os::checked(::fstat(file.number(), &status), "measure a child's output");
-  std::string text(status.st_size, '\0');
-  text.resize(os::checked(::pread(file.number(), text.data(), text.size(), 0), "read output"));
+/// Of a child's output, this many bytes are kept from the start, and as many from the end.
+constexpr off_t kept_size = 4 << 20;
+
+off_t size_of(int file) { return ::lseek(file, 0, SEEK_END); }
+
+std::string read_part(int file, off_t start, off_t size) {
+  std::string text(size, '\0');
+  text.resize(os::checked(::pread(file, text.data(), text.size(), start), "read output"));
   return text;
+}
+
+std::string contents(const os::Descriptor& file) {
+  const off_t size = os::checked(size_of(file.number()), "measure a child's output");
+  if (size <= 2 * kept_size) return read_part(file.number(), 0, size);
+  return read_part(file.number(), 0, kept_size) + "\n[...]\n" +
+         read_part(file.number(), size - kept_size, kept_size);
+}
+
+void free_the_middle(int file) {
+  const off_t middle = size_of(file) - 2 * kept_size;
+  if (middle > 0) ::fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, kept_size, middle);
+}
+
+/// The life of a second child, which bounds the first one's output and kills its group if we die.
+/// The kernel's own death signal would reach a shell script, but not the server that it started.
+[[noreturn]] void guard(pid_t group, pid_t parent, int output, int errors) {
+  ::setpgid(0, 0);  // Ctrl-C is not for us.
+  ::dup2(output, STDOUT_FILENO);
+  ::dup2(errors, STDERR_FILENO);
+  ::close(STDIN_FILENO);
+  ::closefrom(STDERR_FILENO + 1);
+  while (::getppid() == parent) {
+    free_the_middle(STDOUT_FILENO);
+    free_the_middle(STDERR_FILENO);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  ::kill(-group, SIGKILL);
+  ::_exit(0);
 }
 
 [[noreturn]] void become(const Launch& launch, pid_t parent, char* const* arguments, int output,
@@ -76,10 +107,16 @@ Process::Process(const Launch& launch)
   id_ = os::checked(::fork(), "start " + program_);
   if (id_ == 0) become(launch, parent, arguments.data(), output_.number(), errors_.number());
   ::setpgid(id_, id_);  // Here as well, in case we kill the group before the child has run.
+  guard_ = ::fork();
+  if (guard_ == 0) guard(id_, parent, output_.number(), errors_.number());
 }
 
 Process::~Process() {
   ::kill(-id_, SIGKILL);
+  if (guard_ > 0) {
+    ::kill(guard_, SIGKILL);
+    ::waitpid(guard_, nullptr, 0);
+  }
   ::waitpid(id_, nullptr, 0);
 }
 
@@ -118,6 +155,17 @@ std::string Process::wait_for_line(std::string_view prefix, Clock::duration pati
           code ? fmt::format("exited with code {}", *code) : "kept running", prefix, errors()));
     }
   }
+}
+
+os::Address announced_address(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
+  constexpr std::string_view by_name = "localhost:";
+  if (!text.starts_with(by_name)) return os::Address::parse(text);
+  // The name stands for two addresses, and most servers listen on only one of them.
+  const std::string port(text.substr(by_name.size()));
+  const os::Address version4 = os::Address::parse("127.0.0.1:" + port);
+  const os::Address version6 = os::Address::parse("[::1]:" + port);
+  return accepts_connections(version4) || !accepts_connections(version6) ? version4 : version6;
 }
 
 }  // namespace bench

@@ -18,8 +18,8 @@ struct Launch {
   std::optional<int> descriptor_limit;  ///< Both the soft and the hard one.
 };
 
-/// The child leads a process group, which is killed with this object. It is killed too if the
-/// thread that started it dies. Its output is kept in memory, so printing never blocks it.
+/// The child leads a process group, which is killed with this object, or if this program dies.
+/// Its output is kept in memory, so printing never blocks it.
 class Process {
  public:
   /// A program that cannot be run exits with 127, and says why in `errors`.
@@ -34,7 +34,8 @@ class Process {
   /// Its exit code, or 128 plus the signal that killed it. Nothing if it still runs by then.
   std::optional<int> wait(Clock::duration patience) const;
 
-  /// All that it has written so far to standard output, and to standard error.
+  /// What it has written so far to standard output, and to standard error: of more than 8 MiB,
+  /// the start and the end.
   std::string output() const;
   std::string errors() const;
 
@@ -47,14 +48,17 @@ class Process {
   fibloop::os::Descriptor output_;
   fibloop::os::Descriptor errors_;
   pid_t id_;
+  pid_t guard_;
 };
+
+/// The address in what follows "listening on ": HOST:PORT, with a numeric host or localhost.
+fibloop::os::Address announced_address(std::string_view text);
 
 /// A process that has printed "listening on HOST:PORT". Give its command `--port 0`.
 class Server : public Process {
  public:
   explicit Server(const Launch& launch, Clock::duration patience = Connection::default_patience)
-      : Process(launch),
-        address_(fibloop::os::Address::parse(wait_for_line("listening on ", patience))) {}
+      : Process(launch), address_(announced_address(wait_for_line("listening on ", patience))) {}
 
   const fibloop::os::Address& address() const { return address_; }
 

@@ -12,6 +12,16 @@ namespace {
 
 std::filesystem::path proc_folder(pid_t process) { return "/proc/" + std::to_string(process); }
 
+std::size_t kilobytes_field(const std::filesystem::path& path, std::string_view name) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with(name)) return std::stoul(line.substr(name.size())) * 1024;
+  }
+  return 0;
+}
+
+}  // namespace
+
 std::vector<pid_t> family_of(pid_t process) {
   std::vector<pid_t> family{process};
   for (std::size_t next = 0; next < family.size(); ++next) {
@@ -24,16 +34,6 @@ std::vector<pid_t> family_of(pid_t process) {
   }
   return family;
 }
-
-std::size_t kilobytes_field(const std::filesystem::path& path, std::string_view name) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with(name)) return std::stoul(line.substr(name.size())) * 1024;
-  }
-  return 0;
-}
-
-}  // namespace
 
 std::chrono::nanoseconds cpu_time(pid_t process) {
   std::chrono::nanoseconds total{};

@@ -5,10 +5,14 @@
 
 #include <chrono>
 #include <cstddef>
+#include <vector>
 
 namespace bench {
 
-// Each covers the process with its threads and its living descendants.
+/// The process, and then its living descendants.
+std::vector<pid_t> family_of(pid_t process);
+
+// Each of these covers the process with its threads and its living descendants.
 
 std::chrono::nanoseconds cpu_time(pid_t process);
 

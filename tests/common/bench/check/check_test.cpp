@@ -2,10 +2,12 @@
 // answers to the exercises for its other diagnoses.
 
 #include <sched.h>
+#include <sys/stat.h>
 
 #include <chrono>
 #include <csignal>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -38,8 +40,8 @@ Report check(const Words& options, const Words& server = {}, bench::Launch launc
 }
 
 Words stage(int number) {
-  const Words names{"1_blocking", "2_generators", "3_select_scheduler", "4_fibers",
-                    "5_async_socket"};
+  const Words names{"1_blocking",     "2_generators", "3_select_scheduler", "4_fibers",
+                    "5_async_socket", "6_timers",     "7_promises",         "8_streams"};
   return {FIBLOOP_BIN_DIR "/stage" + names.at(number - 1), "--port", "0"};
 }
 
@@ -72,10 +74,90 @@ TEST(Check, WithoutAStageAWallIsAFailureThatIsExplained) {
                                          "likely cause.*read +docs/workshop/"));
 }
 
-TEST(Check, AServerWithoutTheStagesWallDoesNotPassAsThatStage) {
-  const Report report = check({"--stage", "2", "--only", "idle-cpu"}, stage(3));
-  EXPECT_EQ(report.code, 1);
-  EXPECT_THAT(report.text, HasSubstr("this stage's wall is missing"));
+TEST(Check, AServerThatHasRemovedAWallIsToldSoAndMayHitALaterOne) {
+  const Report report =
+      check({"--stage", "1", "--only", "second-client", "--only", "idle-cpu"}, stage(2));
+  EXPECT_EQ(report.code, 0);
+  EXPECT_THAT(report.text, ContainsRegex("ahead second-client.*--stage 2.*wall  idle-cpu"));
+}
+
+TEST(Check, EachOfTheLaterStagesAsksForWhatTheOneBeforeLacks) {
+  EXPECT_THAT(check({"--stage", "7", "--only", "overlap"}, stage(6)).text,
+              HasSubstr("FAIL  overlap           a batch's delays add up"));
+  EXPECT_THAT(check({"--stage", "8", "--only", "few-writes"}, stage(7)).text,
+              HasSubstr("FAIL  few-writes        each reply costs a system call"));
+  EXPECT_THAT(check({"--stage", "9", "--only", "graceful-stop"}, stage(8)).text,
+              HasSubstr("FAIL  graceful-stop     SIGTERM loses requests"));
+  EXPECT_THAT(check({"--stage", "6", "--only", "delay"}, stage(5)).text,
+              HasSubstr("adds --delay-ms 250 to the command"));
+}
+
+TEST(Check, TakingTheOptionsIsNotEnough) {
+  EXPECT_THAT(check({"--only", "idle-timeout", "--only", "delay"}, python_server()).text,
+              ContainsRegex("a silent client is never closed.*does not wait for its delay"));
+}
+
+TEST(Check, NoticesAServerThatReadsWithoutBound) {
+  EXPECT_THAT(check({"--only", "bounded-memory"}, python_server("hoards")).text,
+              HasSubstr("replies pile up without bound"));
+}
+
+TEST(Check, TheLaterStagesNeedACommand) {
+  const Report report = check({"--stage", "6", "--port", free_port()});
+  EXPECT_EQ(report.code, 2);
+  EXPECT_THAT(report.text, HasSubstr("give -- COMMAND"));
+}
+
+TEST(Check, StopsAtTheFirstFailureIfAsked) {
+  EXPECT_THAT(check({"--fail-fast"}, python_server("garbage-is-one")).text,
+              HasSubstr("3 passed, 0 at an expected wall, 8 skipped, 1 failed"));
+}
+
+TEST(Check, LooksAtTheServerAndNotAtTheScriptThatStartedIt) {
+  const Report report = check({"--stage", "1", "--only", "second-client"},
+                              {"sh", "-c", stage(1)[0] + " --port 0; true"});
+  EXPECT_THAT(report.text, HasSubstr("wall  second-client"));
+}
+
+TEST(Check, CtrlCEndsTheServerThatAScriptStarted) {
+  const std::string port = free_port();
+  const Address address = Address::parse(port);
+  const bench::Process checker(
+      {.command = {FIBLOOP_BIN_DIR "/fibbench", "check", "--port", port, "--", "sh", "-c",
+                   stage(5)[0] + " --port " + port + "; true"}});
+  checker.wait_for_line("ok", 60s);
+  checker.signal(SIGKILL);  // Like Ctrl-C, it gives the checker no chance to tidy up.
+  const auto deadline = bench::Clock::now() + 30s;
+  while (bench::accepts_connections(address)) {
+    ASSERT_LT(bench::Clock::now(), deadline);
+    std::this_thread::sleep_for(10ms);
+  }
+}
+
+TEST(Check, TakesLocalhostForAnAddress) {
+  EXPECT_EQ(check({"--only", "batch"}, python_server("says-localhost")).code, 0);
+}
+
+TEST(Check, NamesAFirstLineThatWasNotFlushed) {
+  EXPECT_THAT(check({}, python_server("no-flush")).text, HasSubstr("it must flush it too"));
+}
+
+TEST(Check, KeepsOnlyTheStartAndTheEndOfALongOutput) {
+  const bench::Process chatty(
+      {.command = {"sh", "-c",
+                   "echo first; head -c 40000000 /dev/zero; echo; echo last; sleep 60"}});
+  chatty.wait_for_line("last", 60s);
+  const std::string output = chatty.output();
+  EXPECT_LT(output.size(), 9'000'000U);
+  EXPECT_TRUE(output.starts_with("first\n"));
+
+  struct stat file{};
+  const auto deadline = bench::Clock::now() + 30s;
+  do {
+    ASSERT_LT(bench::Clock::now(), deadline) << "the memory was not given back";
+    std::this_thread::sleep_for(10ms);
+    ASSERT_EQ(::stat(("/proc/" + std::to_string(chatty.id()) + "/fd/1").c_str(), &file), 0);
+  } while (file.st_blocks * 512 > 14'000'000);
 }
 
 TEST(Check, FindsTheProcessBehindAPort) {
@@ -109,10 +191,10 @@ TEST(Check, DoesNotMistakeAnotherProgramOnThePortForTheOneToStart) {
 
 TEST(Check, AServerThatAcceptsOnlyOnceFailsTheFirstProbe) {
   EXPECT_THAT(check({}, python_server("accepts-once")).text,
-              HasSubstr("FAIL  one-request       a ready socket does not wake its task"));
+              HasSubstr("FAIL  one-request       no reply came"));
 }
 
-TEST(Check, NamesSigpipe) {
+TEST(Check, NamesSigpipeInAServerThatGathersItsReplies) {
   EXPECT_THAT(check({"--only", "reset"}, python_server("sigpipe")).text,
               HasSubstr("SIGPIPE killed the server"));
 }
