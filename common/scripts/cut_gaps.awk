@@ -2,6 +2,7 @@
 # Prints SOURCE with the bodies replaced that GAPS lists for FILE_NAME. A gap starts with
 #   @@ FILE_NAME | LINE [| LINE...]
 # The last LINE opens the function; earlier ones lead to it, if it is not unique by itself.
+# In a gap's body, a line with just @@ stands for the real body.
 
 function trimmed(text) {
   gsub(/^[ \t]+|[ \t]+$/, "", text)
@@ -36,11 +37,14 @@ END {
   for (at = 1; at <= lines; at++) {
     print source[at]
     if (!(at in gap_at)) continue
-    printf "%s", body[gap_at[at]]
+    gap = gap_at[at]
     # The body ends at the brace that is indented like the opening line.
     closing = source[at]
     sub(/[^ ].*/, "}", closing)
-    for (start = at; at < lines && index(source[at + 1], closing) != 1;) at++
+    real = ""
+    for (start = at; at < lines && index(source[at + 1], closing) != 1;) real = real source[++at] "\n"
     if (at == lines) fail("nothing closes: " source[start])
+    if (split(body[gap], around, /@@\n/) == 2) body[gap] = around[1] real around[2]
+    printf "%s", body[gap]
   }
 }

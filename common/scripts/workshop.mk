@@ -10,30 +10,40 @@ COPIES ?= my
 export FIBLOOP_COPIES = $(COPIES)
 workshop = @$(SCRIPTS)/workshop.sh
 
-exercise-%: ## make exercise-N: lay your working copy of stage N in my/stageN
+.PHONY: workshop
+workshop: ## make workshop: lay the next exercise, and check it whenever you save
+	$(call set_up,build)
+	@$(SCRIPTS)/workshop_watch.sh "$(BUILD)" $(JOBS)
+
+exercise-%: ## make exercise-N: lay your working copy in my/; N is 1 to 9, or a name
 	$(workshop) lay "$*"
 
-check-%: my-stage% ## make check-N: build your copy and probe it
+check-%: ## make check-N: build your copy and probe it
+	$(workshop) require "$*"
+	$(call set_up,build)
 	$(workshop) check "$*" "$(BUILD)" $(JOBS)
 
-my-stage%: ## make my-stageN: build your copy
+my-%: ## make my-stageN: build your copy (or my-NAME)
 	$(workshop) require "$*"
 	$(call set_up,build)
 	$(workshop) build "$*" "$(BUILD)" $(JOBS)
 
-run-my-stage%: my-stage% ## make run-my-stageN: run it (ARGS="--narrate" passes options)
-	@"$(BIN)/my_stage$*" $(ARGS)
+run-my-%: my-% ## make run-my-stageN: run it (ARGS="--narrate" passes options)
+	@"$(BIN)/my_$*" $(ARGS)
 
 hint-%: ## make hint-N: show the next of three hints
 	$(workshop) hint "$*"
 
+reset-%: ## make reset-N: start afresh, and keep your copy in my/backups
+	$(workshop) reset "$*"
+
 solution-%: ## make solution-N: show how the real stage differs from your copy
 	$(workshop) solution "$*"
 
-diff-%: ## make diff-N: show what stage N changed from the one before (or FROM=M)
-	$(workshop) changes "$*" $(FROM)
+diff-%: ## make diff-N: show what stage N changed (FROM=M for an earlier one, FILE=F for one file)
+	$(workshop) changes "$*" "$(FROM)" "$(FILE)"
 
-TIMELINES := $(addprefix timeline-,1 2 3 4 5 capstone)
+TIMELINES := $(addprefix timeline-,1 2 3 4 5 6 7 8 9 capstone)
 .PHONY: $(TIMELINES)
 timeline_is_mine = $(and $(filter-out 0,$(MY)),$(filter-out capstone,$*))
 timeline_name = $(if $(filter capstone,$*),capstone,stage$*)

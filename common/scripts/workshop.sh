@@ -1,165 +1,197 @@
 #!/usr/bin/env bash
-# Usage: workshop.sh ACTION N [ARGUMENT...]
-# The work behind workshop.mk. Exercise N is described by docs/workshop/exercises/N.
+# Usage: workshop.sh ACTION EXERCISE [ARGUMENT...]
+# The work behind workshop.mk.
 set -euo pipefail
 shopt -s nullglob
 cd "$(dirname "$0")/../.."
+# shellcheck source=common/scripts/workshop_copies.sh
+source common/scripts/workshop_copies.sh
 
 action=$1
-number=$2
-exercises=docs/workshop/exercises
-copy=${FIBLOOP_COPIES:-my}/stage$number
+exercise=${2#stage}
+copy=$(copy_of "$exercise")
 record=$copy/progress.txt
-record_version=1
 
-fail() {
-  printf '%s\n' "$@" >&2
-  exit 1
+require_exercise() {
+  [[ " ${all_exercises[*]} " == *" $1 "* ]] || fail "There is no exercise $1. There are: ${all_exercises[*]}."
 }
 
-# text FILE: its lines, whatever editor saved it last. A missing file has none.
-text() { [[ ! -e $1 ]] || LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' "$1"; }
-
-# field FILE NAME: the value of a NAME=VALUE line.
-field() { text "$1" | sed -n "s/[[:space:]]*\$//; s/^[[:space:]]*$2 *= *//p"; }
-
-# setting NAME [N]
-setting() {
-  local file=$exercises/${2:-$number}/exercise.txt
-  [[ -f $file ]] || fail "There is no exercise ${2:-$number}. There are: $(cd $exercises && echo [0-9]*)."
-  field "$file" "$1"
+# originals EXERCISE: the path of each file of its real program. Of its source folders, the first
+# that has a name supplies that file.
+originals() {
+  local folders names folder name
+  read -ra folders <<<"$(setting "$1" source)"
+  read -ra names <<<"$(setting "$1" files)"
+  for folder in "${folders[@]}"; do
+    if ((${#names[@]} > 0)); then printf '%s\n' "${names[@]/#/$folder/}"; else printf '%s\n' "$folder"/*.[ch]pp; fi
+  done | awk -F/ '!seen[$NF]++'
 }
 
 # derive FOLDER [GAPS]: fills a folder with the real sources, less the gaps.
 derive() {
-  local gaps=${2:-$exercises/$number/gaps.txt} name
+  local gaps=${2:-$exercises/$exercise/gaps.txt} name file
   while read -r name; do
-    [[ -f $source/$name ]] || fail "$gaps: there is no $source/$name"
+    [[ " ${files[*]##*/} " == *" $name "* ]] || fail "$gaps: there is no $name in exercise $exercise"
   done < <(awk '/^@@ / { print $2 }' "$gaps")
   mkdir -p "$1"
-  for name in "${files[@]}"; do
-    awk -v name="$name" -f common/scripts/cut_gaps.awk "$gaps" "$source/$name" >"$1/$name"
+  for file in "${files[@]}"; do
+    awk -v name="${file##*/}" -f common/scripts/cut_gaps.awk "$gaps" "$file" >"$1/${file##*/}"
   done
+}
+
+require_record() {
+  [[ -e $copy ]] || fail "You have no copy of exercise $exercise yet. Run: make exercise-$exercise"
+  local version
+  version=$(field "$record" version)
+  [[ -n $version ]] ||
+    fail "$record is missing or has no version. Run: echo version=$record_version > '$record'"
+  [[ $version == 1 || $version == "$record_version" ]] ||
+    fail "$record has version '$version', and this workshop reads versions 1 and $record_version." \
+      "Update the repository, or move $copy away and run: make exercise-$exercise"
 }
 
 # Succeeds if the learner has a copy that this script understands.
 require() {
-  [[ -e $copy ]] || fail "You have no copy of exercise $number yet. Run: make exercise-$number"
-  local version name
-  version=$(field "$record" version)
-  [[ -n $version ]] ||
-    fail "$record is missing or has no version. Run: echo version=$record_version > '$record'"
-  [[ $version == "$record_version" ]] ||
-    fail "$record has version '$version', and this workshop reads version $record_version." \
-      "Update the repository, or move $copy away and run: make exercise-$number"
-  for name in "${files[@]}"; do
-    [[ -f $copy/$name ]] || fail "$copy/$name is missing. Put it back, or copy $source/$name."
+  require_record
+  local file mark
+  for file in "${files[@]}"; do
+    [[ -f $copy/${file##*/} ]] || fail "$copy/${file##*/} is missing. Put it back, or copy $file."
+    mark=$(od -An -N2 -tx1 "$copy/${file##*/}")
+    [[ $mark != " ff fe" && $mark != " fe ff" ]] || fail "$copy/${file##*/} is saved as UTF-16. Save it as UTF-8."
   done
 }
 
-# write_record FOLDER HINTS_SHOWN
+# write_record FOLDER HINTS_SHOWN SOLVED_CHECKSUM
 write_record() {
-  printf 'version=%s\nhints_shown=%s\n' $record_version "$2" >"$1/progress.txt.new"
+  printf 'version=%s\nhints_shown=%s\nsolved=%s\n' $record_version "$2" "$3" >"$1/progress.txt.new"
   mv "$1/progress.txt.new" "$1/progress.txt"
 }
 
+# Makes a starter in $draft/copy: aside, so that a failure leaves no half copy.
+make_draft() {
+  mkdir -p "$copies"
+  draft=$(mktemp -d "$copies/.draft.XXXXXX")
+  trap 'rm -rf "$draft"' EXIT
+  derive "$draft/copy"
+  write_record "$draft/copy" 0 ""
+}
+
+todos() { grep -rnoI --exclude='.*' 'TODO [0-9].*' "$copy" | tr -d '\r' | sort -t: -k3 | sed 's/^/  /' || true; }
+
 lay() {
   if [[ -e $copy || -L $copy ]]; then
-    echo "$copy is there already, and stays as it is. To start afresh, move it away first."
+    echo "$copy is there already, and stays as it is. To start afresh: make reset-$exercise"
   else
-    # Made aside and then renamed, so that a failure leaves no half copy.
-    mkdir -p "$(dirname "$copy")"
-    draft=$(mktemp -d "$copy.XXXXXX")
-    trap 'rm -rf "$draft"' EXIT
-    derive "$draft/copy"
-    write_record "$draft/copy" 0
+    make_draft
     mv -T "$draft/copy" "$copy"
   fi
-  printf '\nExercise %s: %s\n' "$number" "$(setting title)"
-  grep -rnoI 'TODO.*' "$copy" | tr -d '\r' | sort -t: -k3 | sed 's/^/  /' || true
-  printf '\nRead %s, edit, and run: make check-%s\n' "$(setting chapter)" "$number"
+  printf '\nExercise %s: %s\n' "$exercise" "$(setting "$exercise" title)"
+  todos
+  printf '\nRead %s, edit, and run: make check-%s\n' "$(setting "$exercise" chapter)" "$exercise"
+}
+
+# The folder itself stays, since an editor or a shell may be in it.
+reset() {
+  [[ -d $copy ]] || fail "You have no copy of exercise $exercise yet. Run: make exercise-$exercise"
+  local backup
+  make_draft
+  backup=$(new_backup_folder "${copy##*/}")
+  find "$copy/" -mindepth 1 -maxdepth 1 -exec mv -t "$backup" {} +
+  mv "$draft"/copy/* "$copy"
+  echo "$copy is the starter again. What was in it is now in $backup."
+}
+
+# compile BUILD_FOLDER JOBS TARGET: sets $compiled to the checksum of what was compiled.
+compile() {
+  # The objects depend on this file, so a copy that was put back with old dates is compiled too.
+  local sum=$1/my_${copy##*/}.sum
+  compiled=$(checksum "$copy")
+  [[ $(text "$sum") == "$compiled" ]] || echo "$compiled" >"$sum"
+  common/scripts/build.sh "$@" || fail "" "$copy does not compile yet. Start with the first error above."
 }
 
 # build BUILD_FOLDER JOBS
-build() {
-  # The objects depend on this file, so a copy that was put back with old dates is compiled too.
-  local checksum
-  checksum=$(cd "$copy" && cksum "${files[@]}")
-  [[ $(text "$1/my_stage$number.sum") == "$checksum" ]] || echo "$checksum" >"$1/my_stage$number.sum"
-  cmake --build "$1" --parallel "$2" --target "my_stage$number" ||
-    fail "" "$copy does not compile yet. Start with the first error above."
-}
+build() { compile "$1" "$2" "my_${copy##*/}"; }
 
 # check BUILD_FOLDER JOBS
 check() {
-  local needs log
-  read -ra needs <<<"$(setting needs)"
-  if ((${#needs[@]} > 0)); then
-    [[ -e $1/bin/${needs[0]} ]] || echo "Building ${needs[*]}, which takes a while the first time."
-    log=$(cmake --build "$1" --parallel "$2" --target "${needs[@]}" 2>&1) || fail "$log"
-  fi
+  local program=checked_${copy##*/} tools=()
+  [[ $exercise != [0-9]* ]] || tools=(fibbench)
+  [[ -e $1/bin/$program ]] || echo "Building the check, which takes a while the first time."
+  compile "$1" "$2" "$program" "${tools[@]}"
   echo
-  if BIN=$1/bin PROGRAM=$1/bin/my_stage$number bash -c "$(setting check)"; then
-    echo "Exercise $number is solved. Compare yours with ours: make solution-$number"
+  if "$exercises/tutor/explain.sh" "$exercise" "$1/bin" "$1/bin/$program" "$copy"; then
+    write_record "$copy" "$(hints_shown)" "$compiled"
+    echo "Exercise $exercise is solved. Compare yours with ours: make solution-$exercise"
   else
-    fail "Exercise $number is not solved yet. Start with the first FAIL, or run: make hint-$number" \
-      "(The error from make below says only that. Your set-up is fine.)"
+    write_record "$copy" "$(hints_shown)" ""
+    echo "Exercise $exercise is not solved yet. For a hint: make hint-$exercise" >&2
+    [[ -n ${WORKSHOP_WATCHING:-} ]] || echo "(The error from make below says only that. Your set-up is fine.)" >&2
+    exit 1
   fi
 }
 
+hints_shown() { field "$record" hints_shown | grep -x '[0-9]' || echo 0; }
+
 hint() {
-  require
-  local hints=$exercises/$number/hints.txt shown total
-  shown=$(field "$record" hints_shown)
-  [[ $shown =~ ^[0-9]$ ]] || shown=0
+  require_record
+  local hints=$exercises/$exercise/hints.txt shown total
+  shown=$(hints_shown)
   total=$(grep -c '^Hint ' "$hints")
   shown=$((shown < total ? shown + 1 : total))
   awk -v shown=$shown '/^Hint / && ++seen > shown { exit } { print }' "$hints"
-  write_record "$copy" $shown
+  write_record "$copy" $shown "$(field "$record" solved)"
   if ((shown < total)); then
-    echo "For the next one, run this again."
+    echo "For the next one, ask again."
   else
-    printf '\nThat was the last hint. For the answer, run: make solution-%s\n' "$number"
+    printf '\nThat was the last hint. For the answer, run: make solution-%s\n' "$exercise"
   fi
 }
 
 # show_diff OLD NEW: fails if they are the same.
 show_diff() {
   local status=0
-  diff -u --color=auto --label "$1" --label "$2" <(text "$1") <(text "$2") || status=$?
+  diff -ua --color=auto --label "$1" --label "$2" <(text "$1" | awk 1) <(text "$2") || status=$?
   ((status <= 1)) || exit "$status"
   ((status == 1))
 }
 
 solution() {
   require
-  local name same=true
-  for name in "${files[@]}"; do
-    if show_diff "$copy/$name" "$source/$name"; then same=false; fi
+  local file same=true
+  for file in "${files[@]}"; do
+    if show_diff "$copy/${file##*/}" "$file"; then same=false; fi
   done
-  if $same; then echo "$copy is the same as $source."; fi
+  if $same; then echo "$copy is the same as ${files[0]%/*}."; fi
 }
 
-# changes [EARLIER_N]
+# changes EARLIER_STAGE FILE: either may be empty.
 changes() {
-  local earlier name
-  if (($# > 0)); then earlier=$(setting source "$1"); else earlier=$(setting previous); fi
+  local earlier=${1:-} only=${2:-} name
+  local -A old=() new=()
+  if [[ -z $earlier && $exercise == [2-9] ]]; then earlier=$((exercise - 1)); fi
   if [[ -z $earlier ]]; then
-    echo "Exercise $number builds on no earlier stage. Read it whole:" "${files[@]/#/$source/}"
+    echo "Exercise $exercise builds on no earlier stage. Read it whole:" "${files[@]}"
     return
   fi
+  require_exercise "$earlier"
+  for name in $(originals "$earlier"); do old[${name##*/}]=$name; done
+  for name in "${files[@]}"; do new[${name##*/}]=$name; done
+  [[ -z $only || -n ${old[$only]:-}${new[$only]:-} ]] || fail "Neither stage has a file $only."
   # Stage 2's demo is a lesson of its own, and no part of the server.
-  { printf '%s\n' "${files[@]}" && sources_in "$earlier"; } | sort -u | grep -v '^demo\.' |
-    while read -r name; do show_diff "$earlier/$name" "$source/$name" || true; done
+  for name in ${only:-$(printf '%s\n' "${!old[@]}" "${!new[@]}" | sort -u | grep -v '^demo\.')}; do
+    show_diff "${old[$name]:-/dev/null}" "${new[$name]:-/dev/null}" || true
+  done
 }
 
-sources_in() { (cd "$1" && printf '%s\n' *.cpp *.hpp); }
-
-source=$(setting source)
-read -ra files <<<"$(setting files)"
-((${#files[@]} > 0)) || mapfile -t files < <(sources_in "$source")
+require_exercise "$exercise"
+mapfile -t files < <(originals "$exercise")
 
 case $action in
-  lay | derive | require | build | check | hint | solution | changes) "$action" "${@:3}" ;;
+  derive | changes) "$action" "${@:3}" ;;
+  lay | reset | require | todos | build | check | hint | solution)
+    migrate_copies
+    "$action" "${@:3}"
+    ;;
   *) fail "workshop.sh: unknown action: $action" ;;
 esac

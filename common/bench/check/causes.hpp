@@ -95,7 +95,7 @@ inline constexpr Cause blocking_sleep{
     "a sleep holds up every client",
     "Sleeping stops the whole thread. Keep a deadline for whatever has to wait, and let the poll "
     "sleep until the earliest.",
-    "docs/workshop/6-timers.md"};
+    "docs/workshop/6-timers.md#sleeping"};
 inline constexpr Cause never_pauses{
     "the server is busy, but not with this client",
     "Some loop goes round without ever turning to this client. Look for a retry that does not "
@@ -134,7 +134,7 @@ inline constexpr Cause dies_at_limit{
 inline constexpr Cause computes_on_loop{
     "one computation delays everyone",
     "A loop overlaps waiting, not computing. Hand long computations to a thread or a process.",
-    "docs/workshop/5-async-socket.md#see-the-wall"};
+    "docs/workshop/9-offloading.md#workers"};
 inline constexpr Cause no_load{
     "no request is heavy",
     "The protocol asks for the exponential recursion every time, with no table and no memo: it "
@@ -143,59 +143,59 @@ inline constexpr Cause no_load{
 inline constexpr Cause no_idle_timeout{"a silent client is never closed",
                                        "Each client needs a deadline, and the poll must return by "
                                        "the earliest one even if no socket is ready.",
-                                       "docs/workshop/6-timers.md"};
+                                       "docs/workshop/6-timers.md#an-idle-timeout"};
 inline constexpr Cause early_timeout{
     "a client is closed before its time",
     "The idle time is in seconds, and starts again whenever the client sends something. A deadline "
     "that has been replaced must no longer fire.",
-    "docs/workshop/6-timers.md"};
+    "docs/workshop/6-timers.md#an-idle-timeout"};
 inline constexpr Cause early_reply{
     "a reply does not wait for its delay",
     "With --delay-ms, each request waits that long from when it is read. A poll may return early, "
     "so compare each deadline with the clock.",
-    "docs/workshop/6-timers.md"};
+    "docs/workshop/6-timers.md#one-tick"};
 inline constexpr Cause late_timer{"a delay ends late or never",
                                   "The poll must return by the earliest deadline even if no socket "
                                   "is ready, and then everything that is due must run.",
-                                  "docs/workshop/6-timers.md"};
+                                  "docs/workshop/6-timers.md#the-polls-timeout"};
 inline constexpr Cause shared_delay{
     "one client's delay holds up the others",
     "Each request needs a deadline of its own, and the loop must go on while it waits.",
-    "docs/workshop/6-timers.md"};
+    "docs/workshop/6-timers.md#sleeping"};
 inline constexpr Cause serial_delays{
     "a batch's delays add up",
     "Start the delay of every request that a read completes before waiting for any of them, and "
     "then send the replies in order.",
-    "docs/workshop/7-promises.md"};
+    "docs/workshop/7-promises.md#overlapping"};
 inline constexpr Cause write_per_reply{
     "each reply costs a system call",
     "Add replies to a buffer, and send that once the requests of a read have been dealt with.",
-    "docs/workshop/8-streams.md"};
+    "docs/workshop/8-streams.md#one-write-a-turn"};
 inline constexpr Cause unbounded_buffer{
     "replies pile up without bound",
     "Stop reading from a client while its unsent replies are above a high-water mark, and read on "
     "when they have drained.",
-    "docs/workshop/8-streams.md"};
+    "docs/workshop/8-streams.md#backpressure"};
 inline constexpr Cause lost_wake_up{"the loop sleeps through a finished job",
                                     "If another thread computes the reply, it must wake the poll, "
                                     "through an eventfd or a pipe that the poll watches.",
-                                    "docs/workshop/9-workers.md"};
+                                    "docs/workshop/9-offloading.md#waking-the-loop"};
 inline constexpr Cause abrupt_stop{"SIGTERM loses requests",
                                    "Take the signal as an event of the loop. Then stop listening, "
                                    "answer what has arrived, and only then exit.",
-                                   "docs/workshop/9-workers.md"};
+                                   "docs/workshop/9-offloading.md#shutting-down"};
 inline constexpr Cause still_listens{"the server takes clients after SIGTERM",
                                      "Close the listening socket as soon as the signal arrives. "
                                      "The signal must wake the poll for that.",
-                                     "docs/workshop/9-workers.md"};
+                                     "docs/workshop/9-offloading.md#a-signal-as-an-event"};
 inline constexpr Cause never_stops{
     "the server does not exit after SIGTERM",
     "Close each client once it has its replies, the silent ones too. With the last one gone, "
     "nothing may keep the loop or a thread alive.",
-    "docs/workshop/9-workers.md"};
+    "docs/workshop/9-offloading.md#shutting-down"};
 inline constexpr Cause unclean_stop{"the server does not exit with 0",
                                     "A stop that was asked for, and lost nothing, is a success.",
-                                    "docs/workshop/9-workers.md"};
+                                    "docs/workshop/9-offloading.md#shutting-down"};
 inline constexpr Cause silence{"no reply came", "I cannot tell why from here. What I saw is above.",
                                "docs/check.md#what-it-can-see"};
 

@@ -71,7 +71,7 @@ const std::vector<Probe>& all_probes() {
        .options = delay_option,
        .wall = {6, 7, &causes::serial_delays,
                 "A task waits for one thing at a time. Stage 7 has promises."}},
-      {.name = "graceful-stop", .run = graceful_stop, .first_stage = 9, .options = delay_option},
+      {.name = "graceful-stop", .run = graceful_stop, .first_stage = 9, .options = stop_option},
   };
   return probes;
 }

@@ -47,6 +47,8 @@ std::vector<TcpRow> tcp_rows(std::optional<unsigned> local_port, unsigned remote
       if (fields == 6 && row.local_port == local_port.value_or(row.local_port) &&
           remote == remote_port && row.state != TCP_TIME_WAIT) {
         rows.push_back(row);
+        if (remote_port != 0)
+          return rows;  // It is the one connection, and the table is slow to read.
       }
     }
   }
@@ -125,6 +127,19 @@ std::optional<Call> sleeping_call(pid_t process) {
   if (among({SYS_select, SYS_poll, SYS_epoll_wait})) return Call::poll;
 #endif
   return Call::other;
+}
+
+bool is_runnable(pid_t process) {
+  for (const pid_t member : family_of(process)) {
+    std::error_code gone;
+    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", member), gone);
+         thread != fs::directory_iterator(); thread.increment(gone)) {
+      std::string status;
+      std::getline(std::ifstream(thread->path() / "stat"), status);
+      if (status.find(") R ") != std::string::npos) return true;
+    }
+  }
+  return false;
 }
 
 std::size_t thread_count(pid_t process) {

@@ -38,6 +38,9 @@ enum class Call { read, write, accept, poll, sleep, other };
 /// The kind of system call in which the process's main thread sleeps.
 std::optional<Call> sleeping_call(pid_t process);
 
+/// Whether a thread of the process or its descendants runs, or waits only for a free core.
+bool is_runnable(pid_t process);
+
 std::size_t thread_count(pid_t process);
 
 /// How many TCP segments with data this socket has received.

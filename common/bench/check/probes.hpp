@@ -49,6 +49,9 @@ inline constexpr auto request_delay = 250ms;
 inline const std::vector<std::string> delay_option{"--delay-ms", "250"};
 std::string delay(Trial& trial);
 std::string overlap(Trial& trial);
+
+inline constexpr auto stop_delay = 600ms;
+inline const std::vector<std::string> stop_option{"--delay-ms", "600"};
 std::string graceful_stop(Trial& trial);
 
 }  // namespace bench::check

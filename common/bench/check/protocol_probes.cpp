@@ -1,5 +1,6 @@
 // The probes that ask whether a server speaks the protocol, with one client at a time.
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <thread>
@@ -101,18 +102,24 @@ std::string half_close(Trial& trial) {
 }
 
 std::string reset(Trial& trial) {
+  // Only a second write to a client that has left raises SIGPIPE, and a server that gathers its
+  // replies writes once a read. So the longest batch is padded, to be more than one read of 64 KiB.
+  const std::string padded = repeated(std::string(24, ' ') + "1\n", 2999);
   for (const bool politely : {false, true}) {
-    // A server that gathers its replies writes a second time only if there are very many.
-    for (const std::size_t due : {0, 4, 3000, 40'000}) {
+    for (const std::string& requests :
+         {std::string(), std::string("25\n1\n1\n1\n"), "25\n" + padded}) {
       trial.doing = fmt::format(
           "A client {} its connection with {} replies due. Then a new one "
           "connected.",
-          politely ? "closed" : "reset", due);
+          politely ? "closed" : "reset", std::ranges::count(requests, '\n'));
       std::optional<Client> leaver(trial.subject);
+      // Blank lines get no reply, but make the kernel widen its window enough for that batch.
+      if (requests.size() > padded.size())
+        leaver->send(repeated(std::string(999, ' ') + '\n', 300));
       leaver->ask(10);
       // The server is stopped meanwhile, or else it is busy, so no reply comes before the close.
       trial.subject.interrupt([&] {
-        if (due > 0) leaver->send("25\n" + repeated("1\n", due - 1));
+        leaver->send(requests);
         if (!politely) leaver->connection().reset();
         leaver.reset();
       });

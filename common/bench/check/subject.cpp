@@ -116,7 +116,8 @@ std::optional<std::string> Subject::unrest(int tries) const {
       const auto now = cpu();
       if (now != std::exchange(last, now)) ++wake_ups;
     }
-    if (last - first < 2ms && wake_ups <= looks / 4) return std::nullopt;
+    if (last - first < 2ms && wake_ups <= looks / 4 && !(id_ && is_runnable(*id_)))
+      return std::nullopt;
     share = std::chrono::duration<double>(last - first) / (Clock::now() - start);
   }
   return share < 0.02 ? "keeps waking up" : fmt::format("uses {:.0f}% of a core", 100 * share);
@@ -167,8 +168,8 @@ bool Patience::lasts() {
   if (!subject_.id()) return waited_ < 3s;
 
   const auto cpu = subject_.cpu();
-  if (cpu == std::exchange(last_cpu_, cpu)) slept_ += step;
-  return slept_ < 1s && cpu - first_cpu_ < 1s && waited_ < 10s;
+  if (cpu == std::exchange(last_cpu_, cpu) && !is_runnable(*subject_.id())) slept_ += step;
+  return slept_ < 1s && cpu - first_cpu_ < 1s && waited_ < 20s;
 }
 
 }  // namespace bench::check

@@ -63,7 +63,7 @@ class Subject {
 
 /// Decides when to stop waiting for a server. A fixed timeout would be slow or, on a loaded
 /// machine, wrong. So a server gets a second of sleep or a second of CPU time, however long that
-/// takes; ten seconds at most, and three if its process is out of sight.
+/// takes; twenty seconds at most, and three if its process is out of sight.
 class Patience {
  public:
   static constexpr auto tick = 20ms;

@@ -182,13 +182,19 @@ std::string overlap(Trial& trial) {
 
 std::string graceful_stop(Trial& trial) {
   trial.doing =
-      "I started the server with --delay-ms 250. One client was silent, and the server had read "
+      "I started the server with --delay-ms 600. One client was silent, and the server had read "
       "two requests of another when I sent SIGTERM.";
   Client silent(trial.subject);
   Client waiting(trial.subject);
-  expect_delayed(silent, 1, send_request(silent, 1));
-  waiting.send("27\n10\n");
-  waiting.wait_until_read();
+  silent.wait_until_read();
+  for (int attempt = 1;; ++attempt) {
+    const auto sent = Clock::now();
+    waiting.send("27\n10\n");
+    waiting.wait_until_read();
+    if (Clock::now() < sent + stop_delay / 2) break;
+    if (attempt == tries) throw Skip{"this machine is too busy for me to send the signal in time"};
+    for (const int n : {27, 10}) waiting.expect(reply_for(n));
+  }
   trial.ends_server = true;
   trial.subject.signal(SIGTERM);
   try {

@@ -217,6 +217,7 @@ std::string many_connections(Trial& trial) {
   // They leave a few at a time, or the next probe would meet a server that is busy tidying up.
   for (; clients.size() > 1; clients.pop_back()) {
     if (clients.size() % at_once == 0) clients.front().ask(12);
+    clients.back().connection().reset();  // A close would tie up its port for a minute.
   }
   return fmt::format("{} connections are open at once, and each is served", wanted);
 }

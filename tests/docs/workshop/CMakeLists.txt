@@ -11,6 +11,8 @@ endfunction()
 
 docs_test(excerpts_and_links drift.py)
 docs_test(exercises exercises.py)
+docs_test(make_workshop terminal.py "${CMAKE_BINARY_DIR}")
+set_tests_properties(docs.make_workshop PROPERTIES RESOURCE_LOCK build_folder COST 20)
 
 add_dependencies(tests capstone examples) # Or the chapters would build them while they are timed.
 
@@ -25,32 +27,38 @@ foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/docs/workshop/setup.md"
                                                         SKIP_RETURN_CODE 77)
 endforeach()
 
-# A wrong answer, fixtures/N-NAME.txt, is a gaps file whose first line is the diagnosis it deserves.
-file(GLOB answers CONFIGURE_DEPENDS fixtures/*.txt)
-foreach(answer IN LISTS answers)
-  cmake_path(GET answer STEM name)
-  string(REGEX MATCH "^[0-9]+" number "${name}")
-  fibloop_exercise_setting(${number} source original)
-  file(GLOB originals "${PROJECT_SOURCE_DIR}/${original}/*.?pp")
-  fibloop_copy_sources(${number} "${CMAKE_CURRENT_BINARY_DIR}/${name}" sources)
-  add_custom_command(OUTPUT ${sources} DEPENDS "${answer}" ${originals} VERBATIM
-    COMMAND "${PROJECT_SOURCE_DIR}/common/scripts/workshop.sh" derive ${number}
-            "${CMAKE_CURRENT_BINARY_DIR}/${name}" "${answer}")
-  fibloop_add_copy(wrong_${name} ${number} "${sources}")
-  target_compile_options(wrong_${name} PRIVATE -g0)
-  set_target_properties(wrong_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${name}")
-  add_dependencies(tests wrong_${name})
-  docs_test(wrong_answer.${name} answer.py
-            ${number} "${CMAKE_BINARY_DIR}/bin" $<TARGET_FILE:wrong_${name}> "${answer}")
-endforeach()
-
-# An exercise's solution is its real program. Its starter is checked by its chapter's commands.
+# A wrong answer is fixtures/EXERCISE-NAME.txt. One program holds an exercise's solution and all of
+# its wrong answers, since each would take seconds to compile. Its chapter's commands check its starter.
 set(exercises "${PROJECT_SOURCE_DIR}/docs/workshop/exercises")
-file(GLOB numbers CONFIGURE_DEPENDS RELATIVE "${exercises}" "${exercises}/[0-9]*")
-foreach(number IN LISTS numbers)
-  fibloop_exercise_setting(${number} target solution)
-  fibloop_exercise_setting(${number} needs needs)
-  separate_arguments(needs)
-  add_dependencies(tests ${solution} ${needs})
-  docs_test(solution.${number} answer.py ${number} "${CMAKE_BINARY_DIR}/bin" $<TARGET_FILE:${solution}>)
+file(GLOB descriptions CONFIGURE_DEPENDS RELATIVE "${exercises}" "${exercises}/*/exercise.txt")
+file(GLOB all_answers CONFIGURE_DEPENDS fixtures/*.txt)
+foreach(description IN LISTS descriptions)
+  cmake_path(GET description PARENT_PATH exercise)
+  set(answers ${all_answers})
+  list(FILTER answers INCLUDE REGEX "/${exercise}-[^/]*$")
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${exercise}")
+
+  fibloop_exercise_setting(${exercise} target original)
+  get_target_property(sources ${original} SOURCES)
+  list(TRANSFORM sources REPLACE ".*/" "")
+  list(TRANSFORM sources PREPEND "${folder}/")
+  fibloop_exercise_setting(${exercise} source originals)
+  separate_arguments(originals)
+  list(TRANSFORM originals REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.?pp")
+  file(GLOB originals ${originals})
+  add_custom_command(OUTPUT ${sources} DEPENDS combine.py ${answers} ${originals} VERBATIM
+    COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/combine.py" ${exercise} "${folder}" ${answers}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  add_custom_target(answers_${exercise}_sources DEPENDS ${sources})
+  fibloop_add_checked(answers_${exercise} ${exercise} "${sources}")
+  target_compile_options(answers_${exercise} PRIVATE -w)
+  add_dependencies(answers_${exercise} answers_${exercise}_sources)
+  add_dependencies(tests answers_${exercise} fibbench)
+
+  set(check answer.py ${exercise} "${CMAKE_BINARY_DIR}/bin" $<TARGET_FILE:answers_${exercise}> "${folder}")
+  docs_test(solution.${exercise} ${check})
+  foreach(answer IN LISTS answers)
+    cmake_path(GET answer STEM name)
+    docs_test(wrong_answer.${name} ${check} "${answer}")
+  endforeach()
 endforeach()

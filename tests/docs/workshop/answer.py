@@ -1,26 +1,25 @@
-"""Usage: answer.py N BIN_FOLDER PROGRAM [WRONG_ANSWER]
+"""Usage: answer.py EXERCISE BIN_FOLDER PROGRAM SOURCES [WRONG_ANSWER]
 
-Runs exercise N's check on a program. It must pass or, for a wrong answer, the first failure that a
-learner would see must be the first line of that file.
+Runs an exercise's check on a program from combine.py. The solution must pass. For a wrong answer
+the check must fail, and print each line that the answer's file has before its first gap.
 """
 
 import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
-number, bin_folder, program, *wrong_answer = sys.argv[1:]
-settings = Path(f"docs/workshop/exercises/{number}/exercise.txt").read_text()
-wanted = Path(wrong_answer[0]).read_text().splitlines()[0] if wrong_answer else "no failure"
+arguments, answer = sys.argv[1:5], Path(sys.argv[5]) if sys.argv[5:] else None
+chosen = {"WRONG_" + answer.stem.replace("-", "_"): "1"} if answer else {}
+check = subprocess.run(["docs/workshop/exercises/tutor/explain.sh", *arguments], text=True,
+                       env={**os.environ, **chosen}, stdout=subprocess.PIPE)
+print(check.stdout)
+if not answer:
+    sys.exit(check.returncode or "ahead" in [line[:5] for line in check.stdout.splitlines()])
 
-with subprocess.Popen(["bash", "-c", re.search(r"(?m)^check *= *(.*)", settings)[1]],
-                      env={**os.environ, "BIN": bin_folder, "PROGRAM": program},
-                      stdout=subprocess.PIPE, text=True, start_new_session=True) as check:
-    for line in check.stdout:
-        print(line, end="")
-        if line.startswith("FAIL"):
-            os.killpg(check.pid, signal.SIGTERM)  # The later probes only take time.
-            sys.exit(0 if line.split() == wanted.split() else f"expected: {wanted}")
-sys.exit("the wrong answer was not diagnosed" if wrong_answer else check.returncode)
+assert check.returncode != 0, "the wrong answer passed"
+# A place is compared by its file's name alone.
+output = " ".join(re.sub(re.escape(arguments[3]) + r"/(\S+):\d+:", r"\1:", check.stdout).split())
+for wanted in answer.read_text().partition("@@")[0].splitlines():
+    assert " ".join(wanted.split()) in output, f"expected: {wanted}"

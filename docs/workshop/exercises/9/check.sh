@@ -1,44 +1,62 @@
 #!/usr/bin/env bash
-# Usage: check.sh PROGRAM
-# Probes the server beside a long call, and then stops it with that and a short one in flight.
-# shellcheck source=docs/workshop/exercises/tutor.sh
-source docs/workshop/exercises/tutor.sh
+# Stops exercise 9's server with SIGTERM, in four situations.
+# shellcheck source=docs/workshop/exercises/tutor/tutor.sh
+source docs/workshop/exercises/tutor/tutor.sh
 
-workers=docs/workshop/9-offloading.md#workers
-shutdown=docs/workshop/9-offloading.md#shutting-down
-trap '' PIPE
-refuses() { ! (: <>"$address") 2>/dev/null; }
+# expect_exit PROBE TITLE WHAT_I_DID LIKELY_CAUSE
+expect_exit() {
+  settles ended "$server" || fail "$1" "$2" "$3" "It kept running." "$4"
+  collect_exit_code
+  ((code == 0)) || fail "$1" "the server does not exit with 0" "$3" \
+    "The exit code was $code. It said: $(last_words)" "End shut_down with std::_Exit(0)."
+}
 
-# ask DESCRIPTOR MILLISECONDS: returns once the call has begun.
-ask() { echo "$2" >&"$1" && settles logged "blocking for $2 ms"; }
+# connect ARGUMENT...: starts the server, with a client on descriptor 3 that has had a reply.
+connect() {
+  start_server --port 0 "$@"
+  exec 3<>"$address"
+  echo 20 >&3
+  replies 3 6765 || fail shutdown "no reply comes" "I sent 20." "It said: $(last_words)" ""
+}
 
-start_server
-exec 3<>"$address" 4<>"$address"
-{ ask 3 60000 && ask 4 0 && replies 4 "done"; } ||
-  fail offload "one blocking call holds up every client" \
-    "I asked for a call of a minute, and then, as another client, for one of 0 ms." \
-    "The second client got no reply." \
-    "A fiber shares the loop's thread. Let pool.submit make the call, and await its promise." $workers
-pass offload "a client is served beside a blocking call"
-
-exec 4<>"$address"
-ask 4 500
+connect --grace 60 --delay-ms 300
+echo 10 >&3
 kill -TERM "$server"
-replies 4 "done" ||
-  fail in-flight "a request in flight is lost" "I sent SIGTERM during a call of 500 ms." \
-    "Its reply never came." "The loop runs only while main awaits something. Await clients." $shutdown
+did="I sent SIGTERM while a request was waiting for its delay of 300 ms."
+if ! replies 3 55; then
+  cause="SHUT_RD stops only the reading. A socket that is closed, or shut for writing, cannot take its reply."
+  if running "$server"; then
+    cause="The loop must go on meanwhile, so wait with await. $cause"
+  else
+    cause="Do not exit while there are clients: await server.finished.promise(). $cause"
+  fi
+  fail in-flight "a request in flight is lost" "$did" "Its reply never came." "$cause"
+fi
 pass in-flight "a request in flight at SIGTERM gets its reply"
+expect_exit last-client "a silent client keeps the server from exiting" \
+  "$did The client had its reply, and stayed connected. The grace period was a minute." \
+  "Call shutdown(socket, SHUT_RD) for each of server.clients, so that its handler sees the end of input. Await server.finished, and not a fixed time. Then call std::_Exit(0)."
+pass last-client "the server exits when its last client has been answered"
 
-refuses || fail refuse "the server still takes clients" "I connected after SIGTERM." \
-  "The connection succeeded." \
-  "Close the listener first. That also ends the accept loop, without which clients never settles." $shutdown
-pass refuse "new clients are refused"
+start_server --port 0 --grace 60
+kill -TERM "$server"
+expect_exit no-client "with no client, the server waits all the same" \
+  "I sent SIGTERM to a server with no client, and a grace period of a minute." \
+  "Only a client that leaves resolves server.finished. If there is none, do not await it."
+pass no-client "with no client, it exits at once"
 
-timeout 5 tail --pid "$server" --sleep-interval 0.05 -f /dev/null ||
-  fail grace "a long call keeps the server from exiting" \
-    "I sent SIGTERM while the call of a minute was running." "Five seconds later, the server still ran." \
-    "Put a timeout on clients. After it, leave with std::_Exit(0): returning would wait for the pool's threads." $shutdown
-wait "$server" || fail grace "the server does not exit cleanly" "I let the grace period run out." \
-  "The exit code was $?. It said: $(tail -n 1 "$scratch/log")" "Catch TimedOut, and exit with 0." $shutdown
-pass grace "after the grace period, it exits with 0"
-echo
+start_server --port 0 --grace 0.3 --delay-ms 60000
+exec 3<>"$address"
+echo 10 >&3
+kill -TERM "$server"
+expect_exit grace "the grace period has no end" \
+  "I sent SIGTERM with a grace period of 0.3 s, while a request was waiting for a minute." \
+  "Set a timer for \`grace\` that resolves server.finished, before you await that."
+
+connect --grace 0.3 --max-n 60
+echo 60 >&3
+kill -TERM "$server"
+expect_exit grace "a computation keeps the server from exiting" \
+  "I sent SIGTERM with a grace period of 0.3 s, while a worker computed fibonacci(60)." \
+  "Leave with std::_Exit(0). Destroying the pool would wait for its workers."
+pass grace "after the grace period, it exits whatever is left"

@@ -1,0 +1,229 @@
+// Exercise 9's mailbox, pool and signal, one by one. check.sh tries the shutdown.
+
+#include <poll.h>
+
+#include <atomic>
+#include <csignal>
+#include <ctime>
+#include <future>
+#include <latch>
+
+#include "main.cpp"
+#include "tutor/loop_probes.hpp"
+
+namespace probes {
+namespace {
+
+using namespace tutor;
+
+/// Runs the loop, with real sleeps, until the condition holds. `on_sleep` is called before each.
+void run_until(const std::function<bool()>& condition, const Callback& on_sleep = [] {}) {
+  struct Stop {};
+  fakes.poll = [&](int timeout_ms) {
+    if (condition()) throw Stop{};
+    if (timeout_ms != 0) on_sleep();
+    return timeout_ms;
+  };
+  try {
+    Loop::current().run();
+  } catch (const Stop&) {  // NOLINT(bugprone-empty-catch): the loop has no other way out.
+  }
+  fakes.poll = nullptr;
+}
+
+void posting(Mailbox& mailbox) {
+  const char* const ring =
+      "post must add the callback to mail_ and write 1 to bell_. deliver must hand the mail "
+      "to the loop, and have the loop watch bell_ for reading.";
+  const char* const shared =
+      "Two threads use mail_. Hold mutex_ while you touch it, with a lock that has a name.";
+  const std::thread::id loop_thread = std::this_thread::get_id();
+  int calls = 0;
+  const Callback count = [&] {
+    expect(std::this_thread::get_id() == loop_thread,
+           {"a posted callback runs on the wrong thread", "It ran on the thread that posted it.",
+            ring});
+    ++calls;
+  };
+  for (int round = 1; round <= 3; ++round) {
+    probe("mailbox", round == 1
+                         ? "Another thread posted a callback, while the loop slept in its poll."
+                         : "One callback had been delivered, and another thread posted the next.");
+    const Diagnosis asleep{
+        round == 1 ? "a post does not reach the loop" : "only the first post reaches the loop",
+        "The callback was not called.",
+        round == 1
+            ? ring
+            : "The loop calls a watcher only once. deliver must watch bell_ again, each time."};
+    if_stuck(asleep);
+    bool post_locked = false;
+    std::jthread poster;
+    const int locks_before = locks_taken;
+    run_until([&] { return calls >= round; },
+              [&] {
+                if (poster.joinable()) return;
+                poster = std::jthread([&] {
+                  std::this_thread::sleep_for(10ms);
+                  mailbox.post(count);
+                  post_locked = locks_taken > 0;
+                });
+              });
+    expect(calls >= round, asleep);
+    poster.join();
+    expect(post_locked, {"post takes no lock", "It locked no mutex.", shared});
+    expect(locks_taken > locks_before, {"deliver takes no lock", "It locked no mutex.", shared});
+    expect(run_until_idle(Loop::current(), 50),
+           {"the loop spins after a post", "The poll never slept again.",
+            "An eventfd stays readable until it is read. Call eventfd_read in deliver, and let "
+            "only the bell call it."});
+    expect(calls == round,
+           {"a callback is delivered twice", fmt::format("{} posts gave {} calls.", round, calls),
+            "deliver must leave mail_ empty."});
+  }
+
+  step("I posted a callback that posts another.");
+  if_stuck({"a callback runs with the mailbox locked",
+            "Its own post waited for the mutex for ever.",
+            "Do not call the mail inside deliver. Hand it to Loop::current().defer."});
+  mailbox.post([&] { mailbox.post(count); });
+  run_until_idle();
+
+  step("Two threads posted 3000 callbacks each.");
+  if_stuck({"a post is lost", "The loop slept with callbacks undelivered.",
+            "One ring may stand for many posts, so deliver all of mail_. And hold mutex_ over both "
+            "the mail "
+            "and the bell, or a post can slip in between them."});
+  remark(shared);
+  calls = 0;
+  const auto post_many = [&] {
+    for (int index = 0; index < 3000; ++index) mailbox.post(count);
+  };
+  const std::jthread one(post_many);
+  const std::jthread two(post_many);
+  run_until([&] { return calls >= 6000; });
+  pass("a post wakes the loop, which makes the call");
+}
+
+std::unique_ptr<ThreadPool> working() {
+  const char* const life =
+      "In a loop: lock mutex_, wait on has_jobs_ until there is a job, take it from the front "
+      "of jobs_, unlock, and call it.";
+  const auto finish = [](const auto& promise) { run_until([&] { return !promise.pending(); }); };
+  probe("workers", "I started a pool of two workers, and after a while submitted a job.");
+  remark("A worker may find jobs_ empty, even after a wait: give the wait a condition.");
+  if_stuck({"a job is never run", "Its promise stayed pending.", life});
+  auto owner = std::make_unique<ThreadPool>(2);
+  ThreadPool& pool = *owner;
+  const std::clock_t before = std::clock();
+  const int naps_before = naps_on_other_threads;
+  ::poll(nullptr, 0, 150);  // The tutor takes any other sleep on this thread for the learner's.
+  expect(std::clock() - before < CLOCKS_PER_SEC / 100 && naps_on_other_threads == naps_before,
+         {"an idle worker does not sleep until there is a job",
+          "With nothing to do, it kept looking.", "Wait on has_jobs_, which submit notifies."});
+  const auto first = pool.submit([] { return std::this_thread::get_id(); });
+  finish(first);
+  expect(first.result() != std::this_thread::get_id(),
+         {"a job runs on the loop's thread", "It did not run on a worker.",
+          "The worker itself must call the job."});
+
+  step("I submitted two jobs that can only finish together.");
+  if_stuck({"the workers do not run side by side", "One job waited for the other for ever.",
+            "Unlock mutex_ before calling the job, and go on to the next job afterwards."});
+  std::latch both(2);
+  const auto meet = [&] {
+    both.arrive_and_wait();
+    return 0;
+  };
+  const auto left = pool.submit(meet);
+  const auto right = pool.submit(meet);
+  finish(left);
+  finish(right);
+
+  step("I kept one worker busy, and submitted 200 jobs for the other.");
+  if_stuck({"a worker stops with jobs left", "Some were never run.",
+            "Jobs may arrive while every worker is busy, and then nobody hears the notification. "
+            "Give the wait "
+            "a condition, so that it returns at once if jobs_ is not empty. And loop."});
+  std::array<std::promise<void>, 2> gates;
+  std::latch held(2);
+  std::vector<Promise<int>> jobs;
+  for (auto& gate : gates) {
+    jobs.push_back(pool.submit([&held, opened = gate.get_future().share()] {
+      held.count_down();
+      opened.wait();
+      return -1;
+    }));
+  }
+  held.wait();
+  std::atomic<int> turn = 0;
+  for (int index = 0; index < 200; ++index) jobs.push_back(pool.submit([&turn] { return turn++; }));
+  gates[0].set_value();
+  for (int index = 0; index < 200; ++index) {
+    finish(jobs[index + 2]);
+    expect(jobs[index + 2].result() == index,
+           {"jobs do not run once each, in order",
+            fmt::format("Job {} had turn {}.", index, jobs[index + 2].result()),
+            "Take the job from the front of jobs_, and pop it before you unlock."});
+  }
+  gates[1].set_value();
+  finish(jobs[0]);
+  finish(jobs[1]);
+  run_until_idle();
+  return owner;
+}
+
+void stopping(std::unique_ptr<ThreadPool> pool) {
+  step("I destroyed the pool, which requests a stop and joins the workers.");
+  if_stuck({"a worker does not stop", "The pool's destructor waited for ever.",
+            "Pass `stop` to has_jobs_.wait, and return if that gives false."});
+  remark("The wait also returns when a stop is requested, and there is no job then.");
+  pool.reset();
+  pass("workers run jobs side by side, sleep between them, and stop");
+}
+
+void signalling() {
+  const char* const how =
+      "Make a signalfd for a set that holds this signal, and have the loop watch it for reading, "
+      "with a callback that resolves the promise. The descriptor must stay open.";
+  probe("signal", "I called signalled(SIGUSR2), ran the loop, and then sent that signal.");
+  if_stuck({"signalled waits for the signal itself", "It held up the loop.", how});
+  const Promise<> promise = signalled(SIGUSR2);
+  sigset_t blocked;
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  struct sigaction action{};
+  ::sigaction(SIGUSR2, nullptr, &action);
+  expect(
+      sigismember(&blocked, SIGUSR2) == 1 || action.sa_handler != SIG_DFL,
+      {"the signal is not blocked", "It would have killed the program.",
+       "A signalfd sees only signals that stay pending. Add `signal` to a set, and block that with "
+       "pthread_sigmask(SIG_BLOCK, ...)."});
+  expect(
+      sigismember(&blocked, SIGINT) == 0 && sigismember(&blocked, SIGQUIT) == 0 &&
+          sigismember(&blocked, SIGHUP) == 0,
+      {"other signals are blocked too", "SIGINT, SIGQUIT or SIGHUP would no longer end the server.",
+       "Start the set with sigemptyset, and add only `signal`."});
+  const Diagnosis spins{"the loop spins for a signal", "The poll never slept.",
+                        "Watch the descriptor once. It stays readable, since nobody reads it."};
+  expect(run_until_idle(Loop::current(), 50), spins);
+  expect(promise.pending(),
+         {"the promise does not wait for the signal", "It was resolved before I sent it.", how});
+  ::kill(::getpid(), SIGUSR2);
+  expect(promise.pending(),
+         {"a signal handler resolves the promise", "It was resolved without the loop.",
+          fmt::format("A handler may interrupt any line, so it must not touch the loop. {}", how)});
+  expect(run_until_idle(Loop::current(), 50), spins);
+  expect(!promise.pending(),
+         {"the signal does not reach the loop", "The promise stayed pending.", how});
+  pass("a signal resolves its promise, from the loop");
+}
+
+}  // namespace
+}  // namespace probes
+
+void run_probes() {
+  // The loop goes on watching a mailbox's bell, so the mailbox stays.
+  static Mailbox mailbox;
+  probes::posting(mailbox);
+  probes::stopping(probes::working());
+  probes::signalling();
+}

@@ -1,0 +1,53 @@
+// The tutor is linked into the checked build of a learner's copy. It runs the exercise's own
+// probes, and turns a failed probe, a crash or a hang into a report, which explain.sh prints.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// An exercise's probes.cpp defines this. It is run in place of `main`, by the argument --probes.
+void run_probes();
+
+namespace tutor {
+
+struct Diagnosis {
+  std::string title;
+  std::string happened;
+  std::string cause;
+};
+
+/// Return addresses, innermost first.
+using Stack = std::vector<void*>;
+Stack current_stack();
+
+/// Writes the report and ends the program. The report leads with the learner's line in `where`.
+[[noreturn]] void fail(const Diagnosis& diagnosis, const Stack& where = {});
+
+/// Whether the program is running its probes, and not its own `main`.
+bool is_probing();
+
+/// Starts a probe, or its next step. A step must take well under a second.
+void probe(std::string_view name, std::string_view what_i_do);
+void step(std::string_view what_i_do);
+/// What to say if this step never ends, or if an exception escapes from it.
+void if_stuck(Diagnosis diagnosis);
+void if_thrown(std::string_view cause);
+void expect(bool holds, const Diagnosis& otherwise);
+void pass(std::string_view what_holds);
+
+/// Whether the call throws a std::exception with this text.
+bool throws(std::string_view what, const std::function<void()>& call);
+
+/// A sentence on what has just happened, for the report of a crash. It must be a string literal.
+void remark(const char* sentence);
+/// Says that the program is not in an endless loop, however much CPU time it has used.
+void note_progress();
+/// While this is true, the main thread may compute for as long as it likes.
+void allow_computing(bool allowed);
+
+/// From inside a handler: reports the exception, at the line that threw it.
+[[noreturn]] void fail_with_exception(std::string_view title);
+
+}  // namespace tutor
