@@ -15,6 +15,7 @@ dependencies:
   - c-ares
   - libcurl
   - libhiredis
+  - libidn2
   - libpq
   - libuv
   - mariadb-connector-c

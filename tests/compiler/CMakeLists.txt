@@ -8,6 +8,7 @@ endif()
 
 foreach(name IN ITEMS
     the_natural_forms_are_refused
+    a_coroutine_is_refused_unless_accepted
     a_generator_is_refused_unless_accepted
     the_manuals_first_program_is_not_refused)
   add_test(NAME compiler.gcc12.${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" COMMAND_EXPAND_LISTS

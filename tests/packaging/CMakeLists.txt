@@ -7,6 +7,7 @@ add_dependencies(tests fibloop_libraries)
 foreach(name IN ITEMS
     an_installed_copy_is_found_after_it_has_moved
     every_installed_layer_links_and_a_missing_one_is_named
+    the_headers_in_the_manual_give_no_warning
     the_package_holds_what_is_installed
     installing_too_early_names_the_target_to_build
     fetch_content_builds_the_library_alone
