@@ -8,5 +8,5 @@ build=(cmake --build "$1" --parallel "$2" --target "${@:3}")
 if [[ -t 1 && -f $1/build.ninja ]]; then
   "${build[@]}"
 else
-  "${build[@]}" | sed -u -E '/^(\[[0-9]+\/[0-9]+\] |\[ *[0-9]+%\] |-- |ninja: no work to do)/d'
+  "${build[@]}" 2>&1 | sed -u -E '/^(\[[0-9]+\/[0-9]+\] |\[ *[0-9]+%\] |-- |ninja: no work to do)/d'
 fi

@@ -7,7 +7,7 @@ scratch=$(mktemp -d -t "fibloop test XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 build=$scratch/build
 export NO_INSTALL=1 FIBLOOP_COPIES=$scratch/my
-unset FIBLOOP_ACCEPT_GCC12 MAKEFLAGS MFLAGS
+unset CMAKE_GENERATOR FIBLOOP_ACCEPT_GCC12 MAKEFLAGS MFLAGS
 quickly=-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON
 
 fail() {
@@ -18,6 +18,13 @@ fail() {
 configure() { common/scripts/configure.sh "$build" build "$@"; }
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 require_gcc12() { command -v g++-12 >/dev/null || exit 77; }
+
+# accepts TARGET: whether its main.cpp is compiled with the macro that accepts g++ 12.
+accepts() {
+  local command
+  command=$(ninja -C "$build" -t commands "$1" | grep -e ' -c .*/main[.]cpp') || fail "there is no $1"
+  [[ $command == *-DFIBLOOP_ACCEPT_GCC12* ]]
+}
 
 # runs_cmake COMMAND...
 runs_cmake() {
@@ -38,14 +45,13 @@ a_folder_made_with_gcc12_moves_to_a_sound_compiler_and_keeps_its_settings() {
 
 cxx_is_obeyed_but_gcc12_builds_a_copy_only_if_accepted() {
   require_gcc12
-  accepts() { grep "\"command\".*$1" "$build/compile_commands.json" | grep FIBLOOP_ACCEPT_GCC12; }
   make exercise-3 COPIES="$FIBLOOP_COPIES"
   CXX=g++-12 configure $quickly
   [[ $(cached CMAKE_CXX_COMPILER) == */g++-12 ]] || fail "CXX was not obeyed"
-  accepts stage3_select_scheduler/main.cpp || fail "the real stage would be refused"
-  if accepts my/stage3/main.cpp; then fail "the copy would not be refused"; fi
+  accepts stage3_select_scheduler || fail "the real stage would be refused"
+  if accepts my_stage3 || accepts checked_stage3; then fail "the copy would not be refused"; fi
   FIBLOOP_ACCEPT_GCC12=1 CXX=g++-12 configure
-  accepts my/stage3/main.cpp || fail "the copy would be refused although that was accepted"
+  accepts my_stage3 || fail "the copy would be refused although that was accepted"
 }
 
 cmake_runs_only_when_something_has_changed() {
