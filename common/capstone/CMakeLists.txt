@@ -1,5 +1,5 @@
 include(../fibloop/trace/LineTables.cmake)
-add_executable(capstone calculator.cpp main.cpp server.cpp session.cpp)
+add_executable(capstone calculator.cpp main.cpp server.cpp session.cpp termination.cpp)
 set_target_properties(capstone PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(capstone PRIVATE fibloop fibloop_service)
 

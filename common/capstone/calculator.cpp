@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <capstone/remote.hpp>
+#include <fibloop/async/events.hpp>
 #include <fibloop/work/process_pool.hpp>
 
 namespace capstone {
@@ -14,9 +15,9 @@ class ThreadWorkers final : public Workers {
  public:
   explicit ThreadWorkers(const PoolOptions& options) : pool_(options) {}
   Promise<std::string> compute(int n) override {
-    return pool_.submit([n] { return service::reply_to({n}); });
+    // A thread cannot be stopped in mid-computation, so nothing waits for a cancelled job.
+    return pool_.submit([n] { return service::reply_to({n}); }, OnCancel::abandon);
   }
-  Promise<> shutdown() override { return pool_.shutdown(); }
 
  private:
   ThreadPool pool_;
@@ -29,7 +30,6 @@ class ProcessWorkers final : public Workers {
     return pool_.submit("fibonacci", std::to_string(n));
   }
   int spare_descriptors() const override { return 2 * count_; }  // A socket pair to start each.
-  Promise<> shutdown() override { return pool_.shutdown(); }
 
  private:
   ProcessPool pool_;
@@ -59,7 +59,12 @@ void Calculator::serve_if_worker() {
 Calculator::Calculator(const OffloadOptions& options)
     : workers_(make_workers(options)), from_(options.from), jobs_per_client_(options.workers + 1) {}
 
-Promise<std::string> Calculator::offload(const service::Request& request) {
+Promise<std::string> Calculator::compute_later(const service::Request& request) {
+  if (!offloads(request)) {
+    work_left_ = work_per_turn;
+    // A timer waits for the next tick, so earlier replies go out and the other sockets are polled.
+    return sleep(Delay()).then([request] { return compute(request); });
+  }
   trace::note("hands fibonacci({}) to a worker", request.n);
   return workers_->compute(request.n).on_settled([](Outcome<std::string> reply) {
     if (reply.ok() || is_cancellation(reply.error)) return reply.take();

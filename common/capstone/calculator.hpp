@@ -1,4 +1,5 @@
-// Decides where a request is computed: on the loop if it is light, by a worker if it is heavy.
+// Decides where and when a request is computed: on the loop if it is light, a turn's worth at a
+// time, and by a worker if it is heavy.
 #pragma once
 
 #include <memory>
@@ -28,8 +29,8 @@ class Workers {
   virtual fibloop::Promise<std::string> compute(int n) = 0;
   /// How many descriptors clients must leave free, so that the workers can always be reached.
   virtual int spare_descriptors() const { return 0; }
-  /// Resolves when destroying this would no longer block.
-  virtual fibloop::Promise<> shutdown() = 0;
+  /// Call it when no client waits any more. Resolves when this may be destroyed.
+  virtual fibloop::Promise<> shutdown() { return fibloop::resolved(); }
 };
 
 class Calculator {
@@ -44,11 +45,22 @@ class Calculator {
     return request.n >= from_ && request.fault == service::Fault::none && workers_;
   }
 
-  /// The reply to a request that it `offloads`. A worker's failure becomes an error line.
-  fibloop::Promise<std::string> offload(const service::Request& request);
+  /// Whether the request is light, and fits into what is left of this client's turn on the loop.
+  /// If so, it counts as work done, and the caller is to `compute` it now.
+  bool fits_into_turn(const service::Request& request) {
+    if (request.fault != service::Fault::none) return true;
+    if (request.n >= first_slow_n || offloads(request)) return false;
+    const int work = 1 << (request.n * 7 / 10);  // Near enough to the number of calls.
+    if (work > work_left_) return false;
+    work_left_ -= work;
+    return true;
+  }
 
-  /// The reply to any other, computed now.
   static std::string compute(const service::Request& request);
+
+  /// The reply to any other request: from a worker, or from the loop once everyone else has had a
+  /// turn. A worker's failure becomes an error line.
+  fibloop::Promise<std::string> compute_later(const service::Request& request);
 
   /// Enough for one client to keep every worker busy, and too few to crowd out the others.
   std::size_t jobs_per_client() const { return jobs_per_client_; }
@@ -57,9 +69,13 @@ class Calculator {
   fibloop::Promise<> shutdown() { return workers_ ? workers_->shutdown() : fibloop::resolved(); }
 
  private:
+  /// About 50 µs. One count serves all clients: whoever finds it used up gives way, and refills it.
+  static constexpr int work_per_turn = 1 << 15;
+
   std::unique_ptr<Workers> workers_;
   int from_;
   std::size_t jobs_per_client_;
+  int work_left_ = work_per_turn;
 };
 
 }  // namespace capstone

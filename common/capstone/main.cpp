@@ -1,11 +1,13 @@
 // The capstone: the same service on the fibloop runtime. Heavy requests go to workers, so a slow
 // fibonacci no longer delays everyone.
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
 #include <capstone/remote.hpp>
 #include <capstone/server.hpp>
+#include <capstone/termination.hpp>
 #include <capstone/web.hpp>
 #include <fibloop/async.hpp>
 #include <service/fibonacci.hpp>
@@ -17,6 +19,8 @@ using namespace fibloop;
 using namespace std::chrono_literals;
 
 namespace {
+
+using Frontends = std::vector<std::unique_ptr<Frontend>>;
 
 struct Settings {
   std::string backend = "auto";
@@ -52,59 +56,71 @@ void add_options(service::CommandLine& command_line, Settings& settings) {
                           "Also serve GET /fib/N, and a WebSocket at /ws, on this port");
 }
 
+/// Answers what has arrived, for as long as the grace period lasts.
+void shut_down(const Frontends& frontends, Calculator& calculator, Duration grace) {
+  const Handle deadline = Loop::current().after(grace, [&] {
+    if (std::ranges::none_of(frontends, &Frontend::owes_replies)) std::_Exit(0);
+    service::log("the grace period is over: exiting with requests unanswered");
+    std::_Exit(requests_lost);
+  });
+  std::vector<Promise<>> drained;
+  for (const auto& frontend : frontends) drained.push_back(frontend->drain());
+  await(all(std::move(drained)));
+  await(calculator.shutdown());
+}
+
 void serve(const service::Options& options, const Settings& settings) {
-  Loop loop({.backend = settings.backend, .spin = settings.spin == "on"});
-  loop.on_error([](std::exception_ptr error) { service::log("error: " + message_of(error)); });
-  if (!settings.worker_url.empty()) {
-    service::prepare_process(options);
-    return work_remotely(
-        {settings.worker_url, settings.offload.workers, options.protocol.max_n, settings.grace});
-  }
-  if (settings.offload.mode == "off") loop.detect_stalls(100ms);
+  if (settings.offload.mode == "off") Loop::current().detect_stalls(100ms);
   Calculator calculator(settings.offload);
 
   os::Socket socket = service::listen_on(options, options.port);
   const os::Address address = socket.local_address();
   std::optional<os::Socket> http_socket;
+  std::optional<os::Address> http_address;
   if (settings.http_port >= 0) {
     http_socket = service::listen_on(options, settings.http_port, "--http");
+    http_address = http_socket->local_address();
   }
   service::prepare_process(options);
-  const int spare = calculator.spare_descriptors();
-  const ServerOptions serving{options.protocol, settings.idle_timeout};
-  Server server(Listener(std::move(socket), {.spare_descriptors = spare}), calculator, serving);
-  std::optional<os::Address> http_address;
-  Function<Promise<>()> drain_web = [] { return resolved(); };
+
+  const ListenerOptions room{.spare_descriptors = calculator.spare_descriptors()};
+  const FrontendOptions serving{options.protocol, settings.idle_timeout};
+  Frontends frontends;
+  frontends.push_back(
+      std::make_unique<Server>(Listener(std::move(socket), room), calculator, serving));
   if (http_socket) {
-    http_address = http_socket->local_address();
-    drain_web = serve_web(Listener(std::move(*http_socket), {.spare_descriptors = spare}),
-                          calculator, serving);
+    frontends.push_back(serve_web(Listener(std::move(*http_socket), room), calculator, serving));
   }
 
-  service::exit_at_once_on(SIGINT);
-  std::signal(SIGTERM, SIG_IGN);  // What a repeat does, once the listener below has had the first.
-  const Promise<> terminated = signalled(SIGTERM);
+  const Promise<> stop = terminated(settings.grace);
   service::announce("listening", address);
   if (http_address) service::announce("http", *http_address);
-  await(terminated);
+  await(stop);
+  shut_down(frontends, calculator, settings.grace);
+}
 
-  try {
-    await(timeout(all(server.drain(), drain_web()), settings.grace));
-  } catch (const TimedOut&) {
-    service::log("the grace period is over: exiting with requests in flight");
-  }
-  // A thread cannot be stopped in mid-computation, and no client waits for it any more.
-  if (calculator.shutdown().pending()) std::_Exit(0);
+void start(const service::Options& options, const Settings& settings) {
+  Loop loop({.backend = settings.backend, .spin = settings.spin == "on"});
+  loop.on_error([](std::exception_ptr error) { service::log("error: " + message_of(error)); });
+  service::exit_at_once_on(SIGINT);
+  const Handle dump = dump_tasks_on(SIGUSR1);
+  run([&] {
+    if (settings.worker_url.empty()) return serve(options, settings);
+    service::prepare_process(options);
+    work_remotely(
+        {settings.worker_url, settings.offload.workers, options.protocol.max_n, settings.grace});
+  });
 }
 
 }  // namespace
 }  // namespace capstone
 
 int main(int argc, char** argv) {
+  std::signal(SIGUSR1, SIG_IGN);  // A worker process has our name, so it may get our signals.
   capstone::Calculator::serve_if_worker();
   service::CommandLine command_line("The capstone: fibonacci over TCP on the fibloop runtime.");
   capstone::Settings settings;
   capstone::add_options(command_line, settings);
   return command_line.run(
-      argc, argv, [&](const service::Options& options) { capstone::serve(options, settings); });
+      argc, argv, [&](const service::Options& options) { capstone::start(options, settings); });
 }

@@ -13,7 +13,7 @@ struct WorkerOptions {
   std::string url;
   int threads;
   int max_n;
-  fibloop::Duration grace;
+  fibloop::Delay grace;
 };
 
 /// The worker's side. It takes jobs until SIGTERM, and has the grace period for those in hand.

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include <fibloop/io/patient_timeout.hpp>
 #include <fibloop/redis.hpp>
 #include <service/log.hpp>
 
@@ -24,8 +25,8 @@ inline constexpr std::string_view refused = "refused";
 inline constexpr std::chrono::milliseconds heartbeat = 500ms;
 /// A worker that has not shown it for this long counts as dead.
 inline constexpr std::chrono::milliseconds lease = 3s;
-/// How long results wait for a server that has gone.
-inline constexpr std::chrono::milliseconds result_lifetime = 10s;
+/// How long results wait for their server. It may have gone, or only be paused.
+inline constexpr std::chrono::milliseconds result_lifetime = 1h;
 /// How long Redis may take to answer.
 inline constexpr std::chrono::milliseconds patience = 2s;
 
@@ -38,14 +39,17 @@ inline fibloop::redis::Client connect(const std::string& url, std::size_t reader
                                       .max_blocking = readers});
 }
 
-/// For a blocking command that was told to wait one heartbeat.
-inline fibloop::redis::Reply await_blocking(fibloop::Promise<fibloop::redis::Reply> reply) {
-  return await(timeout(std::move(reply), heartbeat + patience, "Redis did not answer in time"));
+/// For a blocking command that was told to wait one heartbeat. Time in which we were paused or busy
+/// ourselves does not count against Redis.
+inline fibloop::redis::Reply await_blocking(fibloop::Promise<fibloop::redis::Reply> reply) try {
+  return await(patient_timeout(std::move(reply), heartbeat + patience));
+} catch (const fibloop::TimedOut&) {
+  throw fibloop::TimedOut("Redis did not answer in time");
 }
 
 /// For a command whose failure a later one will notice, or that only tidies up.
 inline void ignore_failure(const fibloop::Promise<fibloop::redis::Reply>& reply) {
-  reply.on_settled([](const auto& /*outcome*/) {});
+  reply.on_settled([](const auto& /*outcome*/) {}).detach();
 }
 
 /// Logs the start and the end of an outage, however many jobs or attempts it costs.

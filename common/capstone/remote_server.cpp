@@ -35,7 +35,6 @@ std::uint64_t leading_number(std::string_view text) {
 class RemoteWorkers final : public Workers {
  public:
   explicit RemoteWorkers(const std::string& url) : redis_(remote::connect(url, 1)) {}
-  ~RemoteWorkers() override { collector_.cancel(); }
 
   Promise<std::string> compute(int n) override {
     if (jobs_.size() >= most_jobs) return rejected<std::string>(QueueFull(most_jobs));
@@ -52,7 +51,12 @@ class RemoteWorkers final : public Workers {
 
   // Two connections, and a name look-up for each.
   int spare_descriptors() const override { return 4; }
-  Promise<> shutdown() override { return resolved(); }
+
+  Promise<> shutdown() override {
+    if (!collector_.pending()) return resolved();
+    collector_.cancel();
+    return collector_.catch_error<Cancelled>([](Cancelled /*as asked*/) {});
+  }
 
  private:
   static constexpr std::size_t most_jobs = 16384;
@@ -76,8 +80,6 @@ class RemoteWorkers final : public Workers {
       check();
       next_check = Loop::current().now() + remote::heartbeat;
     }
-  } catch (const Cancelled&) {
-    throw;
   } catch (const std::exception& error) {
     log_.failed(error.what());  // For the operator only: it names addresses, and quotes Redis.
     fail_all("the job queue is out of reach");

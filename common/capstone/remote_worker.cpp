@@ -1,7 +1,6 @@
 // The worker's side of the job queue. Each thread has a fiber that fetches its jobs. The loop stays
 // free while they compute, and tells Redis that the worker lives.
 
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -9,8 +8,8 @@
 
 #include <capstone/remote.hpp>
 #include <capstone/remote_protocol.hpp>
+#include <capstone/termination.hpp>
 #include <service/fibonacci.hpp>
-#include <service/startup.hpp>
 
 namespace capstone {
 using namespace fibloop;
@@ -53,8 +52,6 @@ class RemoteWorker {
         show_life();
         for (const redis::Reply& entry : entries) work_on(entry);
         log_.worked();
-      } catch (const Cancelled&) {
-        throw;
       } catch (const std::exception& error) {
         log_.failed(fmt::format("{}; trying again until it works", error.what()));
         joined = false;  // Redis may come back empty.
@@ -138,21 +135,18 @@ void work_remotely(const WorkerOptions& options) {
     throw std::invalid_argument("--worker must be redis://HOST:PORT; for a count, use --workers");
   }
   RemoteWorker worker(options);
-  service::exit_at_once_on(SIGINT);
-  std::signal(SIGTERM, SIG_IGN);  // What a repeat does.
-  const Promise<> terminated = signalled(SIGTERM);
+  const Promise<> stop = terminated(options.grace);
 
   std::vector<Promise<>> fetchers(options.threads);
   for (Promise<>& fetcher : fetchers) {
-    fetcher = spawn([&] { worker.take_jobs(terminated); }, "job fetcher");
+    fetcher = spawn([&] { worker.take_jobs(stop); }, "job fetcher");
   }
-  await(terminated);
-  try {
-    await(timeout(all(std::move(fetchers)), options.grace));
-  } catch (const TimedOut&) {
+  await(stop);
+  const Handle deadline = Loop::current().after(options.grace, [] {
     service::log("the grace period is over: other workers will claim the jobs in hand");
     std::_Exit(0);  // A thread cannot be stopped in mid-computation.
-  }
+  });
+  await(all(std::move(fetchers)));
 }
 
 }  // namespace capstone

@@ -1,13 +1,17 @@
 #include <capstone/server.hpp>
 
+#include <algorithm>
+
 namespace capstone {
 using namespace fibloop;
 
-Server::Server(Listener listener, Calculator& calculator, const ServerOptions& options)
+Server::Server(Listener listener, Calculator& calculator, const FrontendOptions& options)
     : listener_(std::move(listener)), calculator_(calculator), options_(options) {
   listener_.serve([this](Connection connection) {
-    sessions_.push_back(*std::make_unique<Session>(*this, std::move(connection)).release());
-    sessions_.back().carry_on();
+    auto* const session = new Session(*this, std::move(connection));
+    sessions_.push_back(*session);
+    open_sessions_.add();
+    session->carry_on();
   });
 }
 
@@ -16,16 +20,19 @@ Server::~Server() {
 }
 
 Promise<> Server::drain() {
-  listener_.close();
-  drained_.emplace();
+  draining_ = true;
   for (Session& session : sessions_) session.carry_on();
-  if (sessions_.empty()) drained_->resolve();
-  return drained_->promise();
+  backlog_accepted_ = listener_.drain();
+  return backlog_accepted_.then([this] { return open_sessions_.wait(); });
+}
+
+bool Server::owes_replies() const {
+  return backlog_accepted_.pending() || std::ranges::any_of(sessions_, &Session::owes_replies);
 }
 
 void Server::remove(Session& session) {
-  sessions_.erase_and_dispose(sessions_.iterator_to(session), std::default_delete<Session>());
-  if (draining() && sessions_.empty()) drained_->resolve();
+  delete &session;  // It leaves the list by itself.
+  open_sessions_.done();
 }
 
 }  // namespace capstone

@@ -2,37 +2,35 @@
 #pragma once
 
 #include <capstone/calculator.hpp>
+#include <capstone/frontend.hpp>
 #include <capstone/session.hpp>
+#include <fibloop/async/wait_group.hpp>
 #include <fibloop/io/listener.hpp>
 
 namespace capstone {
 
-struct ServerOptions {
-  service::Protocol protocol;
-  fibloop::Duration idle_timeout{};  ///< Zero for none.
-};
-
-class Server {
+class Server final : public Frontend {
  public:
-  Server(fibloop::Listener listener, Calculator& calculator, const ServerOptions& options);
-  ~Server();
+  Server(fibloop::Listener listener, Calculator& calculator, const FrontendOptions& options);
+  ~Server() override;
 
-  /// Stops listening, and ends each session once it has answered what it has received.
-  /// Resolves when the last one is gone.
-  fibloop::Promise<> drain();
+  fibloop::Promise<> drain() override;
+  bool owes_replies() const override;
 
   // For the sessions.
   Calculator& calculator() { return calculator_; }
-  const ServerOptions& options() const { return options_; }
-  bool draining() const { return drained_.has_value(); }
+  const FrontendOptions& options() const { return options_; }
+  bool draining() const { return draining_; }
   void remove(Session& session);
 
  private:
   fibloop::Listener listener_;
   Calculator& calculator_;
-  ServerOptions options_;
+  FrontendOptions options_;
   fibloop::LinkedList<Session> sessions_;  // Owned.
-  std::optional<fibloop::Deferred<>> drained_;
+  fibloop::WaitGroup open_sessions_;
+  fibloop::Promise<> backlog_accepted_;
+  bool draining_ = false;
 };
 
 }  // namespace capstone

@@ -12,13 +12,16 @@ namespace capstone {
 class Server;
 
 /// Between requests it is just this small object and a watcher. It answers a batch, the requests
-/// of one read, at a time, and has a coroutine only while a batch waits for workers.
+/// of one read, at a time, and has a coroutine only while a batch waits, for workers or for
+/// its next turn.
 class Session final : public fibloop::BasicStream, public fibloop::Link<Session> {
  public:
   Session(Server& server, fibloop::Connection connection);
 
   /// Reads on, waits or ends, whichever is due. It does nothing in the middle of a batch.
   void carry_on();
+
+  bool owes_replies() const;
 
  private:
   void handle_data(std::string_view bytes) override;
@@ -27,14 +30,14 @@ class Session final : public fibloop::BasicStream, public fibloop::Link<Session>
   void handle_error(std::exception_ptr error) override;
   void handle_close() override;
 
-  void answer_now(const service::Request& request);
-  fibloop::Promise<> answer_with_workers(std::vector<service::Request> requests);
-  void close_if_reset();
+  fibloop::Promise<> answer_later(std::vector<service::Request> requests);
+  bool has_unread_input() const;
+  void close_if_idle();
 
   Server& server_;
   service::RequestParser parser_;
   fibloop::Promise<> batch_;
-  fibloop::Handle timer_;  // Looks for a reset during a batch, and for idleness between batches.
+  fibloop::Handle idle_timer_;
 };
 
 }  // namespace capstone

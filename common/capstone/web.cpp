@@ -2,6 +2,7 @@
 
 #include <fibloop/async.hpp>
 #include <fibloop/http/server.hpp>
+#include <fibloop/os/scope_exit.hpp>
 #include <fibloop/websocket/websocket.hpp>
 
 namespace capstone {
@@ -10,25 +11,39 @@ using namespace std::chrono_literals;
 
 namespace {
 
-class Web {
+class Web final : public Frontend {
  public:
-  Web(Listener listener, Calculator& calculator, const ServerOptions& options)
+  Web(Listener listener, Calculator& calculator, const FrontendOptions& options)
       : calculator_(calculator),
         max_n_(options.protocol.max_n),
-        http_([this](http::Request& request) { return route(request); }, limits_for(options)) {
+        sockets_(socket_limits(options.idle_timeout)),
+        http_([this](http::Request& request) { return route(request); },
+              http_limits(options.idle_timeout)) {
     http_.listen(std::move(listener));
   }
 
   // A request that is still arriving may yet become a WebSocket, so those are waited for last.
-  Promise<> drain() {
-    sockets_.shutdown();
-    return http_.shutdown().then([this] { return sockets_.shutdown(); });
+  Promise<> drain() override {
+    sockets_.shutdown().detach();
+    http_drained_ = http_.shutdown();
+    return http_drained_.then([this] { return sockets_.shutdown(); });
   }
 
+  bool owes_replies() const override { return http_drained_.pending() || talks_ > 0; }
+
  private:
-  static http::ServerOptions limits_for(const ServerOptions& options) {
+  static http::ServerOptions http_limits(Delay idle_timeout) {
     http::ServerOptions limits;
-    if (options.idle_timeout > 0s) limits.idle_limit = options.idle_timeout;
+    if (idle_timeout > 0s) {
+      limits.idle_limit = idle_timeout;
+      limits.read_limit = std::min(limits.read_limit, idle_timeout);
+    }
+    return limits;
+  }
+
+  static websocket::Options socket_limits(Delay idle_timeout) {
+    websocket::Options limits;
+    if (idle_timeout > 0s) limits.idle_limit = idle_timeout;
     return limits;
   }
 
@@ -51,31 +66,45 @@ class Web {
     }
 
     const service::Request asked = parse(path.substr(prefix.size()));
-    if (is_quick(asked)) {
+    if (calculator_.fits_into_turn(asked)) {
       return http::Response{.status = asked.fault == service::Fault::none ? 200 : 400,
                             .body = Calculator::compute(asked)};
     }
-    return compute_slowly(asked).then([](std::string line) {
+    return calculator_.compute_later(asked).then([](std::string line) {
       return http::Response{.status = line.starts_with("error") ? 503 : 200,
                             .body = std::move(line)};
     });
   }
 
   Promise<> talk(websocket::Socket socket) {
+    ++talks_;
+    const os::ScopeExit leave([this] { --talks_; });
     while (true) {
       const std::optional<websocket::Message> message = co_await socket.receive();
       if (!message) co_return;
       const service::Request asked = parse(message->data);
       std::string line;
-      if (is_quick(asked)) {
+      if (calculator_.fits_into_turn(asked)) {
         line = Calculator::compute(asked);
       } else {
-        line = co_await compute_slowly(asked);
+        line = co_await compute_unless_gone(asked, socket);
+        if (line.empty()) co_return;
       }
       line.pop_back();  // A message needs no newline to end it.
       const bool open = co_await socket.send(line);
       if (!open) co_return;
     }
+  }
+
+  /// Empty if the client leaves first, which drops the job.
+  Promise<std::string> compute_unless_gone(service::Request request, websocket::Socket socket) {
+    std::string line;
+    const Promise<> gone = socket.departure();
+    if (!gone.pending()) co_return line;
+    const Promise<> computed = calculator_.compute_later(request).then(
+        [&line](std::string reply) { line = std::move(reply); });
+    co_await race(computed, gone);
+    co_return line;
   }
 
   service::Request parse(std::string_view text) const {
@@ -84,30 +113,19 @@ class Web {
         .value_or(service::Request{.fault = service::Fault::not_a_number});
   }
 
-  bool is_quick(const service::Request& request) const {
-    return request.fault != service::Fault::none ||
-           (request.n < first_slow_n && !calculator_.offloads(request));
-  }
-
-  Promise<std::string> compute_slowly(const service::Request& request) {
-    if (calculator_.offloads(request)) return calculator_.offload(request);
-    // Waiting a tick lets earlier replies go out first.
-    return sleep(0s).then([request] { return Calculator::compute(request); });
-  }
-
   Calculator& calculator_;
   int max_n_;
+  int talks_ = 0;
+  Promise<> http_drained_;
   websocket::Server sockets_;
   http::Server http_;
 };
 
 }  // namespace
 
-Function<Promise<>()> serve_web(Listener listener, Calculator& calculator,
-                                const ServerOptions& options) {
-  return [web = std::make_unique<Web>(std::move(listener), calculator, options)] {
-    return web->drain();
-  };
+std::unique_ptr<Frontend> serve_web(Listener listener, Calculator& calculator,
+                                    const FrontendOptions& options) {
+  return std::make_unique<Web>(std::move(listener), calculator, options);
 }
 
 }  // namespace capstone

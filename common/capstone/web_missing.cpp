@@ -4,11 +4,11 @@
 
 namespace capstone {
 
-fibloop::Function<fibloop::Promise<>()> serve_web(fibloop::Listener /*listener*/,
-                                                  Calculator& /*calculator*/,
-                                                  const ServerOptions& /*options*/) {
+std::unique_ptr<Frontend> serve_web(fibloop::Listener /*listener*/, Calculator& /*calculator*/,
+                                    const FrontendOptions& /*options*/) {
   throw std::runtime_error(
-      "this build has no --http: install libwslay-dev and libssl-dev (`make deps-all` does), and "
+      "this build has no --http: install libsimdjson-dev and libssl-dev (`make deps-all` does), "
+      "and "
       "build again");
 }
 

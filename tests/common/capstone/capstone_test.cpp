@@ -1,6 +1,7 @@
 // What the capstone does beyond the server contract, seen from outside its real program.
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -20,6 +21,8 @@ using namespace testing;
 using bench::Connection;
 using bench::Server;
 using Words = std::vector<std::string>;
+
+constexpr int requests_lost = 3;
 
 /// It allows fibonacci(93), which keeps a worker busy for longer than any test lasts.
 bench::Launch capstone(const Words& options) {
@@ -68,6 +71,27 @@ bool has_ended(pid_t process) {
   std::string status;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), status);
   return status.empty() || occurrences(status, ") Z ") > 0;
+}
+
+std::string repeated(std::string_view line, int count) {
+  std::string lines;
+  for (; count > 0; --count) lines += line;
+  return lines;
+}
+
+/// Stops the server, so that it finds all that `action` does waiting for it at once.
+void while_stopped(const Server& server, const std::function<void()>& action) {
+  server.signal(SIGSTOP);
+  ASSERT_TRUE(reaches_state(server, 'T'));
+  action();
+  server.signal(SIGCONT);
+}
+
+/// How often its main thread has gone to sleep.
+long sleeps_of(const Server& server) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", server.id()));
+  const std::string field = "\nvoluntary_ctxt_switches:";
+  return std::stol(status.substr(status.find(field) + field.size()));
 }
 
 class Offloading : public TestWithParam<std::string> {
@@ -163,7 +187,7 @@ TEST_P(Offloading, AJobThatOutlastsTheGracePeriodAndRepeatedSigtermsDoNotDelayTh
     return server.wait(10ms).has_value();
   }));
   EXPECT_GE(bench::Clock::now() - start, 300ms);
-  EXPECT_EQ(server.wait(0s), 0);
+  EXPECT_EQ(server.wait(0s), requests_lost);
   EXPECT_THAT(server.errors(), HasSubstr("the grace period is over"));
 }
 
@@ -178,6 +202,107 @@ TEST_P(Offloading, NarrationAndTheTraceShowTimersReactionsAndWorkers) {
     EXPECT_THAT(server.errors(), ContainsRegex(lane));
     EXPECT_THAT(trace, ContainsRegex(lane));
   }
+}
+
+TEST(Capstone, ALightRequestOvertakesABatchThatIsTooLightToOffload) {
+  const Server server(capstone({"--narrate"}));
+  Connection greedy = client_awaiting(server, "");
+  Connection light = client_awaiting(server, "");
+  while_stopped(server, [&] {
+    greedy.send(repeated("19\n", 1000));
+    light.send("7\n");
+  });
+  EXPECT_EQ(light.read_line(patience), "13");
+  for (int count = 0; count < 1000; ++count) ASSERT_EQ(greedy.read_line(patience), "4181");
+  const std::string log = server.errors();
+  EXPECT_LE(occurrences(log.substr(0, log.find("computes fibonacci(7)")), "fibonacci(19)"), 10U);
+}
+
+TEST(Capstone, ClientsThatWaitForAWorkerDoNotWakeTheLoop) {
+  const Server server(capstone({"--workers", "1"}));
+  const Connection running = client_awaiting(server, "93");
+  const Connection queued = client_awaiting(server, "93");
+  ASSERT_TRUE(falls_asleep(server));
+  const long before = sleeps_of(server);
+  std::this_thread::sleep_for(a_while);
+  EXPECT_LE(sleeps_of(server) - before, 2);
+}
+
+TEST(Capstone, ARequestThatArrivedWhileTheLoopWasBusyIsNotTakenForIdleness) {
+  const Server server(capstone({"--idle-timeout", "0.5"}));
+  Connection client = client_awaiting(server, "");
+  while_stopped(server, [&] {
+    client.send("10\n");
+    std::this_thread::sleep_for(500ms);
+  });
+  EXPECT_EQ(client.read_line(patience), "55");
+}
+
+TEST(Capstone, SigtermAnswersTheClientsInTheBacklogEvenIfDescriptorsAreShort) {
+  for (const int descriptors : {1000, 40}) {
+    bench::Launch launch = capstone({"--grace", "1000"});
+    launch.descriptor_limit = descriptors;
+    const Server server(launch);
+    std::vector<Connection> clients;
+    while_stopped(server, [&] {
+      clients = crowd(server, 300);
+      for (Connection& client : clients) client.half_close();
+      server.signal(SIGTERM);
+    });
+    for (Connection& client : clients) ASSERT_EQ(client.read_line(patience), "55");
+    EXPECT_EQ(server.wait(patience), 0);
+  }
+}
+
+TEST(Capstone, TheExitCodeIsZeroIfTheGracePeriodCostsNoRequest) {
+  const Server server(capstone({"--grace", "0.05"}));
+  const Connection lingering = client_awaiting(server, "");
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(patience), 0) << server.errors();
+}
+
+TEST(Capstone, TheGracePeriodHoldsWhileTheLoopComputes) {
+  const Server server(capstone({"--offload", "off", "--grace", "0"}));
+  const Connection client = client_awaiting(server, "93");
+  ASSERT_TRUE(keeps_busy(server));
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(patience), requests_lost);
+  EXPECT_THAT(server.errors(), HasSubstr("the grace period is over"));
+}
+
+TEST(Capstone, TheGracePeriodHoldsWhileNarrationFillsAPipe) {
+  const TemporaryFolder folder;
+  const std::string pipe = folder / "log";
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  bench::Launch launch = capstone({"--narrate", "--grace", "0"});
+  launch.command.insert(launch.command.begin(), {"sh", "-c", R"(exec "$@" 2<>"$0")", pipe});
+  const Server server(launch);
+  Connection client = client_awaiting(server, "");
+  client.send(repeated("1\n", 10'000));
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(patience), requests_lost);
+}
+
+TEST(Capstone, Sigusr1PrintsTheTasksAndServingGoesOn) {
+  const Server server(capstone({}));
+  const Connection waiting = client_awaiting(server, "93");
+  server.signal(SIGUSR1);
+  ASSERT_TRUE(logs(server, "session.cpp"));
+  EXPECT_THAT(server.errors(), ContainsRegex("main.cpp[^\n]* has waited "));
+  EXPECT_THAT(replies_to(server, "10\n"), ElementsAre("55"));
+}
+
+TEST(Processes, AJobSurvivesSignalsThatReachItsWorkerToo) {
+  const Server server(capstone({"--offload", "processes", "--workers", "1", "--grace", "1000"}));
+  Connection client(server.address());
+  ASSERT_EQ(ask(client, "20"), "6765");
+  const pid_t worker = worker_of(server);
+  ::kill(worker, SIGSTOP);  // So that the job cannot end first.
+  ASSERT_EQ(ask(client, "10\n25"), "55");
+  server.signal(SIGTERM);
+  for (const int signal : {SIGTERM, SIGUSR1, SIGCONT}) ::kill(worker, signal);
+  EXPECT_EQ(client.read_line(patience), "75025");
+  EXPECT_EQ(server.wait(patience), 0);
 }
 
 TEST(Processes, ALowPriorityReachesTheWorkerAndNotTheServer) {
@@ -208,8 +333,7 @@ TEST(Capstone, NoWorkerIsLeftBehindHoweverItEnds) {
 
 TEST(Capstone, AClientThatNeverReadsCannotGrowIt) {
   const Server server(capstone({}));
-  std::string requests;
-  while (requests.size() < 4096) requests += "x\n";  // The longest replies for the fewest bytes.
+  const std::string requests = repeated("x\n", 2048);  // The longest replies for the fewest bytes.
   ASSERT_EQ(replies_to(server, requests).size(), requests.size() / 2);
   const auto before = static_cast<std::int64_t>(bench::memory_used(server.id()));
 

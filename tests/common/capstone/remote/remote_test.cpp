@@ -168,6 +168,24 @@ TEST_F(Remote, AFrozenRedisHangsNoClient) {
   EXPECT_EQ(reply, "17711");
 }
 
+TEST_F(Remote, AServerThatWasPausedDoesNotBlameRedis) {
+  pose_as_a_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  client.send("30\n");
+  oldest_job();
+  ASSERT_TRUE(eventually([&] {
+    return await(redis.command("INFO", "clients")).text().find("blocked_clients:1") !=
+           std::string::npos;
+  }));
+  server.signal(SIGSTOP);
+  const Worker worker = start_worker();
+  std::this_thread::sleep_for(remote::heartbeat + remote::patience);
+  server.signal(SIGCONT);
+  EXPECT_EQ(client.read_line(patience), "832040");
+  EXPECT_EQ(server.errors(), "");
+}
+
 TEST_F(Remote, AJobPastTheServersLimitGetsAnErrorAndLightRequestsGoOn) {
   pose_as_a_worker();
   const bench::Server server(
@@ -201,7 +219,7 @@ TEST_F(Remote, AMalformedResultNeverReachesAClient) {
        {" 30 832040\n1", " 31 1346269", " 30 ", "", " 30 -1", " 30 99999999999999999999"}) {
     client.send("30\n");
     const redis::Reply job = oldest_job();
-    redis.command("DEL", remote::jobs_key);
+    redis.command("DEL", remote::jobs_key).detach();
     await(redis.command("RPUSH", remote::results_key(job[3].text()), "junk", "999 30 1",
                         job[5].text() + rest));
     EXPECT_EQ(client.read_line(patience), "error: a worker sent a malformed result") << rest;

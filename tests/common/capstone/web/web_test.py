@@ -4,10 +4,15 @@ The capstone's --http, as curl, http.client and the websockets package meet it.
 """
 
 import asyncio
+import contextlib
 import http.client
+import pathlib
+import signal
 import socket
 import subprocess
 import sys
+import tempfile
+import time
 import unittest
 
 import websockets
@@ -17,12 +22,32 @@ CAPSTONE = sys.argv.pop(1)
 
 class Web(unittest.IsolatedAsyncioTestCase):
     def start(self, *options):
+        self.log_file = tempfile.NamedTemporaryFile()
+        self.addCleanup(self.log_file.close)
         self.server = subprocess.Popen([CAPSTONE, "--port", "0", "--http", "0", *options],
-                                       stdout=subprocess.PIPE, text=True)
+                                       stdout=subprocess.PIPE, stderr=self.log_file, text=True)
         self.addCleanup(self.server.communicate)
         self.addCleanup(self.server.kill)
         self.assertRegex(self.server.stdout.readline(), "^listening on ")
         self.address = self.server.stdout.readline().removeprefix("http on ").strip()
+
+    def log(self):
+        return pathlib.Path(self.log_file.name).read_text()
+
+    def eventually(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.002)
+
+    @contextlib.contextmanager
+    def stopped(self):
+        """The server finds all that happens meanwhile waiting for it at once."""
+        status = pathlib.Path(f"/proc/{self.server.pid}/status")
+        self.server.send_signal(signal.SIGSTOP)
+        self.eventually(lambda: "State:\tT" in status.read_text())
+        yield
+        self.server.send_signal(signal.SIGCONT)
 
     def client(self):
         client = http.client.HTTPConnection(self.address, timeout=30)
@@ -105,6 +130,71 @@ class Web(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(client.close_code, 1001)
         self.assertEqual(busy.getresponse().read(), b"14930352\n")
         self.assertEqual(await asyncio.to_thread(self.server.wait, 30), 0)
+
+    async def test_sigterm_answers_unread_messages_and_clients_in_the_backlog(self):
+        self.start("--grace", "60")
+        async with websockets.connect(f"ws://{self.address}/ws", max_queue=None) as talker:
+            with self.stopped():
+                for _ in range(300):
+                    await talker.send("20".ljust(100))  # More than one read takes.
+                waiting = [self.client() for _ in range(200)]
+                for client in waiting:
+                    client.request("GET", "/fib/10")
+                self.server.terminate()
+            self.assertEqual([reply async for reply in talker], ["6765"] * 300)
+        self.assertEqual({client.getresponse().read() for client in waiting}, {b"55\n"})
+        self.assertEqual(await asyncio.to_thread(self.server.wait, 30), 0)
+
+    async def test_the_exit_code_says_when_the_grace_period_cost_a_request(self):
+        for kind in ("http", "websocket"):
+            self.start("--max-n", "93", "--grace", "0.05", "--narrate")
+            async with websockets.connect(f"ws://{self.address}/ws") as talker:
+                if kind == "http":
+                    self.client().request("GET", "/fib/93")
+                else:
+                    await talker.send("93")
+                self.eventually(lambda: "hands fibonacci(93)" in self.log())
+                self.server.terminate()
+                self.assertEqual(await asyncio.to_thread(self.server.wait, 30), 3)
+
+    async def test_batches_of_light_requests_give_way_to_another_client(self):
+        self.start("--narrate")
+        greedy, light = self.client(), self.client()
+        for client in (greedy, light):
+            self.ask(client, "/fib/1")
+        async with websockets.connect(f"ws://{self.address}/ws", max_queue=None) as talker:
+            with self.stopped():
+                greedy.sock.sendall(b"GET /fib/19 HTTP/1.1\r\nHost: a\r\n\r\n" * 200)
+                for _ in range(200):
+                    await talker.send("19")
+                light.request("GET", "/fib/7")
+            self.assertEqual(light.getresponse().read(), b"13\n")
+            self.assertEqual([await talker.recv() for _ in range(200)], ["4181"] * 200)
+        before_light, _ = self.log().split("computes fibonacci(7)")
+        self.assertLessEqual(before_light.count("fibonacci(19)"), 20)
+
+    async def test_the_job_of_a_websocket_client_that_leaves_is_dropped(self):
+        self.start("--max-n", "93", "--workers", "1", "--narrate")
+        self.client().request("GET", "/fib/93")  # It keeps the one worker.
+        self.eventually(lambda: "hands fibonacci(93)" in self.log())
+        for count, politely in enumerate((True, False), start=1):
+            client = await websockets.connect(f"ws://{self.address}/ws")
+            await client.send("30")
+            self.eventually(lambda: self.log().count("hands fibonacci(30)") == count)
+            if not politely:
+                client.transport.abort()
+            await client.close()
+            self.eventually(lambda: self.log().count("withdraws job") == count)
+
+    async def test_an_idle_websocket_is_closed_but_not_one_that_waits_for_a_worker(self):
+        self.start("--max-n", "93", "--idle-timeout", "0.5")
+        waiting = await websockets.connect(f"ws://{self.address}/ws")
+        await waiting.send("93")
+        idle = await websockets.connect(f"ws://{self.address}/ws")
+        await asyncio.wait_for(idle.wait_closed(), 30)
+        self.assertEqual(idle.close_code, 1001)
+        await (await waiting.ping())
+        await waiting.close()
 
 
 unittest.main()

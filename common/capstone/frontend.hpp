@@ -1,0 +1,28 @@
+// What the capstone's ports have in common: the line protocol's, and the one for --http.
+#pragma once
+
+#include <fibloop/async/promise.hpp>
+#include <service/request_parser.hpp>
+
+namespace capstone {
+
+struct FrontendOptions {
+  service::Protocol protocol;
+  fibloop::Delay idle_timeout{};  ///< Zero for none.
+};
+
+/// Serves the clients of one listener, for as long as it exists.
+class Frontend {
+ public:
+  virtual ~Frontend() = default;
+
+  /// Stops listening, and closes each connection once it has answered what has arrived there.
+  /// Resolves when the last one is gone.
+  virtual fibloop::Promise<> drain() = 0;
+
+  /// During `drain`: whether exiting now could lose a request. A connection that has had all its
+  /// replies, and only waits for the client to close, does not count.
+  virtual bool owes_replies() const = 0;
+};
+
+}  // namespace capstone
