@@ -3,17 +3,22 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <array>
 
 namespace fibloop::http::detail {
 namespace {
 
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
-bool may_be_in_a_name(char byte) {
-  return (byte >= 'a' && byte <= 'z') || is_digit(byte) || byte == '.' ||
-         (byte >= 'A' && byte <= 'Z') ||
-         std::string_view("-_~%!$&'()*+,;=").find(byte) != std::string_view::npos;
-}
+// A table, because every request's Host goes through it.
+constexpr auto may_be_in_a_name = [] {
+  std::array<bool, 256> allowed{};
+  for (const unsigned char byte : std::string_view(
+           "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~%!$&'()*+,;=")) {
+    allowed[byte] = true;
+  }
+  return allowed;
+}();
 
 /// Takes the host from the start of a whole URL, and returns the path that follows it.
 std::string_view take_host(std::string_view url, Headers& headers) {
@@ -70,7 +75,8 @@ bool is_host(std::string_view text) {
     in6_addr unused{};
     return ::inet_pton(AF_INET6, address.c_str(), &unused) == 1;
   }
-  return !text.empty() && std::ranges::all_of(text, may_be_in_a_name);
+  return !text.empty() &&
+         std::ranges::all_of(text, [](unsigned char byte) { return may_be_in_a_name[byte]; });
 }
 
 }  // namespace fibloop::http::detail

@@ -225,7 +225,7 @@ TEST_F(HttpClient, ManyFirstRequestsToOneNameShareOneLookUpEvenIfTheFirstIsCance
   const std::string url = fmt::format("http://a.test:{}/", address.port());
   const auto first = fresh.get(url);
   std::vector<Promise<http::Response>> responses;
-  while (responses.size() < 200) responses.push_back(fresh.get(url));
+  while (responses.size() < 1000) responses.push_back(fresh.get(url));
   first.cancel();
   EXPECT_EQ(result_of(all(std::move(responses))).back().status, 200);
   EXPECT_LE(names.names_asked.size(), 4U);  // IPv4 and IPv6, for the first and for the rest.

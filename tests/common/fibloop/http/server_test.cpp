@@ -300,8 +300,8 @@ TEST_F(HttpServer, AClientThatHasHalfClosedGetsNoByteThatTheHandlerDidNotGive) {
   EXPECT_EQ(client.read_to_end(), "");  // Even a "0" would pass for the last chunk.
 }
 
-// A proxy such as nginx speaks HTTP/1.0, and closes when its own client does. Each of these clients
-// has read all that came, so its close is a plain end of output, with no reset.
+// Each of these clients has read all that came, so its close is a plain end of output, with no
+// reset.
 TEST_F(HttpServer, AStreamThatPausesIsCancelledSoonAfterItsClientHasClosed) {
   const os::Address address = start();
   std::vector<Deferred<>> gates;
@@ -315,6 +315,22 @@ TEST_F(HttpServer, AStreamThatPausesIsCancelledSoonAfterItsClientHasClosed) {
   }
   run_until([&] { return std::ranges::none_of(gates, &Deferred<>::pending); });
   result_of(server->shutdown());
+}
+
+TEST_F(HttpServer, AStreamBehindNginxIsCancelledWhenTheProxysClientLeaves) {
+  if (find_program("nginx").empty()) GTEST_SKIP() << "needs nginx-light";
+  const os::Address address = start({.half_close_limit = 10ms});
+  const os::Address front = bench::free_address();
+  const TemporaryFolder folder;
+  const bench::Nginx proxy(
+      folder / "", fmt::format("server {{ listen {}; location / {{ proxy_pass http://{}; }} }}",
+                               front.to_string(), address.to_string()));
+  RawClient client(front);
+  client.send(head("GET /pause"));
+  run_until([&] { return handled == 1; });
+  run_a_while();  // So that nginx has read the part.
+  client.stream().close();
+  run_until([&] { return !gate.pending(); });
 }
 
 TEST_F(HttpServer, AHalfClosedClientWhoseHandlerIsTooSlowIsToldSo) {
