@@ -199,6 +199,7 @@ Promise<Connection> connect(std::string host, std::uint16_t port, Options option
   std::vector<Event> turns(addresses.size() + 1);
   Connection winner;
   std::vector<Promise<>> attempts;
+  attempts.reserve(addresses.size());
   for (std::size_t index = 0; index < addresses.size(); ++index) {
     attempts.push_back(
         attempt(addresses[index], options.attempt_limit, turns[index], turns[index + 1], winner));

@@ -38,7 +38,9 @@ os::Address Server::listen(Listener listener, Function<Promise<Connection>(Conne
   state_->thread.require("an HTTP server");
   if (state_->shutting_down) throw std::logic_error("this server has been shut down");
   listener.serve([this, handshake = std::move(handshake)](Connection connection) mutable {
-    handshake ? serve_after(handshake(std::move(connection))) : serve(std::move(connection));
+    if (!handshake) return serve(std::move(connection));
+    // A client that has not shaken hands cannot have sent a request.
+    if (!state_->shutting_down) serve_after(handshake(std::move(connection)));
   });
   return state_->listeners.emplace_back(std::move(listener)).address();
 }
@@ -62,7 +64,10 @@ void Server::serve_after(Promise<Connection> handshake) {
 Promise<> Server::shutdown() {
   state_->thread.require("an HTTP server");
   state_->shutting_down = true;
-  for (Listener& listener : state_->listeners) listener.drain();
+  for (Listener& listener : state_->listeners) {
+    state_->unfinished.add();
+    listener.drain().finally([state = state_] { state->unfinished.done(); }).detach();
+  }
   state_->cancel_handshakes();
   for (detail::Session& session : state_->sessions) session.advance();
   return state_->unfinished.wait();

@@ -23,7 +23,7 @@ struct ServerState : std::enable_shared_from_this<ServerState> {
   std::list<Listener> listeners;
   std::list<Promise<Connection>> handshakes;
   LinkedList<Session> sessions;  // Owned.
-  WaitGroup unfinished;          // Counts sessions, handshakes, and the handlers that wait.
+  WaitGroup unfinished;          // Counts backlogs, handshakes, sessions and waiting handlers.
   bool shutting_down = false;
 };
 

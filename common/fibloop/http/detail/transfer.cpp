@@ -1,7 +1,5 @@
 #include <fibloop/http/detail/transfer.hpp>
 
-#include <curl/curl.h>
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -28,13 +26,13 @@ void append(auto& list, const std::string& line) {
 }  // namespace
 
 template <typename Value>
-void Transfer::set(int option, Value value) {
-  const CURLcode code = ::curl_easy_setopt(handle(), static_cast<CURLoption>(option), value);
+void Transfer::set(CURLoption option, Value value) {
+  const CURLcode code = ::curl_easy_setopt(handle(), option, value);
   if (code != CURLE_OK) throw ClientError(::curl_easy_strerror(code));
 }
 
 template <auto method>
-void Transfer::set_callback(int function_option, int data_option) {
+void Transfer::set_callback(CURLoption function_option, CURLoption data_option) {
   set(data_option, this);
   set(
       function_option, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
@@ -55,7 +53,6 @@ Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientReq
       header_lines_(nullptr, ::curl_slist_free_all),
       addresses_(nullptr, ::curl_slist_free_all),
       easy_(::curl_easy_init(), ::curl_easy_cleanup) {
-  static_assert(std::tuple_size_v<decltype(explanation_)> >= CURL_ERROR_SIZE);
   set(CURLOPT_ERRORBUFFER, explanation_.data());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_PROXY, "");
@@ -248,10 +245,10 @@ void Transfer::unpause() {
   if (const CURLcode code = ::curl_easy_pause(handle(), CURLPAUSE_CONT)) finish(code);
 }
 
-void Transfer::finish(int result) {
+void Transfer::finish(CURLcode result) {
   if (error_) return fail(error_);
   if (result != CURLE_OK || head_.pending()) {
-    const char* const general = ::curl_easy_strerror(static_cast<CURLcode>(result));
+    const char* const general = ::curl_easy_strerror(result);
     const char* const cause = explanation_[0] != '\0' ? explanation_.data() : general;
     // libcurl has no time limit from us but the one on connecting.
     if (!sent_ && (result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT)) {

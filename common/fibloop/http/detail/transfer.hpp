@@ -1,13 +1,13 @@
 // One request and its response on libcurl, with no redirects and no deadline.
 #pragma once
 
+#include <curl/curl.h>
+
 #include <array>
 
 #include <fibloop/async/wait_queue.hpp>
 #include <fibloop/http/detail/transfer_pool.hpp>
 #include <fibloop/http/detail/url.hpp>
-
-struct curl_slist;
 
 namespace fibloop::http::detail {
 
@@ -39,15 +39,15 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
 
   // For the pool.
   void* handle() const { return easy_.get(); }
-  void finish(int result);
+  void finish(CURLcode result);
 
  private:
   using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 
   template <typename Value>
-  void set(int option, Value value);
+  void set(CURLoption option, Value value);
   template <auto method>
-  void set_callback(int function_option, int data_option);
+  void set_callback(CURLoption function_option, CURLoption data_option);
   void set_trust();
   void set_request(const Url& url);
   void guard_against_repeats();
@@ -69,7 +69,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::shared_ptr<Permit> permit_;
   List header_lines_;
   List addresses_;
-  std::array<char, 256> explanation_{};
+  std::array<char, CURL_ERROR_SIZE> explanation_{};
   std::unique_ptr<void, void (*)(void*)> easy_;
 
   std::size_t head_size_ = 0;

@@ -1,7 +1,6 @@
 #include <fibloop/http/detail/url.hpp>
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <idn2.h>
 
 #include <algorithm>
@@ -84,20 +83,19 @@ bool Url::numeric() const {
   return text.starts_with('[') || ::inet_pton(AF_INET, text.c_str(), &unused) == 1;
 }
 
-void Url::set(int part, const std::string& text) {
-  const CURLUcode code =
-      text.find('\0') != std::string::npos
-          ? CURLUE_MALFORMED_INPUT
-          : ::curl_url_set(parts_.get(), static_cast<CURLUPart>(part), text.c_str(), 0);
+void Url::set(CURLUPart part, const std::string& text) {
+  const CURLUcode code = text.find('\0') != std::string::npos
+                             ? CURLUE_MALFORMED_INPUT
+                             : ::curl_url_set(parts_.get(), part, text.c_str(), 0);
   if (code != CURLUE_OK) {
     throw ClientError(
         fmt::format("not a URL like http://host/path: {}", ::curl_url_strerror(code)));
   }
 }
 
-std::string Url::get(int part, unsigned flags) const {
+std::string Url::get(CURLUPart part, unsigned flags) const {
   char* text = nullptr;
-  ::curl_url_get(parts_.get(), static_cast<CURLUPart>(part), &text, flags);
+  ::curl_url_get(parts_.get(), part, &text, flags);
   const std::unique_ptr<char, void (*)(void*)> owner(text, ::curl_free);
   return text != nullptr ? text : "";
 }

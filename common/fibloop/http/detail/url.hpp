@@ -1,12 +1,12 @@
 // An http or https URL, as libcurl reads it.
 #pragma once
 
+#include <curl/curl.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
-
-struct Curl_URL;
 
 namespace fibloop::http::detail {
 
@@ -29,10 +29,10 @@ class Url {
 
  private:
   void go_to(const std::string& text);
-  void set(int part, const std::string& text);
-  std::string get(int part, unsigned flags = 0) const;
+  void set(CURLUPart part, const std::string& text);
+  std::string get(CURLUPart part, unsigned flags = 0) const;
 
-  std::unique_ptr<Curl_URL, void (*)(Curl_URL*)> parts_;
+  std::unique_ptr<CURLU, void (*)(CURLU*)> parts_;
 };
 
 }  // namespace fibloop::http::detail

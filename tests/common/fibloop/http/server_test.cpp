@@ -403,11 +403,15 @@ TEST_F(HttpServer, ShutdownAnswersARequestThatIsStillUnreadInTheKernel) {
   result_of(drained);
 }
 
-TEST_F(HttpServer, ShutdownAnswersAClientThatIsStillInTheBacklog) {
-  bench::Connection client(start());  // The loop does not run, so nobody accepts it.
-  client.send(head("GET /early"));
-  result_of(server->shutdown());
-  EXPECT_EQ(client.read_line(patience), "HTTP/1.1 200 OK\r");
+TEST_F(HttpServer, ShutdownAnswersClientsThatAreStillInTheBacklogEvenWithNoRoomForThem) {
+  start();
+  const os::Address address = server->listen(Listener("0", {.max_connections = 1}));
+  std::array clients{bench::Connection(address), bench::Connection(address)};
+  for (bench::Connection& client : clients) client.send(head("GET /early"));
+  result_of(all(server->shutdown(), server->shutdown()));  // The loop runs only from here.
+  for (bench::Connection& client : clients) {
+    EXPECT_EQ(client.read_line(patience), "HTTP/1.1 200 OK\r");
+  }
 }
 
 TEST_F(HttpServer, ShutdownWaitsForTheCleanUpOfAHandlerWhoseClientHasLeft) {
