@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
       fibloop::spawn([&, client = std::move(socket)]() mutable {
         handle_client(std::move(client), service::RequestParser(options.protocol),
                       std::chrono::milliseconds(wait_ms));
-      });
+      }).detach();
     });
     service::prepare_process(options);
     service::announce("listening", listener.address());
