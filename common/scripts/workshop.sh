@@ -151,7 +151,7 @@ hint() {
 # show_diff OLD NEW: fails if they are the same.
 show_diff() {
   local status=0
-  diff -ua --color=auto --label "$1" --label "$2" <(text "$1" | awk 1) <(text "$2") || status=$?
+  diff -ua --ignore-trailing-space --ignore-blank-lines --color=auto --label "$1" --label "$2" <(text "$1" | awk 1) <(text "$2") || status=$?
   ((status <= 1)) || exit "$status"
   ((status == 1))
 }

@@ -87,6 +87,8 @@ foreach(description IN LISTS descriptions)
   add_executable(my_${copy} EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(my_${copy} PRIVATE ${libraries} learner_warnings)
   fibloop_add_checked(checked_${copy} ${exercise} "${sources}")
-  set_target_properties(my_${copy} checked_${copy} PROPERTIES
-    FIBLOOP_USER_CODE ON UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(my_${copy} checked_${copy} PROPERTIES FIBLOOP_USER_CODE ON)
+  if(CMAKE_UNITY_BUILD) # As in `make lint`, which has no business with copies.
+    set_target_properties(my_${copy} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endforeach()
