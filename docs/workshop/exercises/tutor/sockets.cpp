@@ -139,8 +139,8 @@ ssize_t read_socket(int socket, void* buffer, std::size_t size, int flags) {
   if (connection == nullptr) return __real_recv(socket, buffer, size, flags);
 
   check_read(*connection, blocks);
-  const bool awkward =
-      !blocks && connection->awkward_reads > 0 && --connection->awkward_reads % 3 > 0;
+  if (connection->awkward_reads > 0) --connection->awkward_reads;
+  const bool awkward = !blocks && connection->awkward_reads % 3 > 0;
   const ssize_t count = awkward ? would_block() : __real_recv(socket, buffer, size, flags);
   connection->read_gave_nothing = count < 0 && errno == EAGAIN;
   if (count == 0) ++connection->reads_after_end;

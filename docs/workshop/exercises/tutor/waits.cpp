@@ -188,7 +188,8 @@ bool begin_poll(bool has_timeout) {
           "select that is a null pointer, and for epoll_wait -1."},
          current_stack());
   }
-  interrupted = ++polls < 20 && polls % 4 == 3;
+  ++polls;
+  interrupted = polls < 20 && polls % 4 == 3;
   if (interrupted) {
     remark(
         "Just before, the poll had failed with EINTR, so it had no sockets to report. Then it "

@@ -122,9 +122,9 @@ TEST(Check, LooksAtTheServerAndNotAtTheScriptThatStartedIt) {
 TEST(Check, CtrlCEndsTheServerThatAScriptStarted) {
   const std::string port = free_port();
   const Address address = Address::parse(port);
-  const bench::Process checker(
-      {.command = {FIBLOOP_BIN_DIR "/fibbench", "check", "--port", port, "--", "sh", "-c",
-                   stage(5)[0] + " --port " + port + "; true"}});
+  const std::string fibbench = FIBLOOP_BIN_DIR "/fibbench";
+  const bench::Process checker({.command = {fibbench, "check", "--port", port, "--", "sh", "-c",
+                                            stage(5)[0] + " --port " + port + "; true"}});
   checker.wait_for_line("ok", 60s);
   checker.signal(SIGKILL);  // Like Ctrl-C, it gives the checker no chance to tidy up.
   const auto deadline = bench::Clock::now() + 30s;
