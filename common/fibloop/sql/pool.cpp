@@ -34,7 +34,7 @@ Result run_alone(const std::shared_ptr<detail::Database>& database, Permit permi
 
   const auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
   lease->connect();
-  if (one_session) lease->keep(statement.change);
+  if (one_session) database->kept_change = std::max(database->kept_change, statement.change);
   Outcome<Result> outcome = outcome_of([&] { return lease->run(statement); });
   const bool left_open = outcome.ok() && lease->in_transaction();
   lease->tidy_up();

@@ -41,6 +41,12 @@ Lease::~Lease() {
 
 void Lease::connect() {
   if (take_idle()) return;
+  // After a USE, say, a statement must not go to the old database as if nothing had happened.
+  if (std::exchange(database_->kept_change, SessionChange::none) == SessionChange::intended) {
+    throw ConnectionLost(
+        "the pool's one connection was closed, so its settings and temporary tables are gone",
+        "08003");
+  }
   trace::note("has a thread connect to the database");
   // If the caller's deadline comes first, the connection still opens, and serves the next caller.
   const Options& options = database_->options;
@@ -62,9 +68,7 @@ bool Lease::take_idle() {
   while (!session_ && !idle.empty()) {
     session_ = std::move(idle.back());
     idle.pop_back();
-    // One that the server has closed is replaced. But if its owner counts on what it has set there,
-    // the statement must fail rather than run without that.
-    if (session_->kept_change != SessionChange::intended && session_->has_input()) session_.reset();
+    if (session_->has_input()) session_.reset();  // The server has closed it.
   }
   return session_ != nullptr;
 }
@@ -92,10 +96,6 @@ void Lease::commit() {
   use([&] { session_->command(needs_cleaning() ? "COMMIT AND CHAIN" : "COMMIT"); });
 }
 
-void Lease::keep(SessionChange change) {
-  session_->kept_change = std::max(session_->kept_change, change);
-}
-
 void Lease::tidy_up() {
   if (!session_) return;
   try {
@@ -117,6 +117,7 @@ void Lease::use(Step step) {
     step();
   } catch (const ConnectionLost&) {
     session_.reset();
+    database_->kept_change = SessionChange::none;  // This error says so already.
     throw;
   } catch (const Error&) {
     throw;

@@ -16,6 +16,8 @@ struct Database {
   ThreadCheck thread;
   Semaphore permits;  // One for each connection that may be open.
   std::vector<std::unique_ptr<Session>> idle;
+  // What a pool of one has done to its session. No cleaning undoes a change of that kind.
+  SessionChange kept_change = SessionChange::none;
   ThreadPool threads;  // For what the client libraries can only do by blocking.
 };
 
@@ -34,8 +36,6 @@ class Lease : public std::enable_shared_from_this<Lease> {
   void begin();
   void commit();
 
-  /// From now on, no cleaning undoes a change of this kind to the session.
-  void keep(SessionChange change);
   /// Rolls back what is open, and undoes changes to the session. It never throws: if it fails, it
   /// closes the connection.
   void tidy_up();
@@ -48,7 +48,7 @@ class Lease : public std::enable_shared_from_this<Lease> {
   template <typename Step>
   void use(Step step);
   void stop_statement();
-  bool needs_cleaning() const { return change_ > session_->kept_change; }
+  bool needs_cleaning() const { return change_ > database_->kept_change; }
 
   std::shared_ptr<Database> database_;
   Permit permit_;

@@ -32,6 +32,9 @@ constexpr const char* which_are_bytes =
     "SELECT (SELECT typsend = 'byteasend'::regproc FROM pg_catalog.pg_type WHERE oid = type) "
     "FROM pg_catalog.pg_prepared_statements, unnest(parameter_types) AS type WHERE name = $1";
 
+// libpq takes a description of over 30,000 bytes, at four a parameter, for a broken connection.
+constexpr int most_described = 7'000;
+
 constexpr std::chrono::milliseconds between_cancel_requests{200};
 
 std::string error_field(const PGresult* result, int field) {
@@ -96,10 +99,7 @@ class PostgresSession final : public Session {
     const NumberedText numbered = number_placeholders(statement);
     statement.require_parameter_count(numbered.positions.size());
     PostgresParameters parameters(statement.parameters, numbered.positions);
-    if (parameters.need_their_types()) {
-      find_bytes(numbered.text, parameters);
-      parameters.refuse_nul_in_text();
-    }
+    find_bytes(numbered.text, parameters);
 
     check(PQsendQueryParams(pg(), numbered.text.c_str(), parameters.count(),
                             parameters.types.data(), parameters.starts.data(),
@@ -129,9 +129,38 @@ class PostgresSession final : public Session {
  private:
   PGconn* pg() const { return connection_.get(); }
 
-  /// Asks the server which parameters are for a bytea. The three requests go as one pipeline, which
-  /// takes one round trip, and which PgBouncer keeps on one server connection.
+  /// Asks the server which strings are for a bytea, if that makes a difference to any of them.
   void find_bytes(const std::string& text, PostgresParameters& parameters) {
+    const std::vector<int> doubtful = parameters.doubtful_strings();
+    if (doubtful.empty()) return;
+    PgResult description(nullptr, PQclear);
+    if (parameters.count() <= most_described) description = describe(text, parameters);
+    const auto type_of = [&](int index) { return PQparamtype(description.get(), index); };
+    const auto is_built_in = [&](int index) { return type_of(index) < first_user_defined; };
+
+    if (description && std::ranges::all_of(doubtful, is_built_in)) {
+      for (const int index : doubtful) {
+        if (type_of(index) == bytea) parameters.send_as_bytes(index);
+      }
+    } else {
+      const PgResult rows = ask_catalogue(text, parameters);
+      for (const int index : doubtful) {
+        const char* const is_bytes = PQgetvalue(rows.get(), index, 0);
+        if (is_bytes != nullptr && *is_bytes == 't') parameters.send_as_bytes(index);
+      }
+    }
+    parameters.refuse_nul_in_text();
+  }
+
+  PgResult describe(const std::string& text, const PostgresParameters& parameters) {
+    check(PQenterPipelineMode(pg()));
+    check(PQsendPrepare(pg(), "", text.c_str(), parameters.count(), parameters.types.data()));
+    check(PQsendDescribePrepared(pg(), ""));
+    return std::move(finish_pipeline(2)[1]);
+  }
+
+  /// Gives a row for each parameter. It is slower than `describe`, but it sees through domains.
+  PgResult ask_catalogue(const std::string& text, const PostgresParameters& parameters) {
     const std::string name = "fibloop_" + std::to_string(std::random_device()());
     const char* const argument = name.c_str();
     check(PQenterPipelineMode(pg()));
@@ -139,16 +168,19 @@ class PostgresSession final : public Session {
     check(PQsendQueryParams(pg(), which_are_bytes, 1, nullptr, &argument, nullptr, nullptr, 0));
     check(PQsendQueryParams(pg(), ("DEALLOCATE " + name).c_str(), 0, nullptr, nullptr, nullptr,
                             nullptr, 0));
+    return std::move(finish_pipeline(3)[1]);
+  }
+
+  /// A pipeline's requests take one round trip, and PgBouncer keeps them on one server connection.
+  std::vector<PgResult> finish_pipeline(int requests) {
     check(PQpipelineSync(pg()));
-    const std::array answers{read_answer(), read_answer(), read_answer()};
+    std::vector<PgResult> answers;
+    answers.reserve(requests);
+    for (int count = 0; count < requests; ++count) answers.push_back(read_answer());
     next_result();  // The pipeline's end.
     check(PQexitPipelineMode(pg()));
-
     for (const PgResult& answer : answers) throw_if_refused(answer);
-    const PGresult* const rows = answers[1].get();
-    for (int index = 0; index < PQntuples(rows); ++index) {
-      if (*PQgetvalue(rows, index, 0) == 't') parameters.send_as_bytes(index);
-    }
+    return answers;
   }
 
   /// Sends the rest of a request, gives its rows to the builder, and returns the answer's last

@@ -8,21 +8,6 @@
 namespace fibloop::sql::detail {
 namespace {
 
-// From the catalogue pg_type, where they never change.
-enum PgType : Oid {
-  inferred = 0,  // The server works it out from the statement.
-  boolean = 16,
-  bytea = 17,
-  int8 = 20,
-  int2 = 21,
-  int4 = 23,
-  plain_text = 25,
-  float4 = 700,
-  float8 = 701,
-  bit = 1560,
-  numeric = 1700,
-};
-
 constexpr int text_format = 0;
 constexpr int binary_format = 1;
 
@@ -126,15 +111,19 @@ PostgresParameters::PostgresParameters(std::span<const Value> values,
   }
 }
 
-bool PostgresParameters::need_their_types() const {
-  return std::ranges::any_of(values_, [](const Value& value) {
-    const auto* const bytes = std::get_if<std::string>(&value.data());
-    return bytes != nullptr && (bytes->find('\\') != std::string::npos ||
-                                bytes->find('\0') != std::string::npos || !is_utf8(*bytes));
-  });
+std::vector<int> PostgresParameters::doubtful_strings() const {
+  std::vector<int> indices;
+  for (int index = 0; index < count(); ++index) {
+    const auto* const bytes = std::get_if<std::string>(&values_[index].data());
+    if (bytes != nullptr && (bytes->find('\\') != std::string::npos ||
+                             bytes->find('\0') != std::string::npos || !is_utf8(*bytes))) {
+      indices.push_back(index);
+    }
+  }
+  return indices;
 }
 
-void PostgresParameters::send_as_bytes(std::size_t index) { formats.at(index) = binary_format; }
+void PostgresParameters::send_as_bytes(int index) { formats.at(index) = binary_format; }
 
 void PostgresParameters::refuse_nul_in_text() const {
   for (int index = 0; index < count(); ++index) {

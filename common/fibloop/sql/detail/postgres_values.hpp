@@ -7,16 +7,31 @@
 
 namespace fibloop::sql::detail {
 
+// From the catalogue pg_type, where they never change.
+enum PgType : Oid {
+  inferred = 0,  // The server works it out from the statement.
+  boolean = 16,
+  bytea = 17,
+  int8 = 20,
+  int2 = 21,
+  int4 = 23,
+  plain_text = 25,
+  float4 = 700,
+  float8 = 701,
+  bit = 1560,
+  numeric = 1700,
+  first_user_defined = 16384,
+};
+
 /// A statement's parameters, as the arrays that PQsendQueryParams takes. They view the values.
 class PostgresParameters {
  public:
   PostgresParameters(std::span<const Value> values, std::span<const Position> positions);
 
   /// A string is sent as text, unless it is for a bytea. For most strings the two forms are the
-  /// same. This says whether some string here differs, so that its type must be found out.
-  bool need_their_types() const;
-  /// Sends this parameter, if it is a string, as raw bytes.
-  void send_as_bytes(std::size_t index);
+  /// same. These are the indices of the others, whose types must be found out.
+  std::vector<int> doubtful_strings() const;
+  void send_as_bytes(int index);
   /// Throws std::invalid_argument if a string that goes as text would be cut short.
   void refuse_nul_in_text() const;
 

@@ -43,9 +43,6 @@ class Session {
   /// A server has nothing to say between statements, except that it is closing the connection.
   bool has_input() const;
 
-  /// What a pool of one has done to this session, and wants to stay.
-  SessionChange kept_change = SessionChange::none;
-
  protected:
   explicit Session(int socket);
 

@@ -10,10 +10,13 @@ TEST_F(Sql, BehindPgBouncerResultsSettingsAndCancellationsStayWithTheirOwners) {
   if (!bouncer) GTEST_SKIP() << "needs pgbouncer";
   const sql::Pool bounced(bouncer->url());
 
+  await(pool.execute("CREATE DOMAIN lump AS bytea"));
+
   std::vector<Promise<sql::Result>> queries(800);
   const auto bytes = [](int n) { return "\\" + std::to_string(n); };
   for (int n = 0; n < 800; ++n) {
-    const std::string text = fmt::format("SELECT ? + {}, ?::bytea", n % 40 * 1000);
+    const std::string text =
+        fmt::format("SELECT ? + {}, ?::{}", n % 40 * 1000, n % 8 == 0 ? "bytea" : "lump");
     queries[n] = bounced.query(text, n, n % 4 == 0 ? bytes(n) : "");
   }
   for (int n = 0; n < 800; ++n) {

@@ -97,6 +97,14 @@ TEST_F(Sql, APoolOfOneSaysWhenItHasLostItsSettings) {
                               : "KILL " + session));
   EXPECT_THROW(setting(single), sql::ConnectionLost);
   EXPECT_EQ(setting(single), setting(pool));
+
+  await(single.execute(set_to("+05:00")));
+  const auto slow = nap(single, 60);
+  ASSERT_TRUE(naps_become(1));
+  EXPECT_THROW(await(timeout(slow, 1ms)), TimedOut);
+  EXPECT_THAT(error_of<sql::ConnectionLost>(single.execute("DELETE FROM users")).what(),
+              HasSubstr("settings"));
+  EXPECT_EQ(setting(single), setting(pool));
 }
 
 TEST_F(Sql, OnConnectSetsUpEveryConnectionAndOutlastsCleaning) {
