@@ -1,5 +1,7 @@
 // Servers that refuse, hang, crash and come back.
 
+#include <openssl/err.h>
+
 #include <fibloop/trace/trace.hpp>
 
 #include "fixture.hpp"
@@ -52,6 +54,7 @@ TEST_F(Sql, WhenTheServerIsKilledEveryCallerGetsAnErrorAndServiceResumes) {
   server->kill();
   for (int label = 0; label < 3; ++label) EXPECT_THROW(await(callers[label]), sql::ConnectionLost);
   for (int label = 3; label < 8; ++label) EXPECT_THROW(await(callers[label]), sql::ConnectFailed);
+  EXPECT_EQ(ERR_peek_error(), 0);  // It would break the thread's other TLS connections.
 
   ASSERT_TRUE(server->restart());
   EXPECT_EQ(one(nap(single, 0, 8)), 8);
