@@ -10,7 +10,10 @@ class TaskGroup::Whole final : public detail::State<void> {
  public:
   explicit Whole(Function<void(TaskGroup&)> body) : body_(std::move(body)) {}
 
-  void start() { body_(group_); }
+  void start() {
+    self_ = this;
+    body_(group_);
+  }
 
   void child_has_ended(const Ref<StateBase>& child) {
     // A later failure is not the group's. It stays in the child's promise, to be seen or reported.
@@ -23,6 +26,7 @@ class TaskGroup::Whole final : public detail::State<void> {
 
  private:
   void finish() {
+    const Ref<StateBase> self = std::move(self_);
     body_ = nullptr;
     if (first_to_fail_) {
       skip_wait(std::move(first_to_fail_));
@@ -42,20 +46,18 @@ class TaskGroup::Whole final : public detail::State<void> {
   Function<void(TaskGroup&)> body_;
   TaskGroup group_{*this};
   Ref<StateBase> first_to_fail_;
+  Ref<StateBase> self_;  // While there are children, whether or not anyone holds the promise.
 };
-
-TaskGroup::Member::Member(TaskGroup& group, Ref<StateBase> child)
-    : whole_(&group.whole_), child_(std::move(child)) {}
 
 void TaskGroup::Member::resume() {
   Link<Member>::unlink();
-  static_cast<Whole&>(*whole_).child_has_ended(child_);
+  static_cast<Whole&>(group_.whole_).child_has_ended(child_);
 }
 
-void TaskGroup::add(Ref<StateBase> child) {
+void TaskGroup::add(StateBase* child) {
   auto* const member = new Member(*this, child);  // The list that it waits in owns it.
   members_.push_back(*member);
-  member->wait_for(std::move(child));
+  member->wait_for(child);
   if (cancelled_) member->cancel_child();
 }
 

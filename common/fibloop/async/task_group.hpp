@@ -20,17 +20,13 @@ class TaskGroup {
  public:
   /// Starts a child, as `fibloop::spawn` does. Children may spawn more.
   template <typename Body>
-  ChildPromise<detail::TaskResult<Body>> spawn(Body body, TaskOptions options,
-                                               SourceLine start = SourceLine::here()) {
-    whole_.thread().require("a TaskGroup");
-    auto child = fibloop::spawn(std::move(body), std::move(options), start);
-    add(detail::state_of(child));
-    return child;
+  auto spawn(Body body, std::string name = {}, SourceLine start = SourceLine::here()) {
+    return spawn_child(std::move(body), std::move(name), /*stack_size=*/0, start);
   }
 
   template <typename Body>
-  auto spawn(Body body, std::string name = {}, SourceLine start = SourceLine::here()) {
-    return spawn(std::move(body), TaskOptions{.name = std::move(name)}, start);
+  auto spawn(Body body, TaskOptions options, SourceLine start = SourceLine::here()) {
+    return spawn_child(std::move(body), std::move(options.name), options.stack_size, start);
   }
 
   /// Cancels every child, present and future. That is no failure of the group.
@@ -44,20 +40,29 @@ class TaskGroup {
   /// Waits for one child without taking its value, which is for whoever holds the child's promise.
   class Member final : public detail::StateBase, public Link<Member> {
    public:
-    Member(TaskGroup& group, detail::Ref<StateBase> child);
+    Member(TaskGroup& group, StateBase* child) : group_(group), child_(child) {}
     void cancel_child() { child_->cancel(); }
 
    private:
     void resume() override;
     void handle_drop() override { resume(); }
 
-    detail::Ref<StateBase> whole_;
+    TaskGroup& group_;
     detail::Ref<StateBase> child_;
   };
 
+  template <typename Body, typename T = detail::TaskResult<Body>>
+  ChildPromise<T> spawn_child(Body body, std::string&& name, std::size_t stack_size,
+                              SourceLine start) {
+    whole_.thread().require("a TaskGroup");
+    auto* const child = detail::start_task(std::move(body), std::move(name), stack_size, start);
+    add(child);
+    return Promise<T>(child);
+  }
+
   explicit TaskGroup(detail::StateBase& whole) : whole_(whole) {}
   static Promise<> start(Function<void(TaskGroup&)> spawn_first_child);
-  void add(detail::Ref<detail::StateBase> child);
+  void add(detail::StateBase* child);
 
   detail::StateBase& whole_;
   LinkedList<Member> members_;

@@ -69,11 +69,6 @@ void Loop::handle_fork(bool in_child) {
   instance->for_each_resource([in_child](detail::Resource& it) { it.handle_fork(in_child); });
 }
 
-void Loop::defer(Callback call) {
-  thread_.require("the loop");
-  deferred_.push_back(std::move(call));
-}
-
 void Loop::stop() {
   thread_.require("the loop");
   stopping_ = true;
@@ -172,7 +167,7 @@ Callback Loop::remove(Key key) {
 
 Loop* Handle::loop() const {
   if (thread_.on_own_thread()) return Loop::existing();
-  if (id_ != 0 && thread_.owners_mailbox() != nullptr) thread_.require("a Handle");
+  if (id_ != 0) thread_.refuse_while_its_loop_lasts("a Handle");
   return nullptr;
 }
 

@@ -62,7 +62,10 @@ class Loop {
   bool closing() const { return closing_; }
 
   /// Calls back in the next tick.
-  void defer(Callback call);
+  void defer(Callback call) {
+    thread_.require("the loop");
+    deferred_.push_back(std::move(call));
+  }
   /// The same, from any thread. A loop that only expects posts needs `keep_alive`.
   void post(Callback call) { mailbox_->post(std::move(call)); }
   /// For a thread that posts, and may outlive the loop.

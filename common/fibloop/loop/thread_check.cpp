@@ -27,6 +27,10 @@ void ThreadCheck::refuse(const char* what) {
       "{} belongs to another thread: send the work to that thread's loop with post()", what));
 }
 
+[[gnu::cold]] void ThreadCheck::refuse_while_its_loop_lasts(const char* what) const {
+  if (owners_mailbox() != nullptr) refuse(what);
+}
+
 std::uint16_t ThreadCheck::number_this_thread() {
   static std::atomic<std::uint16_t> last = 0;
   while (this_thread == 0) this_thread = ++last;

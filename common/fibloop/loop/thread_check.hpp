@@ -20,6 +20,9 @@ class ThreadCheck {
     if (!on_own_thread()) refuse(what);
   }
 
+  /// For a caller on another thread: throws the same, unless the object's loop has gone.
+  void refuse_while_its_loop_lasts(const char* what) const;
+
   /// The mailbox of the loop on the object's thread, or null if that thread has no loop.
   std::shared_ptr<Mailbox> owners_mailbox() const;
 

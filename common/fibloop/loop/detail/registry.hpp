@@ -28,6 +28,7 @@ union Subject {
   Duration interval{};  // Of a timer. Zero if it fires only once.
   int descriptor;       // Of a watcher.
   int signal;           // Of a signal listener.
+  std::uint32_t next_free;  // Of a slot that is not in use.
 };
 
 struct Registration {
@@ -41,10 +42,10 @@ struct Registration {
 class Registry {
  public:
   Key add(std::uint64_t id, Source source, Subject subject, Callback&& callback) {
-    if (free_slots_.empty()) add_free_slot();
-    const std::uint32_t slot = free_slots_.back();
-    free_slots_.pop_back();
+    if (first_free_ == no_slot) add_free_slot();
+    const std::uint32_t slot = first_free_;
     Registration& entry = slots_[slot];
+    first_free_ = entry.subject.next_free;
     entry.callback = std::move(callback);
     entry.subject = subject;
     entry.id = id;
@@ -68,7 +69,8 @@ class Registry {
     Registration& entry = slots_[live.slot];
     if (!entry.background) --foreground_;
     entry.id = 0;
-    free_slots_.push_back(live.slot);
+    entry.subject = {.next_free = first_free_};
+    first_free_ = live.slot;
     return std::move(entry.callback);
   }
 
@@ -80,13 +82,15 @@ class Registry {
   bool has_foreground() const { return foreground_ > 0; }
 
  private:
-  void add_free_slot() {
-    free_slots_.push_back(slot_count());
-    slots_.emplace_back();
+  static constexpr std::uint32_t no_slot = -1;
+
+  [[gnu::cold]] void add_free_slot() {
+    first_free_ = slot_count();
+    slots_.emplace_back().subject = {.next_free = no_slot};
   }
 
   std::vector<Registration> slots_;
-  std::vector<std::uint32_t> free_slots_;
+  std::uint32_t first_free_ = no_slot;
   std::int64_t foreground_ = 0;
 };
 
