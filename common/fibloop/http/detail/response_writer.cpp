@@ -90,6 +90,7 @@ void ResponseWriter::start() {
   }
   put("\r\n");
 
+  if (streams() && http_1_0_) reset_on_close(true);
   stream_.write({head.data(), head.size()});
   if (sends_body_ && !streams()) stream_.write(response_.body);
 }
@@ -98,14 +99,17 @@ void ResponseWriter::write_piece(std::string_view piece) {
   if (!http_1_0_) stream_.write(fmt::format("{:x}\r\n", piece.size()));
   stream_.write(piece);
   if (!http_1_0_) stream_.write("\r\n");
+  if (http_1_0_ && piece.empty()) reset_on_close(false);
 }
 
-void ResponseWriter::break_off() {
-  if (!http_1_0_) return stream_.end();  // Without the last chunk.
-  // There is no last chunk to leave out, so only a reset can say that the body is not whole.
-  const ::linger reset{.l_onoff = 1, .l_linger = 0};
-  ::setsockopt(stream_.transport()->number(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-  stream_.close();
+void ResponseWriter::break_off() { http_1_0_ ? stream_.close() : stream_.end(); }
+
+// HTTP/1.0 has no last chunk to leave out, so only a reset can say that a body is not whole. Asking
+// for one beforehand covers every way to end: a failure, a time limit, even a crash.
+void ResponseWriter::reset_on_close(bool reset) {
+  if (stream_.closed()) return;
+  const ::linger option{.l_onoff = reset ? 1 : 0, .l_linger = 0};
+  ::setsockopt(stream_.transport()->number(), SOL_SOCKET, SO_LINGER, &option, sizeof option);
 }
 
 }  // namespace fibloop::http::detail

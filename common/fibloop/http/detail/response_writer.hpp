@@ -35,6 +35,8 @@ class ResponseWriter {
   void break_off();
 
  private:
+  void reset_on_close(bool reset);
+
   BasicStream& stream_;
   const Response& response_;
   bool http_1_0_;

@@ -349,6 +349,17 @@ TEST_F(HttpServer, ABodyThatFailsHalfwayNeverLooksWhole) {
               StartsWith("HTTP/1.1 400"));
 }
 
+TEST_F(HttpServer, AnHttp10StreamEndsPlainlyOnlyIfItIsWhole) {
+  const os::Address address = start();
+  EXPECT_THAT(ask(address, "GET /stream/unread HTTP/1.0\r\n\r\n"),
+              EndsWith(std::string(mebibyte / 16, 'x')));
+  RawClient client(address);
+  client.send("GET /pause HTTP/1.0\r\n\r\n");
+  client.read_through("part");
+  server.reset();
+  EXPECT_THROW(client.read_to_end(), std::system_error);
+}
+
 TEST_F(HttpServer, NothingPilesUpForAClientThatDoesNotReadOrAHandlerThatDoesNot) {
   const os::Address address = start();
   RawClient deaf(address);
