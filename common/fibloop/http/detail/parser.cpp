@@ -2,6 +2,7 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
+#include <boost/version.hpp>
 #include <fmt/format.h>
 
 #include <fibloop/http/detail/target.hpp>
@@ -56,6 +57,10 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
     framing_.http_1_0 = version == 10;
     framing_.head_only = verb == Verb::head;
   }
+
+#if BOOST_VERSION >= 109000  // Before this, trailers come to on_field_impl.
+  void on_trailer_field_impl(field, Text, Text, Code&) override {}
+#endif
 
   void on_field_impl(field known, Text name, Text text, Code&) override {
     if (body_ != nullptr) return;  // A trailer must not pass for a header that a proxy has checked.
