@@ -19,8 +19,8 @@ decltype(auto) call_with(Handler& handler, Value<T>&& value) {
   }
 }
 
-inline const std::exception_ptr& as_exception_ptr(const std::exception_ptr& error) { return error; }
-inline const std::exception_ptr& as_exception_ptr(Cancelled /*request*/) { return cancellation(); }
+inline std::exception_ptr as_exception_ptr(std::exception_ptr error) { return error; }
+inline std::exception_ptr as_exception_ptr(Cancelled /*request*/) { return cancellation(); }
 std::exception_ptr as_exception_ptr(const std::derived_from<std::exception> auto& error) {
   return std::make_exception_ptr(error);
 }
