@@ -21,10 +21,10 @@ CAPSTONE = sys.argv.pop(1)
 
 
 class Web(unittest.IsolatedAsyncioTestCase):
-    def start(self, *options):
+    def start(self, *options, prefix=()):
         self.log_file = tempfile.NamedTemporaryFile()
         self.addCleanup(self.log_file.close)
-        self.server = subprocess.Popen([CAPSTONE, "--port", "0", "--http", "0", *options],
+        self.server = subprocess.Popen([*prefix, CAPSTONE, "--port", "0", "--http", "0", *options],
                                        stdout=subprocess.PIPE, stderr=self.log_file, text=True)
         self.addCleanup(self.server.communicate)
         self.addCleanup(self.server.kill)
@@ -132,7 +132,7 @@ class Web(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(await asyncio.to_thread(self.server.wait, 30), 0)
 
     async def test_sigterm_answers_unread_messages_and_clients_in_the_backlog(self):
-        self.start("--grace", "60")
+        self.start("--grace", "60", prefix=("prlimit", "--nofile=100"))  # Too few for them all.
         async with websockets.connect(f"ws://{self.address}/ws", max_queue=None) as talker:
             with self.stopped():
                 for _ in range(300):
