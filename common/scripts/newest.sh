@@ -27,6 +27,6 @@ ln -sf "$prefix"/bin/{cmake,cpack,ctest,ninja} "$prefix/tools"
 export PATH=$prefix/tools:$PATH CXX=$prefix/bin/g++ CMAKE_PREFIX_PATH=$prefix
 
 # The system's libraries were built for another compiler's runtime, so CMake must not find them.
-only_the_prefix=(-DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY)
+only_the_prefix=(-DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}"=ONLY")
 make --no-print-directory test BUILD="$1" \
   CMAKE_ARGS="-DFIBLOOP_WERROR=ON '-DCMAKE_FIND_ROOT_PATH=$prefix' ${only_the_prefix[*]}"

@@ -53,8 +53,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     require(all_parts.find('\0') == std::string::npos, "no part would be cut short as a C string");
   }
   if (const auto url = try_read("redis://ada:s3cret" + text + "@host:1/2")) {
-    require(url->user == "ada" && url->hosts == std::vector{ServerUrl::Host{"host", 1}} &&
-                url->path == "2",
+    const std::vector<ServerUrl::Host> hosts{{"host", 1}};
+    require(url->user == "ada" && url->hosts == hosts && url->path == "2",
             "a password cannot change the other parts");
     require(text.find('%') != std::string::npos || url->password == "s3cret" + text,
             "a password is kept whole");
