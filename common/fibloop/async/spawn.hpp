@@ -91,8 +91,9 @@ Promise<detail::TaskResult<Body>> spawn(Body body, TaskOptions options,
       detail::start_task(std::move(body), std::move(options.name), options.stack_size, start));
 }
 
-template <typename Body>
-Promise<detail::TaskResult<Body>> spawn(Body body, std::string name = {},
+// `Name` is deduced so that a list in braces can only mean TaskOptions.
+template <typename Body, std::convertible_to<std::string> Name = std::string>
+Promise<detail::TaskResult<Body>> spawn(Body body, Name name = {},
                                         SourceLine start = SourceLine::here()) {
   return Promise<detail::TaskResult<Body>>(
       detail::start_task(std::move(body), std::move(name), /*stack_size=*/0, start));

@@ -19,8 +19,8 @@ Promise<> task_group(Body body, SourceLine start = SourceLine::here());
 class TaskGroup {
  public:
   /// Starts a child, as `fibloop::spawn` does. Children may spawn more.
-  template <typename Body>
-  auto spawn(Body body, std::string name = {}, SourceLine start = SourceLine::here()) {
+  template <typename Body, std::convertible_to<std::string> Name = std::string>
+  auto spawn(Body body, Name name = {}, SourceLine start = SourceLine::here()) {
     return spawn_child(std::move(body), std::move(name), /*stack_size=*/0, start);
   }
 

@@ -131,7 +131,7 @@ TEST_F(Primitives, AReceiveThatTimesOutOrLosesARaceLosesNoItem) {
   EXPECT_THROW(await(timeout(left.receive(), 1s)), TimedOut);
   for (const int item : {1, 2, 3}) await(all(left.send(item), right.send(10 * item)));
 
-  const auto first = race(left.receive(), right.receive(), right.receive());
+  const auto first = race(std::vector{left.receive(), right.receive(), right.receive()});
   EXPECT_EQ(await(first), 1);
   for (const int expected : {10, 20, 30}) EXPECT_EQ(await(right.receive()), expected);
 }

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <common/fibloop/programs/is_running.hpp>
@@ -65,7 +66,8 @@ TEST_F(Programs, FileWritesThatAreQueuedAtExitAreFinishedOrReported) {
 
 TEST_F(Programs, ExitInATaskExitsWithItsCodeAndLosesNothing) {
   for (const std::string name : {"exit", "exit-in-run"}) {
-    shell(no_leak_check + "rm -f \"$file\"; draft " + name + R"( "$file" | (sleep 0.2; wc -c))");
+    shell(fmt::format(R"({}rm -f "$file"; draft {} "$file" | (sleep 0.2; wc -c))", no_leak_check,
+                      name));
     EXPECT_EQ(std::tie(code, output, errors), std::tuple(3, "100000\n", "")) << name;
     EXPECT_EQ(support::read_file(file), "saved");
   }
@@ -119,7 +121,7 @@ TEST_F(Programs, WritingToDevStdoutAddsToALogAndDoesNotReplaceIt) {
 TEST_F(Programs, AfterAForkEitherSideMayExitAndTheOtherStillHears) {
   for (const std::string name : {"child-exits", "parent-exits"}) {
     for (const std::string backend : {"epoll", "select"}) {
-      shell(no_leak_check + "draft " + name + " " + backend + " | cat");
+      shell(fmt::format("{}draft {} {} | cat", no_leak_check, name, backend));
       EXPECT_EQ(std::tie(code, output, errors), std::tuple(0, "queued heard", "")) << name;
     }
   }
