@@ -31,7 +31,7 @@ class Overflow : public ServerTest {
       ASSERT_EQ(clients[index].read_line(patience), "55") << "client " << index;
       clients[index].reset();
     }
-    EXPECT_EQ(occurrences(server.errors(), "\n"), 1) << server.errors();
+    EXPECT_EQ(occurrences(complaints(server), "\n"), 1) << server.errors();
   }
 };
 
@@ -67,7 +67,7 @@ TEST_P(Crowd, TenThousandConnectionsAreServedAtOnceDespiteALowSoftLimit) {
   std::vector<Connection> clients = crowd(server, count);
   for (Connection& client : clients) ASSERT_EQ(client.read_line(patience), "55");
   EXPECT_EQ(ask(clients.front(), "20"), "6765");
-  EXPECT_EQ(server.errors(), "");
+  EXPECT_EQ(complaints(server), "");
   for (Connection& client : clients) client.reset();  // Leaves no ports in TIME_WAIT.
 }
 

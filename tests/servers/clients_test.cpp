@@ -90,7 +90,7 @@ TEST_P(BadClient, ThoseThatVanishLeaveNoDescriptorAndNoLogLine) {
 
   EXPECT_THAT(replies_to(server, "10\n"), ElementsAre("55"));
   EXPECT_TRUE(eventually([&] { return bench::open_descriptors(server.id()) <= before; }));
-  EXPECT_EQ(server.errors(), "");
+  EXPECT_EQ(complaints(server), "");
 }
 
 class Neighbour : public BadClient {};

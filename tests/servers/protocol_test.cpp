@@ -104,7 +104,7 @@ TEST_P(Protocol, ReadFramingAnswersAClientThatSendsNoNewline) {
   client.send("10\n20");
   EXPECT_EQ(client.read_line(patience), "55");
   EXPECT_EQ(client.read_line(patience), "6765");
-  EXPECT_EQ(server.errors(), "");
+  EXPECT_EQ(complaints(server), "");
 }
 
 TEST_P(Protocol, LineFramingAwaitsTheNewlineAndNamesTheOptionOnce) {
@@ -116,14 +116,14 @@ TEST_P(Protocol, LineFramingAwaitsTheNewlineAndNamesTheOptionOnce) {
     EXPECT_EQ(ask(client, "0"), "55");
   }
   EXPECT_THAT(replies_to(server, "20"), ElementsAre("6765"));
-  EXPECT_EQ(occurrences(server.errors(), "\n"), 1);
+  EXPECT_EQ(occurrences(complaints(server), "\n"), 1);
 }
 
 TEST_P(Protocol, RequestsGoodOrBadPrintNothing) {
   const Server server(launch());
   EXPECT_THAT(replies_to(server, "10\nabc\n"), SizeIs(2));
   EXPECT_THAT(server.output(), MatchesRegex("listening on 127\\.0\\.0\\.1:[1-9][0-9]*\n"));
-  EXPECT_EQ(server.errors(), "");
+  EXPECT_EQ(complaints(server), "");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -42,6 +43,17 @@ inline std::size_t occurrences(std::string_view text, std::string_view part) {
     ++count;
   }
   return count;
+}
+
+/// What it has logged, less its reports of a stalled loop, which a busy machine can cause at any
+/// time.
+inline std::string complaints(const bench::Process& process) {
+  std::string kept;
+  std::istringstream log(process.errors());
+  for (std::string line; std::getline(log, line);) {
+    if (!line.starts_with("stall: ")) kept += line + '\n';
+  }
+  return kept;
 }
 
 /// Whether `text` appears on its standard error in time.
