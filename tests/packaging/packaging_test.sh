@@ -37,7 +37,11 @@ expect_the_library_alone() {
 an_installed_copy_is_found_after_it_has_moved() {
   cmake --install "$build" --prefix "$scratch/first"
   mv "$scratch/first" "$scratch/second"
-  if grep -rF --include='*.cmake' -e "$PWD/" -e "$build/" "$scratch/second"; then
+  local text
+  text=$(find "$scratch/second" -name '*.cmake' -exec cat {} +)
+  # It names its dependencies, which `make test-newest` keeps in the build folder.
+  for prefix in "${prefixes[@]}"; do text=${text//"$prefix"/}; done
+  if grep -F -e "$PWD/" -e "$build/" <<<"$text"; then
     fail "the installed copy refers to the source or the build folder"
   fi
   build_and_run find_package -DCMAKE_PREFIX_PATH="$scratch/second"

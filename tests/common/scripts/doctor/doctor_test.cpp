@@ -48,11 +48,11 @@ TEST(Doctor, NamesTheFaultOfGcc12) {
 TEST(Doctor, ReportsAMissingLibraryABusyPortAndALowLimitTogether) {
   const os::Socket taken = os::Socket::listen(os::Address::parse("0"), 1);
   const std::string port = std::to_string(taken.local_address().port());
-  // Hiding the symbol is the nearest thing to a library that is not there.
-  const std::string report = run(
-      {.command = {"env", "CXX=" + sound_compiler() + " -Wl,--wrap=jump_fcontext", script, port},
-       .descriptor_limit = 256},
-      1);
+  // Renaming its function is the nearest thing to a library that is not there.
+  const std::string report =
+      run({.command = {"env", "CXX=" + sound_compiler() + " -Djump_fcontext=absent", script, port},
+           .descriptor_limit = 256},
+          1);
   EXPECT_THAT(report, ContainsRegex("FAILED  Boost.Context.*remedy: install libboost-context-dev"));
   EXPECT_THAT(report, ContainsRegex("FAILED  port " + port + ".*Address already in use.*--port"));
   EXPECT_THAT(report, ContainsRegex("the hard limit is 256.*prlimit"));
