@@ -42,8 +42,8 @@ struct Frame {
   Frame* caller = nullptr;  // Who delegates to this one.
   Frame* callee = nullptr;  // Whom this one delegates to.
   std::optional<Yield> yielded;
-  std::optional<Send> sent;
-  std::exception_ptr exception;  // On its way in at a yield, or out at the end.
+  std::optional<Send>* sent = nullptr;  // Where the paused yield looks for its result.
+  std::exception_ptr exception;         // On its way in at a yield, or out at the end.
   bool started = false;
 
   void rethrow_exception() {
@@ -93,35 +93,45 @@ class [[nodiscard]] Generator {
     std::suspend_always final_suspend() noexcept { return {}; }
     void unhandled_exception() { this->exception = std::current_exception(); }
 
+    // A Pause keeps its own values, and takes effect only as it suspends. With two yields in one
+    // expression, g++ makes both Pauses, then suspends twice, and only then asks for the results.
     auto yield_value(Yield value) {
       struct Pause : std::suspend_always {
         Frame* frame;
+        Yield value;
+        std::optional<Send> sent;
+        void await_suspend(std::coroutine_handle<> /*coroutine*/) {
+          frame->yielded = std::move(value);
+          frame->sent = &sent;
+        }
         Send await_resume() {
           frame->rethrow_exception();
-          return std::exchange(frame->sent, std::nullopt).value_or(Send{});
+          return std::move(sent).value_or(Send{});
         }
       };
-      this->yielded = std::move(value);
       trace::pauses();
-      return Pause{{}, this};
+      return Pause{{}, this, std::move(value), std::nullopt};
     }
 
     template <typename InnerReturn>
     auto yield_value(Delegation<Generator<Yield, InnerReturn, Send>> delegation) {
       struct Pause : std::suspend_always {
+        Frame* frame;
         Generator<Yield, InnerReturn, Send>* inner;
+        void await_suspend(std::coroutine_handle<> /*coroutine*/) {
+          inner->promise_->caller = frame;
+          frame->callee = inner->promise_;
+        }
         InnerReturn await_resume() {
           trace::delegation_ends();
           inner->promise_->rethrow_exception();
           return inner->promise_->take_result();
         }
       };
-      Frame& inner = *delegation.inner.promise_;
+      const Frame& inner = *delegation.inner.promise_;
       if (inner.started) throw std::logic_error("cannot delegate to a generator that has started");
-      inner.caller = this;
-      this->callee = &inner;
       trace::delegates();
-      return Pause{{}, &delegation.inner};
+      return Pause{{}, this, &delegation.inner};
     }
   };
 
@@ -173,7 +183,7 @@ class [[nodiscard]] Generator {
   void send(Send value) {
     if (!valid()) return;
     require_free_to_step();
-    innermost_->sent = std::move(value);
+    *innermost_->sent = std::move(value);
     next();
   }
 
