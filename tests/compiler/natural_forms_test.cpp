@@ -45,6 +45,38 @@ TEST_F(NaturalForm, AnAggregateCanBeATemporaryInCoAwait) {
   EXPECT_EQ(await(measure(text)), 10U);
 }
 
+TEST_F(NaturalForm, OneExpressionCanAwaitTwice) {
+  const auto join = []() -> Promise<std::string> {
+    const auto later = [] { return sleep(std::chrono::milliseconds(1)).then([] { return 4; }); };
+    co_return co_await resolved(std::string("x")) + std::to_string(co_await later()) +
+        std::to_string(co_await resolved(2));
+  };
+  EXPECT_EQ(await(join()), "x42");
+}
+
+TEST_F(NaturalForm, OneExpressionCanYieldTwice) {
+  const auto subtract = []() -> Generator<int, int, int> { co_return (co_yield 5) - (co_yield 2); };
+  auto generator = subtract();
+  while (generator.valid()) generator.send(10 * generator.current());
+  EXPECT_EQ(generator.result(), 30);
+}
+
+Generator<int, int> count_leaves(int depth) {
+  if (depth == 0) {
+    co_yield 0;
+    co_return 1;
+  }
+  co_return (co_yield from(count_leaves(depth - 1))) + (co_yield from(count_leaves(depth - 1)));
+}
+
+TEST_F(NaturalForm, OneExpressionCanDelegateTwice) {
+  auto leaves = count_leaves(3);
+  int yields = 0;
+  for (; leaves.valid(); leaves.next()) ++yields;
+  EXPECT_EQ(yields, 8);
+  EXPECT_EQ(leaves.result(), 8);
+}
+
 TEST_F(NaturalForm, CoAwaitCanBeACondition) {
   const auto count = []() -> Promise<int> {
     if (co_await resolved(1) == 1) co_return 3;
