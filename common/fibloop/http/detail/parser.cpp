@@ -29,7 +29,9 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
   bool take(std::string_view& input, std::size_t most, std::string* body = nullptr) {
     body_ = body;
     Code code;
-    input.remove_prefix(put(boost::asio::buffer(input.data(), std::min(input.size(), most)), code));
+    const auto taken = put(boost::asio::buffer(input.data(), std::min(input.size(), most)), code);
+    input.remove_prefix(taken);
+    if (reached_last_chunk_) taken_of_end_ += taken;
     if (code == beast::http::error::need_more) return false;
     if (!code) return true;
     throw Refusal(400, fmt::format("not valid HTTP/1.1 with CRLF line ends: {}", code.message()));
@@ -44,7 +46,10 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
     return framing_;
   }
 
-  bool between_chunks() const { return chunked() && left_in_chunk_ == 0; }
+  bool between_chunks() const { return chunked() && left_in_chunk_ == 0 && !reached_last_chunk_; }
+
+  /// Boost 1.81 takes the last chunk and the trailers whole. Boost 1.91 takes a line at a time.
+  std::size_t taken_of_end() const { return taken_of_end_; }
 
  private:
   using Text = beast::string_view;
@@ -90,6 +95,7 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
 
   void on_chunk_header_impl(std::uint64_t size, Text /*extensions*/, Code&) override {
     left_in_chunk_ = size;
+    reached_last_chunk_ = size == 0;
   }
 
   std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text piece, Code& code) override {
@@ -106,6 +112,8 @@ class RequestParser::Grammar final : public beast::http::basic_parser<true> {
   std::string* body_ = nullptr;
   Framing framing_;
   std::uint64_t left_in_chunk_ = 0;
+  bool reached_last_chunk_ = false;
+  std::size_t taken_of_end_ = 0;
   int hosts_ = 0;
 };
 
@@ -140,8 +148,8 @@ void RequestParser::read_body(std::string_view& input, std::string& body) {
   constexpr std::string_view shortest_end = "0\r\n\r\n";  // Beast asserts that it has this much.
   Grammar& grammar = **grammar_;
   while (!done() && input.size() >= (grammar.between_chunks() ? shortest_end.size() : 1)) {
-    if (grammar.take(input, max_head_, &body)) continue;
-    if (input.size() < max_head_) return;
+    if (grammar.take(input, max_head_ - grammar.taken_of_end(), &body)) continue;
+    if (grammar.taken_of_end() + input.size() < max_head_) return;
     throw Refusal(431, fmt::format("a chunk's size line or trailers exceed {} bytes", max_head_));
   }
 }

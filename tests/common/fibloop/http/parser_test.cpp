@@ -32,6 +32,8 @@ TEST(HttpParser, EachRequestMeansTheSameHoweverItIsSplit) {
       {chunked + "fffffffffffffffff\r\n", "400"},
       {chunked + "1;" + std::string(200, 'x') + "\r\n", "431"},
       {chunked + "0\r\nTrailing: " + std::string(200, 'x') + "\r\n\r\n", "431"},
+      {chunked + "0\r\nA: " + std::string(99, 'x') + "\r\nB: " + std::string(99, 'x') + "\r\n\r\n",
+       "431"},
       {post + "Long: " + std::string(200, 'x') + "\r\n\r\n", "431"},
       {post + "Transfer-Encoding: gzip\r\n\r\n", "400"},
       {post + "Transfer-Encoding: gzip, chunked\r\n\r\n", "400"},
