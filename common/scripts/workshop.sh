@@ -76,7 +76,7 @@ make_draft() {
   write_record "$draft/copy" 0 ""
 }
 
-todos() { grep -rnoI --exclude='.*' 'TODO [0-9].*' "$copy" | tr -d '\r' | sort -t: -k3 | sed 's/^/  /' || true; }
+todos() { grep -rnoI --exclude='.*' 'TODO [0-9].*' "$copy" | tr -d '\r' | sort -t: -k3 | sed 's/^/  /; s/:TODO/: TODO/' | wrap || true; }
 
 lay() {
   if [[ -e $copy || -L $copy ]]; then
@@ -125,9 +125,9 @@ check() {
     echo "Exercise $exercise is solved. Compare yours with ours: make solution-$exercise"
   else
     write_record "$copy" "$(hints_shown)" ""
-    echo "Exercise $exercise is not solved yet. For a hint: make hint-$exercise" >&2
-    [[ -n ${WORKSHOP_WATCHING:-} ]] || echo "(The error from make below says only that. Your set-up is fine.)" >&2
-    exit 1
+    [[ -z ${WORKSHOP_WATCHING:-} ]] || fail "Exercise $exercise is not solved yet."
+    fail "Exercise $exercise is not solved yet. For a hint: make hint-$exercise" \
+      "(The error from make below says only that. Your set-up is fine.)"
   fi
 }
 
@@ -139,7 +139,7 @@ hint() {
   shown=$(hints_shown)
   total=$(grep -c '^Hint ' "$hints")
   shown=$((shown < total ? shown + 1 : total))
-  awk -v shown=$shown '/^Hint / && ++seen > shown { exit } { print }' "$hints"
+  awk -v shown=$shown '/^Hint / && ++seen > shown { exit } { print }' "$hints" | fmt -w "${COLUMNS:-100}"
   write_record "$copy" $shown "$(field "$record" solved)"
   if ((shown < total)); then
     echo "For the next one, ask again."
@@ -184,6 +184,7 @@ changes() {
   done
 }
 
+measure_terminal
 require_exercise "$exercise"
 mapfile -t files < <(originals "$exercise")
 

@@ -14,6 +14,15 @@ fail() {
   exit 1
 }
 
+# Output is wrapped for the terminal, also by the programs that write to it through a pipe.
+measure_terminal() {
+  local size
+  [[ -t 1 ]] && size=$(stty size <&2 2>/dev/null) && ((${size#* } >= 50)) || return 0
+  export COLUMNS=$((${size#* } < 100 ? ${size#* } : 100))
+}
+
+wrap() { fold -s -w "${COLUMNS:-1000}"; }
+
 # text FILE: its lines, whatever editor saved it last. A missing file has none.
 text() { [[ ! -e $1 ]] || LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' "$1"; }
 

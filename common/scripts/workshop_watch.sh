@@ -26,7 +26,8 @@ overview() {
     [[ $(state_of "$exercise") != solved ]] || word+='*'
     if [[ $exercise == "${all_exercises[at]}" ]]; then line+="[$word] "; else line+="$word "; fi
   done
-  echo "$line"
+  echo "Exercises (* is solved):"
+  echo "$line" | wrap
 }
 
 # first_unsolved INDEX: the first from there on, going round; or that one if all are solved.
@@ -50,11 +51,12 @@ stop_check() {
 # The check runs beside us, in a process group of its own, so that a key or a save can cut it short.
 start_check() {
   stop_check
+  measure_terminal
   checked=$(checksum "$copy")
   printf '\e[H\e[2J%s\n\nExercise %s: %s\nRead %s, and edit %s.\n' "$(overview)" "$exercise" \
     "$(setting "$exercise" title)" "$(setting "$exercise" chapter)" "$copy"
   $workshop todos "$exercise"
-  [[ -z ${1:-} ]] || printf '\n%s\n' "$1"
+  [[ -z ${1:-} ]] || printf '\n%s\n' "$1" | wrap
   set -m
   {
     if $workshop require "$exercise" && common/scripts/configure.sh "$build" build &&

@@ -62,6 +62,20 @@ inline constexpr Cause wrong_reply{
     "Each request gets one line, in the order asked: fibonacci(n), where fibonacci(0) is 0, or "
     "\"error: CAUSE\". Spaces, CRLF, + and leading zeros are accepted, and blank lines ignored.",
     "docs/protocol.md"};
+inline constexpr Cause skipped_request{
+    "only some requests of a read are answered",
+    "One read may complete any number of requests. Loop over all of them, and reply to each.",
+    "docs/workshop/1-blocking.md#the-handler"};
+inline constexpr Cause piece_ends_connection{
+    "half a request is taken for the end",
+    "A read may complete no request at all. Keep its bytes and read on: only a read of no bytes is "
+    "the end of input.",
+    "docs/workshop/1-blocking.md#the-handler"};
+inline constexpr Cause closes_with_replies_due{
+    "the connection is closed with replies unsent",
+    "The end of input says only that the client has finished sending. Send all that is left, "
+    "however long that takes, and then close. A full buffer is no error either.",
+    "docs/workshop/1-blocking.md#short-writes"};
 inline constexpr Cause out_of_order{
     "replies overtake each other",
     "Requests may finish in any order, but their replies must go out in the order asked. Hold a "
@@ -79,18 +93,19 @@ inline constexpr Cause short_write{
     "docs/workshop/1-blocking.md#short-writes"};
 inline constexpr Cause one_at_a_time{
     "a blocking read holds up the other clients",
-    "The only thread stays with one client until it sends or leaves. Use a read that comes back at "
-    "once, and turn to the others when there is nothing.",
-    "docs/workshop/2-generators.md#the-handler"};
+    "The only thread stays with one client until it sends or leaves. Make the read come back at "
+    "once (O_NONBLOCK on each accepted socket, or MSG_DONTWAIT), and turn to the others when there "
+    "is nothing.",
+    "docs/workshop/0-system-calls.md#not-blocking"};
 inline constexpr Cause blocking_write{
     "a blocking write holds up the other clients",
-    "The only thread sleeps until one client makes room. Use a write that comes back at once, keep "
-    "the bytes that are left, and turn to the others.",
-    "docs/workshop/2-generators.md#the-handler"};
+    "The only thread sleeps until one client makes room. Make the write come back at once "
+    "(O_NONBLOCK or MSG_DONTWAIT), keep the bytes that are left, and turn to the others.",
+    "docs/workshop/0-system-calls.md#not-blocking"};
 inline constexpr Cause blocking_accept{"a blocking accept holds up the clients",
-                                       "The only thread sleeps until another client connects. Make "
-                                       "the listening socket non-blocking too.",
-                                       "docs/workshop/2-generators.md#the-handler"};
+                                       "The only thread sleeps until another client connects. Set "
+                                       "O_NONBLOCK on the listening socket too.",
+                                       "docs/workshop/0-system-calls.md#not-blocking"};
 inline constexpr Cause blocking_sleep{
     "a sleep holds up every client",
     "Sleeping stops the whole thread. Keep a deadline for whatever has to wait, and let the poll "
@@ -118,9 +133,29 @@ inline constexpr Cause wrong_direction{
     "docs/workshop/3-select-scheduler.md#asking-the-kernel"};
 inline constexpr Cause busy_polling{
     "the loop polls instead of sleeping",
-    "With nothing to do, the thread should sleep in select or epoll_wait. Its timeout should be "
-    "the time to the next deadline, or none if there is no deadline.",
+    "With nothing to do, the thread should sleep in select or epoll_wait. Those return at once if "
+    "the timeout is 0, or if they watch something that stays ready: room to write, or input that "
+    "is left unread.",
     "docs/workshop/3-select-scheduler.md#asking-the-kernel"};
+inline constexpr Cause unread_eventfd{"an eventfd is never read",
+                                      "It stays readable until it is read, so the poll returns at "
+                                      "once, for ever. Read it whenever it is reported.",
+                                      "docs/workshop/9-offloading.md#waking-the-loop"};
+inline constexpr Cause spins_on_input{
+    "the loop spins on input that it does not read",
+    "A socket stays readable until it is read. While a client has to wait, either read what it "
+    "sends or stop watching it for input.",
+    "docs/workshop/6-timers.md#one-tick"};
+inline constexpr Cause spins_on_signal{
+    "the loop spins after SIGTERM",
+    "Something that the poll watches stays ready. A signalfd does until it is read, and so does a "
+    "socket at the end of its input. Read it, or stop watching it.",
+    "docs/workshop/9-offloading.md#a-signal-as-an-event"};
+inline constexpr Cause killed_by_sigterm{
+    "SIGTERM kills the server",
+    "It must be handled, or blocked and read from a signalfd. Block it before any thread starts: "
+    "one thread that does not block it is enough to be killed.",
+    "docs/workshop/9-offloading.md#a-signal-as-an-event"};
 inline constexpr Cause connection_limit{
     "the server stops at about a thousand connections",
     "select cannot watch descriptors from 1024 up; epoll can. The limit on open files (ulimit -n) "

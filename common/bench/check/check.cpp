@@ -1,7 +1,11 @@
 #include <bench/check/check.hpp>
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
@@ -42,10 +46,10 @@ const std::vector<Probe>& all_probes() {
       {.name = "second-client",
        .run = second_client,
        .wall = {1, 2, &causes::one_at_a_time,
-                "A blocked read holds the only thread. Stage 2 yields."}},
+                "A blocked read holds the only thread. Stage 2 takes turns."}},
       {.name = "idle-cpu",
        .run = idle_cpu,
-       .wall = {2, 3, &causes::busy_polling, "The tasks keep trying. Stage 3 sleeps in select."}},
+       .wall = {2, 3, &causes::busy_polling, "It can only keep trying. Stage 3 sleeps in select."}},
       {.name = "slow-reader", .run = slow_reader},
       {.name = "flood", .run = flood, .needs_two_clients = true},
       {.name = "many-connections",
@@ -70,7 +74,7 @@ const std::vector<Probe>& all_probes() {
        .first_stage = 6,
        .options = delay_option,
        .wall = {6, 7, &causes::serial_delays,
-                "A task waits for one thing at a time. Stage 7 has promises."}},
+                "They wait one after another. Stage 7 overlaps them."}},
       {.name = "graceful-stop", .run = graceful_stop, .first_stage = 9, .options = stop_option},
   };
   return probes;
@@ -81,13 +85,24 @@ bool is_in(const Plan& plan, const Probe& probe) {
   return std::ranges::count(plan.only, probe.name) > 0;
 }
 
+/// The terminal's, or $COLUMNS behind a pipe; 100 at most.
+std::size_t line_width() {
+  winsize terminal{};
+  ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+  std::size_t width = terminal.ws_col;
+  if (const char* const columns = std::getenv("COLUMNS"); width == 0 && columns != nullptr) {
+    width = std::strtoul(columns, nullptr, 10);
+  }
+  return width == 0 ? 100 : std::clamp<std::size_t>(width, 50, 100);
+}
+
 /// Prints text from column 24 on, wrapped to fit a terminal.
 void print_row(std::string_view status, std::string_view label, const std::string& text) {
   constexpr std::size_t margin = 23;
   std::string line = fmt::format("{:<6}{:<17}", status, label);
   std::istringstream words(text);
   for (std::string word; words >> word;) {
-    if (line.size() > margin && line.size() + word.size() >= 100) {
+    if (line.size() > margin && line.size() + word.size() >= line_width()) {
       fmt::print("{}\n", std::exchange(line, std::string(margin, ' ')));
     }
     line += ' ' + word;
@@ -211,11 +226,9 @@ class Check {
       return Verdict::passed;
     }
     print_row("ahead", probe.name, outcome);
-    print_row(
-        "", "",
-        fmt::format("You have removed a wall that stands until stage {0}. Try: fibbench check "
-                    "--stage {0}",
-                    probe.wall.removed_in));
+    print_row("", "",
+              fmt::format("You have removed this wall already. Try the check with --stage {}.",
+                          probe.wall.removed_in));
     return Verdict::ahead;
   }
 

@@ -1,6 +1,7 @@
 #include <bench/check/client.hpp>
 
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -29,6 +30,7 @@ void compare_reply(std::string_view line, std::string_view wanted, const Cause& 
 void Client::send(std::string_view bytes) {
   backlog_ += bytes;
   if (!backlog_.empty()) backlog_.erase(0, connection_.send(backlog_, {}));
+  if (backlog_.empty() && std::exchange(finishing_, false)) connection_.half_close();
 }
 
 std::optional<std::string> Client::line_within(Clock::duration time) {

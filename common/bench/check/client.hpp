@@ -25,6 +25,8 @@ class Client {
 
   /// Sends what the kernel takes now. The rest goes out while we wait for replies.
   void send(std::string_view bytes);
+  /// Closes the sending side, as soon as the kernel has taken everything.
+  void finish_sending() { finishing_ = true; }
   /// How many bytes the kernel has yet to take.
   std::size_t backlog() const { return backlog_.size(); }
 
@@ -51,6 +53,7 @@ class Client {
   const Subject& subject_;
   Connection connection_;
   std::string backlog_;
+  bool finishing_ = false;
 };
 
 /// Blames `cause` unless the line is the one wanted.

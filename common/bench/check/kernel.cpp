@@ -142,6 +142,18 @@ bool is_runnable(pid_t process) {
   return false;
 }
 
+bool has_unread_eventfd(pid_t process) {
+  std::error_code gone;
+  for (fs::directory_iterator file(fmt::format("/proc/{}/fdinfo", process), gone);
+       file != fs::directory_iterator(); file.increment(gone)) {
+    std::ifstream info(file->path());
+    for (std::string word; info >> word;) {
+      if (word == "eventfd-count:" && info >> word && word != "0") return true;
+    }
+  }
+  return false;
+}
+
 std::size_t thread_count(pid_t process) {
   std::error_code gone;
   return std::distance(fs::directory_iterator(fmt::format("/proc/{}/task", process), gone), {});

@@ -41,6 +41,9 @@ std::optional<Call> sleeping_call(pid_t process);
 /// Whether a thread of the process or its descendants runs, or waits only for a free core.
 bool is_runnable(pid_t process);
 
+/// Whether it holds an eventfd that has been written to and not read since.
+bool has_unread_eventfd(pid_t process);
+
 std::size_t thread_count(pid_t process);
 
 /// How many TCP segments with data this socket has received.

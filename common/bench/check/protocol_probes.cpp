@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -41,15 +42,41 @@ std::string split_request(Trial& trial) {
   client.expect(reply_for(7), causes::framing);
   client.send("2\n");
   client.expect(reply_for(12), causes::framing);
+
+  trial.doing = R"(I sent "1", waited until the server had read it, and sent "5\n".)";
+  client.send("1");
+  client.wait_until_read();
+  try {
+    client.send("5\n");
+    client.expect(reply_for(15), causes::framing);
+  } catch (Finding& finding) {
+    if (finding.cause == &causes::dropped_connection)
+      finding.cause = &causes::piece_ends_connection;
+    throw;
+  } catch (const std::system_error&) {
+    throw Finding{&causes::piece_ends_connection, "The server closed the connection."};
+  }
   return "a request that comes in two pieces is put together";
 }
 
 std::string batch(Trial& trial) {
+  trial.doing = R"(I sent "5\n6\n7\n" in one write.)";
+  Client client(trial.subject);
+  client.send("5\n6\n7\n");
+  try {
+    for (const int n : {5, 6, 7}) client.expect(reply_for(n), causes::out_of_order);
+  } catch (Finding& finding) {
+    if (finding.cause == &causes::no_reply) finding.cause = &causes::skipped_request;
+    if (finding.cause == &causes::out_of_order && !client.line_within(200ms)) {
+      finding.cause = &causes::skipped_request;
+    }
+    throw;
+  }
+
   // The slowest comes first, to catch a server that replies in the order of finishing.
   std::vector<int> numbers{25};
   while (numbers.size() < 3000) numbers.push_back(static_cast<int>(numbers.size() % 13));
   trial.doing = fmt::format("I sent {} requests in one write.", numbers.size());
-  Client client(trial.subject);
   client.send(fmt::format("{}\n", fmt::join(numbers, "\n")));
   const std::string first = client.line();
   compare_reply(first, reply_for(numbers[0]),

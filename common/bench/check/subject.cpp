@@ -120,7 +120,11 @@ std::optional<std::string> Subject::unrest(int tries) const {
       return std::nullopt;
     share = std::chrono::duration<double>(last - first) / (Clock::now() - start);
   }
-  return share < 0.02 ? "keeps waking up" : fmt::format("uses {:.0f}% of a core", 100 * share);
+  if (share < 0.02) return "keeps waking up";
+  // On a busy machine, a loop that never sleeps gets only its share.
+  const bool crowded = share < 0.8 && id_ && is_runnable(*id_);
+  return fmt::format("uses {:.0f}% of a core{}", 100 * share,
+                     crowded ? ", which is all that it can get" : "");
 }
 
 std::optional<int> Subject::exit_code(Clock::duration patience) const {

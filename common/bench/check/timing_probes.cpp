@@ -66,6 +66,31 @@ Clock::time_point send_request(Client& client, int n) {
   return now;
 }
 
+void expect_rest_during_delay(const Subject& subject, Client& client, bool asks_again,
+                              const Cause& cause) {
+  for (int attempt = 1;; ++attempt) {
+    const auto sent = send_request(client, 10);
+    client.wait_until_read();
+    if (asks_again) send_request(client, 11);
+    const std::optional<std::string> activity = subject.unrest(1);
+    expect_delayed(client, 10, sent);
+    if (asks_again) expect_delayed(client, 11, sent);
+    if (!activity) return;
+    if (attempt == 2 * tries)
+      throw Finding{&cause, fmt::format("While it waits, it {}.", *activity)};
+  }
+}
+
+/// Whether the server never sleeps in the next sixth of a second, and is more than just held up.
+bool spins(const Subject& subject) {
+  const auto cpu_before = subject.cpu();
+  for (int look = 0; look < 15; ++look) {
+    std::this_thread::sleep_for(10ms);
+    if (!is_runnable(*subject.id())) return false;
+  }
+  return subject.cpu() - cpu_before > 10ms;
+}
+
 /// Asks on the side for twice the idle limit. Returns when it last did, or nothing if we were held
 /// up for so long that the server was right to close.
 std::optional<Clock::time_point> keep_busy(const Subject& subject, Client& client) {
@@ -126,16 +151,9 @@ std::string delay(Trial& trial) {
   const std::string setting = "I started the server with --delay-ms 250. ";
   trial.doing = setting + "One client asked, and I watched the server's CPU time.";
   Client client(trial.subject);
-  for (int attempt = 1;; ++attempt) {
-    const auto sent = send_request(client, 10);
-    client.wait_until_read();
-    const std::optional<std::string> activity = trial.subject.unrest(1);
-    expect_delayed(client, 10, sent);
-    if (!activity) break;
-    if (attempt == 2 * tries) {
-      throw Finding{&causes::busy_polling, fmt::format("While it waits, it {}.", *activity)};
-    }
-  }
+  expect_rest_during_delay(trial.subject, client, false, causes::busy_polling);
+  trial.doing = setting + "One client asked again while it waited, and I watched the CPU time.";
+  expect_rest_during_delay(trial.subject, client, true, causes::spins_on_input);
 
   constexpr int crowd = 8;
   trial.doing = setting + fmt::format("{} clients asked, 10 ms apart.", crowd);
@@ -187,8 +205,9 @@ std::string graceful_stop(Trial& trial) {
   Client silent(trial.subject);
   Client waiting(trial.subject);
   silent.wait_until_read();
+  Clock::time_point sent;
   for (int attempt = 1;; ++attempt) {
-    const auto sent = Clock::now();
+    sent = Clock::now();
     waiting.send("27\n10\n");
     waiting.wait_until_read();
     if (Clock::now() < sent + stop_delay / 2) break;
@@ -197,15 +216,17 @@ std::string graceful_stop(Trial& trial) {
   }
   trial.ends_server = true;
   trial.subject.signal(SIGTERM);
+  const bool spun = spins(trial.subject) && Clock::now() < sent + stop_delay;
   try {
     for (const int n : {27, 10}) waiting.expect(reply_for(n));
   } catch (...) {
     const std::optional<Finding> death = trial.subject.ending(300ms);
-    if (death && trial.subject.exit_code() > 128 && trial.subject.exit_code() != 128 + SIGTERM) {
-      throw Finding(*death);
-    }
+    const int code = trial.subject.exit_code().value_or(0);
+    if (code == 128 + SIGTERM) throw Finding{&causes::killed_by_sigterm, death->happened};
+    if (code > 128) throw Finding(*death);
     throw Finding{&causes::abrupt_stop, "A reply never came. " + (death ? death->happened : "")};
   }
+  if (spun) throw Finding{&causes::spins_on_signal, "It never slept while the requests waited."};
   expect_refusal(trial.subject);
   expect_clean_exit(trial.subject);
   return "SIGTERM finishes what has arrived, and then the server exits with 0";

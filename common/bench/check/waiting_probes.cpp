@@ -94,7 +94,9 @@ std::string idle_cpu(Trial& trial) {
   if (!activity) return "with nothing to do, the server sleeps";
   client.reset();
   if (trial.subject.unrest(2)) {
-    throw Finding{&causes::busy_polling, fmt::format("With nothing to do, it {}.", *activity)};
+    throw Finding{
+        has_unread_eventfd(*trial.subject.id()) ? &causes::unread_eventfd : &causes::busy_polling,
+        fmt::format("With nothing to do, it {}.", *activity)};
   }
   throw Finding{&causes::wrong_direction,
                 fmt::format("It {} until the client leaves, and then it rests.", *activity)};
@@ -113,11 +115,14 @@ std::string slow_reader(Trial& trial) {
   constexpr int errors_a_round = 50;
   const int rounds = static_cast<int>(8'000'000 / (errors_a_round * (error.size() + 1)));
   const auto number_of = [](int round) { return round % 13; };
-  trial.doing = "I asked for 8 MB of replies and read none until the server's buffer was full.";
+  trial.doing =
+      "I asked for 8 MB of replies, closed my sending side, and read none until the server's "
+      "buffer was full.";
   std::string requests;
   for (int round = 0; round < rounds; ++round) {
     requests += fmt::format("{}{}\n", repeated("x\n", errors_a_round), number_of(round));
   }
+  slow.finish_sending();
   slow.send(requests);
   wait_for_standstill(slow);
   if (trial.shares) {
@@ -145,6 +150,8 @@ std::string slow_reader(Trial& trial) {
       // A writer that waits for input spins while there is some, and sleeps once it has read all.
       finding.cause = spun_only_then() ? &causes::wrong_direction : &causes::short_write;
     }
+    if (finding.cause == &causes::dropped_connection)
+      finding.cause = &causes::closes_with_replies_due;
     if (finding.cause == &causes::never_woken) finding.cause = &causes::wrong_direction;
     throw;
   }

@@ -35,6 +35,9 @@ std::string silence() {
 void first_wait() {
   probe("watch", "I watched a new socket for reading, which had something to read.");
   if_thrown(add_or_modify);
+  if_stuck({"poll() does not ask epoll", "It slept in some other call.",
+            "Leave poll() with its epoll_wait, and have watch tell epoll about the socket with "
+            "epoll_ctl."});
   EpollPoller poller;
   Pair pair;
   pair.feed();

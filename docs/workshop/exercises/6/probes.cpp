@@ -26,7 +26,7 @@ void pushing() {
     expect(id != 0 && ids.insert(id).second,
            {"a timer has no id of its own", fmt::format("push returned {}.", id),
             "Ids count up from 1, since 0 stands for no timer. Increase last_id_ first."});
-    remark("push had returned, so heap_ should have had an entry for the timer.");
+    if_missing("push must add an entry to heap_ as well: the deadline and the id.");
     earliest = std::min(earliest, second);
     const auto front = (queue.next_deadline() - at(0)) / 1s;
     expect(front == earliest,
@@ -86,7 +86,9 @@ void popping() {
   step("I pushed timers for 1, 2, 3 and 4 s, cancelled the first, and popped.");
   if_thrown(
       "A cancelled timer is still in the heap, but has no callback. Return an empty one for it.");
-  remark("The earliest timer had been cancelled, so callbacks_ has no entry for it.");
+  if_missing(
+      "A cancelled timer is still in the heap, but callbacks_ has no entry for it. Return an empty "
+      "callback then.");
   const TimerId first = queue.push(at(1), [] {});
   for (const int second : {2, 3, 4}) queue.push(at(second), [] {});
   queue.cancel(first);
@@ -116,7 +118,7 @@ void running_timers() {
   const Diagnosis never{"a timer that is due does not fire", "200 ms later, the loop still had it.",
                         "While the next deadline is not after Clock::now(), pop and call."};
   probe("run-timers", "I set timers for 10, 10, 10 and 30 ms, and let each poll take 1 ms.");
-  remark("The timer queue may have been empty. It then has no next_deadline().");
+  if_missing("An empty timer queue has no next_deadline(). Test empty() first, each time round.");
   Loop loop;
   const auto start = Clock::now();
   std::vector<long> fired;
@@ -215,7 +217,7 @@ void polling() {
   expect(timeout == 0, {"the poll sleeps though work is ready", seen(timeout), ready_first});
 
   step("I watched a socket, and set no timer.");
-  remark("There was no timer, and so no next_deadline().");
+  if_missing("With no timer, there is no next_deadline(). Test for that first, and return -1.");
   const auto ends = Socket::pair();
   timeout =
       timeout_after([&](Loop& loop) { loop.watch(ends.first.number(), Direction::read, [] {}); });
@@ -235,6 +237,9 @@ void sleeping() {
   const Diagnosis spins{"sleep keeps the loop busy", "The loop never slept meanwhile.",
                         "Set one timer whose callback wakes the task, and suspend until then."};
   if_stuck(spins);
+  if_crashed(
+      "A sleeping task is owned only by the callback that can wake it. So that must capture the "
+      "shared_ptr from Task::current(), taken before the suspend, and not a raw pointer.");
   const auto start = Clock::now();
   std::vector<long> woke;
   for (const auto& delays : {std::vector{300ms}, std::vector{100ms, 100ms}}) {

@@ -115,6 +115,10 @@ void chaining() {
   probe("then", "I chained two handlers to a pending promise, and later resolved that with 21.");
   if_thrown(
       "There is no result yet when `then` is called. Do the work in a callback for on_settled.");
+  if_dangling(
+      "The callback runs after `then` has returned, when this Promise object, `handler` and `next` "
+      "may all be gone. Capture copies: [*this, handler, next]. A plain `this` copies only the "
+      "pointer.");
   int calls = 0;
   const Deferred<int> source;
   const Promise<std::string> text = chain(source, calls);
@@ -177,6 +181,9 @@ void awaiting() {
       "Take Task::current(), give the promise a callback that wakes that task, and then call "
       "Fiber::suspend(). Inside the callback, Task::current() is some other task.";
   if_stuck({"await keeps the thread", "It never let the loop run.", how});
+  if_dangling(
+      "A waiting task is owned only by the callback that can wake it. So that must capture the "
+      "shared_ptr from Task::current(), and not a raw pointer.");
   const Deferred<int> first;
   const Deferred<int> second;
   std::vector<std::string> results;
@@ -233,7 +240,9 @@ Promise<int> add(Promise<int> left, Promise<int> right) {
 
 void co_awaiting() {
   probe("co-await", "A coroutine did co_await on a resolved promise, and then on a pending one.");
-  remark("The coroutine was not inside a task, so it cannot use await or Fiber::suspend.");
+  if_crashed(
+      "A coroutine need not run inside a task, so it cannot use await, Task::current or "
+      "Fiber::suspend. Resume `paused` from a callback, which must hold a copy of it.");
   const Deferred<int> left;
   const Deferred<int> right;
   left.resolve(1);
@@ -268,9 +277,9 @@ void gathering() {
   const char* const how =
       "Go through the promises in order, co_await each, and co_return the values.";
   probe("all", "I called all() on three pending promises, and resolved them last to first.");
-  remark(
-      "all() was not called from a task, so it cannot use await. It must return a promise at "
-      "once.");
+  if_crashed(
+      "all() need not be called from a task, so it cannot use await. Use co_await, which lets it "
+      "return a pending promise.");
   if_thrown(how);
   const std::vector<Deferred<int>> parts(3);
   const auto whole = all<int>({parts[0].promise(), parts[1].promise(), parts[2].promise()});

@@ -126,10 +126,10 @@ void gathering() {
          "flush should offer all of output_ to one try_write, and make no call if it is empty."});
   }
   step("A task wrote three times and called flush, and its stream was then destroyed.");
-  remark(
+  if_dangling(
       "The loop still had a callback for the destroyed stream. cancel_flush can take back only the "
-      "one "
-      "timer whose id is in flush_timer_. So keep the id there, and set no second timer.");
+      "one timer whose id is in flush_timer_. So use `after`, and not `defer`; keep its id there; "
+      "and set no second timer.");
   rig.run([&](Stream& stream) {
     for (const char* const piece : {"f", "g", "h"}) stream.write(piece);
     stream.flush();

@@ -11,31 +11,24 @@ expect_exit() {
     "The exit code was $code. It said: $(last_words)" "End shut_down with std::_Exit(0)."
 }
 
-# connect ARGUMENT...: starts the server, with a client on descriptor 3 that has had a reply.
-connect() {
-  start_server --port 0 "$@"
+# No fixed wait suits both of these.
+for delay in 1600 200; do
+  start_server --port 0 --grace 60 --delay-ms $delay
   exec 3<>"$address"
-  echo 20 >&3
-  replies 3 6765 || fail shutdown "no reply comes" "I sent 20." "It said: $(last_words)" ""
-}
-
-connect --grace 60 --delay-ms 300
-echo 10 >&3
-kill -TERM "$server"
-did="I sent SIGTERM while a request was waiting for its delay of 300 ms."
-if ! replies 3 55; then
-  cause="SHUT_RD stops only the reading. A socket that is closed, or shut for writing, cannot take its reply."
-  if running "$server"; then
-    cause="The loop must go on meanwhile, so wait with await. $cause"
-  else
-    cause="Do not exit while there are clients: await server.finished.promise(). $cause"
+  echo 10 >&3
+  kill -TERM "$server"
+  did="I sent SIGTERM, with a grace period of a minute, while a request had $delay ms to wait."
+  if ! read -r -t 5 -u 3 reply 2>/dev/null || [[ $reply != 55 ]]; then
+    cause="The loop must go on meanwhile, so wait with await."
+    settles ended "$server" && cause="Do not exit while there are clients: await server.finished.promise(), and not a fixed time."
+    fail in-flight "a request in flight is lost" "$did" "Its reply never came." \
+      "$cause Shut a socket only for reading, with SHUT_RD, or it cannot take its reply."
   fi
-  fail in-flight "a request in flight is lost" "$did" "Its reply never came." "$cause"
-fi
+  expect_exit last-client "a silent client keeps the server from exiting" \
+    "$did The client had its reply, and stayed connected." \
+    "Call shutdown(socket, SHUT_RD) for each of server.clients, so that its handler sees the end of input. Await server.finished, and not a fixed time. Then call std::_Exit(0)."
+done
 pass in-flight "a request in flight at SIGTERM gets its reply"
-expect_exit last-client "a silent client keeps the server from exiting" \
-  "$did The client had its reply, and stayed connected. The grace period was a minute." \
-  "Call shutdown(socket, SHUT_RD) for each of server.clients, so that its handler sees the end of input. Await server.finished, and not a fixed time. Then call std::_Exit(0)."
 pass last-client "the server exits when its last client has been answered"
 
 start_server --port 0 --grace 60
@@ -53,7 +46,8 @@ expect_exit grace "the grace period has no end" \
   "I sent SIGTERM with a grace period of 0.3 s, while a request was waiting for a minute." \
   "Set a timer for \`grace\` that resolves server.finished, before you await that."
 
-connect --grace 0.3 --max-n 60
+start_server --port 0 --grace 0.3 --max-n 60
+exec 3<>"$address"
 echo 60 >&3
 kill -TERM "$server"
 expect_exit grace "a computation keeps the server from exiting" \

@@ -93,7 +93,7 @@ void posting(Mailbox& mailbox) {
             "One ring may stand for many posts, so deliver all of mail_. And hold mutex_ over both "
             "the mail "
             "and the bell, or a post can slip in between them."});
-  remark(shared);
+  if_crashed(shared);
   calls = 0;
   const auto post_many = [&] {
     for (int index = 0; index < 3000; ++index) mailbox.post(count);
@@ -110,7 +110,7 @@ std::unique_ptr<ThreadPool> working() {
       "of jobs_, unlock, and call it.";
   const auto finish = [](const auto& promise) { run_until([&] { return !promise.pending(); }); };
   probe("workers", "I started a pool of two workers, and after a while submitted a job.");
-  remark("A worker may find jobs_ empty, even after a wait: give the wait a condition.");
+  if_missing("A worker may find jobs_ empty, even after a wait: give the wait a condition.");
   if_stuck({"a job is never run", "Its promise stayed pending.", life});
   auto owner = std::make_unique<ThreadPool>(2);
   ThreadPool& pool = *owner;
@@ -176,7 +176,7 @@ void stopping(std::unique_ptr<ThreadPool> pool) {
   step("I destroyed the pool, which requests a stop and joins the workers.");
   if_stuck({"a worker does not stop", "The pool's destructor waited for ever.",
             "Pass `stop` to has_jobs_.wait, and return if that gives false."});
-  remark("The wait also returns when a stop is requested, and there is no job then.");
+  if_missing("The wait also returns when a stop is requested, and there is no job then.");
   pool.reset();
   pass("workers run jobs side by side, sleep between them, and stop");
 }

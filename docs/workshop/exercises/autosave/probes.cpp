@@ -80,16 +80,18 @@ void expect_saves(const std::vector<int>& edits, const char* title, const char* 
 void pausing() {
   probe("pause", "I made one edit, at 10 s, which should be saved at 12 s.");
   const Lines saves = saves_for({10'000});
-  expect(!saves.empty(),
-         {"no timer ever fires", printed(saves),
-          "A Handle cancels its timer when it is destroyed. Keep what loop_.after returns in a "
-          "member, and have its callback call save."});
+  expect(!saves.empty(), {"no timer ever fires", printed(saves),
+                          "Set a timer with loop_.after whose callback calls save, and keep its "
+                          "Handle in a member: a Handle cancels its timer when it is destroyed."});
   expect(saves[0] != save(10'000, 1), {"the save does not wait", printed(saves),
                                        "schedule_save should not save. Have loop_.after call save "
                                        "2 s later, and keep its Handle in pause_."});
   expect(saves[0].ends_with(" saved 1 edits"),
          {"the saves do not follow the edits", printed(saves),
           "Leave the printing to save, and have the timers call that."});
+  expect(saves[0] != save(15'000, 1), {"only the 5 s timer fires", printed(saves),
+                                       "Keep the 2 s timer's Handle in pause_. A Handle that is "
+                                       "destroyed or overwritten cancels its timer."});
   expect_saves(
       {10'000}, "the save comes at the wrong time",
       "Each edit should set pause_ to a one-shot timer of 2 s. deadline_ is for the other timer.");

@@ -8,11 +8,11 @@ start_server 0
 
 exec 3<>"$address"
 echo hello >&3
-replies 3 hello || fail echo "a line does not come back" "I sent a line." "It was not echoed." \
+replies 3 hello || fail echo "a line does not come back" 'I sent "hello".' "$came" \
   "A stream reads only while it has a data listener and is not paused. Write each piece of data back from that, once."
 echo again >&3
-replies 3 again || fail echo "only the first line comes back as it was" "I had my line back, and sent another." \
-  "What came next was not that line." \
+replies 3 again || fail echo "only the first line comes back as it was" 'I had my line back, and sent "again".' \
+  "$came" \
   "Write each piece once, and pause only if write returns WriteResult::full. No drain event follows any other write."
 pass echo "lines come back"
 

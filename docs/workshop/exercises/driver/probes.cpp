@@ -18,13 +18,16 @@ class Run {
     if_stuck({"drive does not return", "It kept the thread while its promise was pending.",
               "It cannot loop or wait. Attach a handler to script->current(), and return the "
               "promise that this gives."});
+    if_dangling(
+        "The handler runs after drive has returned. It must capture `script`, the shared_ptr, by "
+        "value.");
     // Only the driver keeps the script alive.
     outcome_ =
         drive(std::make_shared<Script>(script(catches))).on_settled([this](Outcome<int> outcome) {
           try {
             result = std::to_string(outcome.take());
           } catch (const std::exception& error) {
-            result = error.what();
+            result = std::string("the error: ") + error.what();
           }
         });
     turn();
@@ -127,7 +130,7 @@ void errors() {
   if_thrown(out);
   Run careless(2, false);
   careless.reject("no tea");
-  expect(careless.result == "no tea",
+  expect(careless.result == "the error: no tea",
          {"the script's own error does not come out", careless.seen(), out});
   pass("a promise's error is thrown from co_yield");
 }

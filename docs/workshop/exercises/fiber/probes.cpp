@@ -29,7 +29,7 @@ void pause_at_depth(int depth) { depth == 0 ? Fiber::suspend() : pause_at_depth(
 
 void running() {
   probe("resume", "I made a fiber whose function notes an a and returns, and resumed it.");
-  remark(used_once);
+  if_crashed(used_once);
   const void* stack = nullptr;
   Fiber fiber([&] {
     events += 'a';
@@ -52,7 +52,7 @@ void suspending() {
   probe("suspend",
         "A fiber noted a, b and c, and suspended between them, 20 calls deep. I noted a dot after "
         "each resume.");
-  remark(used_once);
+  if_crashed(used_once);
   if_thrown(
       "resume must set `current` to this fiber before it jumps, so that suspend can find it.");
   events.clear();
@@ -80,7 +80,7 @@ void nesting() {
   probe(
       "nest",
       "Fiber A resumed fiber B, which suspended. Then A suspended, and I resumed B and A myself.");
-  remark(restore);
+  if_crashed(restore);
   if_thrown(restore);
   events.clear();
   Fiber inner([] {
@@ -130,7 +130,7 @@ void throwing() {
 
   probe("misuse", "I resumed a fiber that had finished.");
   const char* const test_first = "Test finished() first, and throw std::logic_error.";
-  remark(test_first);
+  if_crashed(test_first);
   if_thrown(test_first);
   expect(is_refused([&] { fiber.resume(); }),
          {"a finished fiber can be resumed", "Nothing was thrown.", test_first});
@@ -138,7 +138,7 @@ void throwing() {
   const char* const no_fiber =
       "suspend must throw std::logic_error if `current` is null. So resume must restore that, "
       "before it rethrows.";
-  remark(no_fiber);
+  if_crashed(no_fiber);
   expect(is_refused(Fiber::suspend),
          {"suspend outside a fiber is not refused", "Nothing was thrown.", no_fiber});
   pass("misuse throws std::logic_error");
@@ -150,7 +150,7 @@ void destroying() {
       "Boost unwinds the stack with an exception of its own, which is no std::exception. run must "
       "let it pass, "
       "so it cannot use a bare catch (...).";
-  remark(unwinds);
+  if_crashed(unwinds);
   if_thrown(unwinds);
   const auto token = std::make_shared<int>();
   {

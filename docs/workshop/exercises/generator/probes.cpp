@@ -64,14 +64,14 @@ void yielding() {
   pass("each resume gives the next value");
 
   probe("end", "I resumed it a fourth time, so that it ran off its end.");
-  remark(
+  if_dangling(
       "If final_suspend does not pause, the coroutine frees its own frame at its end. It must be "
       "std::suspend_always.");
   const std::optional<int> last = numbers.resume();
   expect(!last, {"the end gives a value", fmt::format("I got {}.", shown(last)),
                  "Ask handle_.done() after resuming too."});
   step("I resumed it once more, after its end.");
-  remark("A coroutine that is done() must not be resumed. Test that first.");
+  if_missing("A coroutine that is done() must not be resumed. Test that first.");
   expect(!numbers.resume(), {"a finished generator gives a value", "It should give nothing.",
                              "Ask handle_.done() first."});
   pass("a finished generator gives nothing");
@@ -120,7 +120,7 @@ void destroying() {
     probe("destroy",
           fmt::format("I resumed a generator {} times, moved it, and let both go out of scope.",
                       resumes));
-    remark(
+    if_crashed(
         "A generator that has been moved from has a null handle, and only its destructor may free "
         "the frame.");
     const auto token = std::make_shared<int>();

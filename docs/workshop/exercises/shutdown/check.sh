@@ -35,7 +35,7 @@ pass offload "a client is served beside a blocking call"
 
 for milliseconds in 60001 60002 60003; do ask $milliseconds || true; done
 ! ask 1 || fail offload "the calls do not run on the pool" "I asked for five calls at once. The pool has four workers." \
-  "All five began." "A thread for each call has no bound. Use pool.submit."
+  "All five began." "Make each call with pool.submit, which runs at most four at a time."
 
 did="I sent SIGTERM while calls of a minute were running."
 kill -TERM "$server"

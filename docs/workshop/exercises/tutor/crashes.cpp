@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <exception>
@@ -26,39 +27,43 @@ namespace {
 /// What it means if the crash's own description has this text. The first match counts.
 struct Meaning {
   std::string_view text;
-  std::string_view title;
-  std::string_view cause;
+  const char* title;
+  const char* cause;
+  const char* (*better_cause)() = nullptr;  ///< What the running step may know about this kind.
 };
 
-constexpr std::string_view outlived =
-    "A reference, a pointer or a view has outlived its object. A callback that runs later must "
-    "capture by value, and an element is gone once it is erased or popped.";
-constexpr std::string_view no_object =
+constexpr const char* outlived =
+    "A reference, a pointer or a view has outlived its object. A callback that runs later must own "
+    "what it uses, and an element is gone once it is erased or popped.";
+constexpr const char* no_object =
     "Something here holds no object: it was never given one, or it has been moved from.";
-constexpr std::string_view empty_optional =
+constexpr const char* empty_optional =
     "An optional holds nothing when there was nothing to give. Test it before you use its value.";
-constexpr std::string_view past_the_end =
+constexpr const char* no_element =
+    "The code here counts on an element. Look at what should have put one in before.";
+constexpr const char* past_the_end =
     "An index, a count or an iterator is past the end. Was the container changed on the way?";
 
 constexpr Meaning meanings[] = {
-    {"heap-use-after-free", "memory is used after it was freed", outlived},
-    {"stack-use-after", "a local variable is used after its scope has ended", outlived},
-    {"double-free", "memory is freed twice", "Two owners release the same thing."},
+    {"heap-use-after-free", "memory is used after it was freed", outlived, dangling_cause},
+    {"stack-use-after", "a local variable is used after its scope has ended", outlived,
+     dangling_cause},
+    {"double-free", "memory is freed twice", "Two owners release the same thing.", dangling_cause},
     {"stack-overflow", "the stack overflowed", "A recursion has no end, or a local is too large."},
     {"buffer-overflow", "memory is used outside its object", past_the_end},
-    {"_M_is_engaged", "an empty optional is used", empty_optional},
-    {"bad optional access", "an empty optional is used", empty_optional},
+    {"_M_is_engaged", "an empty optional is used", empty_optional, missing_cause},
+    {"bad optional access", "an empty optional is used", empty_optional, missing_cause},
     {"_Node_handle", "an empty node is used",
      "extract gives an empty node if the map has no such key. Was it taken out already, or was it "
-     "never put in?"},
-    {"empty()", "an element is taken from an empty container",
-     "The code here counts on an element. Look at what should have put one in before."},
-    {"__first != __last", "an element is taken from an empty container",
-     "The code here counts on an element. Look at what should have put one in before."},
+     "never put in?",
+     missing_cause},
+    {"empty()", "an element is taken from an empty container", no_element, missing_cause},
+    {"__first != __last", "an element is taken from an empty container", no_element, missing_cause},
     {"_M_len", "a view is cut beyond its end", "More bytes are dropped from it than it has left."},
     {"size()", "an index is out of range", past_the_end},
     {"bad_function_call", "an empty callback is called",
-     "A std::function is empty if it was never set or has been moved from. Test it first."},
+     "A std::function is empty if it was never set or has been moved from. Test it first.",
+     missing_cause},
     {"two tasks wait for one socket", "the waiting area still holds a task for this socket",
      "A task that is woken must leave the waiting area: moving it out leaves the entry there, so "
      "erase or extract that. And each task must wait for its own socket."},
@@ -66,19 +71,28 @@ constexpr Meaning meanings[] = {
      "Only a task can wait. The loop's callbacks run outside any task, and must return at once."},
     {"Interrupted system call", "an interrupted wait is taken for an error",
      "A wait that fails with EINTR was only cut short by a signal. Report no sockets, and go on."},
-    {"pointer()", "a null pointer is used", no_object},
-    {"nullptr", "a null pointer is used", no_object},
-    {"null pointer", "a null pointer is used", no_object},
-    {"zero page", "a null pointer is used", no_object},
+    {"pointer()", "a null pointer is used", no_object, missing_cause},
+    {"nullptr", "a null pointer is used", no_object, missing_cause},
+    {"null pointer", "a null pointer is used", no_object, missing_cause},
+    {"zero page", "a null pointer is used", no_object, missing_cause},
 };
 
-Diagnosis diagnose(std::string_view description, Diagnosis otherwise) {
-  otherwise.happened += last_remark();
-  for (const Meaning& meaning : meanings) {
-    if (description.find(meaning.text) == std::string_view::npos) continue;
-    return {std::string(meaning.title), otherwise.happened, std::string(meaning.cause)};
+/// Improves on `known`, whose cause is the running step's, or empty.
+Diagnosis diagnose(std::string_view description, Diagnosis known) {
+  const auto meaning = std::ranges::find_if(meanings, [&](const Meaning& candidate) {
+    return description.find(candidate.text) != std::string_view::npos;
+  });
+  if (meaning == std::end(meanings)) {
+    if (known.cause.empty() && missing_cause()) known.cause = missing_cause();
+    return known;
   }
-  return otherwise;
+  known.title = meaning->title;
+  if (!meaning->better_cause) {
+    known.cause = meaning->cause;
+  } else if (known.cause.empty()) {
+    known.cause = meaning->better_cause() ? meaning->better_cause() : meaning->cause;
+  }
+  return known;
 }
 
 [[noreturn]] void fail_here(std::string_view description, std::string happened) {

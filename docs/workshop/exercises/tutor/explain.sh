@@ -27,7 +27,7 @@ export ASAN_OPTIONS=detect_stack_use_after_return=0 # It is slow with a thousand
 probes() {
   local output
   output=$(ASAN_OPTIONS=detect_stack_use_after_return=1 "$PROGRAM" --probes 2>&1) || true
-  grep '^ok    ' <<<"$output" || true
+  grep '^ok    ' <<<"$output" | while read -r _ probe text; do pass "$probe" "$text"; done || true
   [[ $output == *"end of probes" ]] ||
     diagnosis probes "the program ended in mid-check" "I called your code directly." \
       "It ended the program. The last output was: $(tail -n 1 <<<"$output")" "" "$CHAPTER"
@@ -70,14 +70,15 @@ explain() {
   local stack freed probe title did
   mapfile -t stack < <(places stack)
   mapfile -t freed < <(places freed)
-  read -r _ probe title < <(grep -m 1 '^FAIL' "$failure" || echo FAIL start)
+  read -r _ probe _ < <(grep -m 1 '^FAIL' "$failure" || echo FAIL start)
+  title=$(awk 'NR > 1 && substr($0, 1, 24) ~ /[^ ]/ { exit } { print substr($0, 25) }' "$failure")
   probe=$(field probe | grep . || echo "$probe")
   headline "$probe" "${stack[0]:+$shown_as/${stack[0]}: }$(field title | grep . || echo "$title")"
   if ((${#stack[@]} > 0)); then part "that line" "$(code_at "${stack[0]}")"; fi
   if ((${#stack[@]} > 1)); then part "called from" "$shown_as/${stack[1]}: $(code_at "${stack[1]}")"; fi
   if ((${#freed[@]} > 0)); then part "freed at" "$shown_as/${freed[0]}: $(code_at "${freed[0]}")"; fi
   if [[ -z $(field title) ]]; then
-    tail -n +2 "$failure"
+    sed -n '/^        what I did/,$p' "$failure"
     return
   fi
   did=$(field did | grep . || failure_part "what I did")

@@ -28,7 +28,8 @@ struct Step {
 bool probing = false;
 std::string running_probe;
 Step running_step;
-std::atomic<const char*> latest_remark = nullptr;
+std::atomic<const char*> cause_if_dangling = nullptr;
+std::atomic<const char*> cause_if_missing = nullptr;
 
 }  // namespace
 
@@ -75,7 +76,7 @@ void probe(std::string_view name, std::string_view what_i_do) {
 
 void step(std::string_view what_i_do) {
   running_step = {.doing = std::string(what_i_do)};
-  remark(nullptr);
+  if_crashed(nullptr);
   note_progress();
 }
 
@@ -102,11 +103,11 @@ bool throws(std::string_view what, const std::function<void()>& call) {
   return false;
 }
 
-void remark(const char* sentence) { latest_remark = sentence; }
-std::string last_remark() {
-  const char* const sentence = latest_remark;
-  return sentence ? std::string(" ") + sentence : "";
-}
+void if_dangling(const char* cause) { cause_if_dangling = cause; }
+void if_missing(const char* cause) { cause_if_missing = cause; }
+void if_crashed(const char* cause) { cause_if_dangling = cause_if_missing = cause; }
+const char* dangling_cause() { return cause_if_dangling; }
+const char* missing_cause() { return cause_if_missing; }
 
 }  // namespace tutor
 

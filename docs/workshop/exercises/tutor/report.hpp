@@ -15,11 +15,11 @@ Report report_of(const Diagnosis& diagnosis, const Stack& where);
 /// Writes it to the file that $TUTOR_REPORT names, unless there is a report already.
 void write(Report report);
 
-/// The last `remark`, with a space in front; or nothing.
-std::string last_remark();
-/// What the running step said with `if_stuck` and `if_thrown`.
+/// What the running step said with `if_stuck` and its fellows.
 const Diagnosis& stuck_diagnosis();
 const std::string& thrown_cause();
+const char* dangling_cause();
+const char* missing_cause();
 
 void watch_for_crashes();
 void watch_for_hangs();

@@ -34,6 +34,8 @@ struct Connection {
   int awkward_writes = 0;
   int reads_after_end = 0;
   int reads_since_write = 0;
+  int reads_while_full = 0;  // Since a write left bytes over.
+  bool is_full = false;
   bool read_gave_nothing = false;
   std::string offered;  // The last write, if it was cut short on purpose.
   std::string unsent;   // What was left of it.
@@ -94,11 +96,11 @@ void note_held_up(Wait call) {
 [[noreturn]] void fail_for_rest(const Connection& connection, std::string_view title,
                                 std::string_view then, std::string_view cause = "") {
   fail({std::string(title),
-        fmt::format("The kernel took {} of the {} bytes {:?}. Then {}.",
+        fmt::format("I had the kernel take only {} of the {} bytes {:?}. Then {}.",
                     connection.offered.size() - connection.unsent.size(), connection.offered.size(),
                     connection.offered.substr(0, 60), then),
-        fmt::format("{}A write returns how many bytes it took. Drop exactly those from the front, "
-                    "and repeat until none is left, however many tries that takes.",
+        fmt::format("A write returns how many bytes it took. Drop exactly those from the front, "
+                    "and repeat until none is left, however many tries that takes.{}",
                     cause)},
        connection.short_write);
 }
@@ -110,6 +112,13 @@ void check_read(Connection& connection, bool blocks) {
     fail({"the end of input is ignored", "A read gave no bytes, and the handler kept on reading.",
           "An empty read means that the client has finished. Feed it to the parser like any other, "
           "and leave the loop when parser.finished(). It is not the same as \"nothing yet\"."},
+         current_stack());
+  }
+  if (connection.reads_while_full > 16) {
+    fail({"replies pile up without bound",
+          "The client had stopped reading, and the server read request after request.",
+          "A client that never reads could fill the server's memory. Wait until a reply has been "
+          "sent before reading on."},
          current_stack());
   }
   if (!connection.unsent.empty() && (blocks || ++connection.reads_since_write > 1000)) {
@@ -143,13 +152,16 @@ ssize_t read_socket(int socket, void* buffer, std::size_t size, int flags) {
   const bool awkward = !blocks && connection->awkward_reads % 3 > 0;
   const ssize_t count = awkward ? would_block() : __real_recv(socket, buffer, size, flags);
   connection->read_gave_nothing = count < 0 && errno == EAGAIN;
+  if (count > 0 && connection->is_full) ++connection->reads_while_full;
   if (count == 0) ++connection->reads_after_end;
   if (!connection->read_gave_nothing) {
     note_other_call();
     return count;
   }
   note_held_up({Direction::read, socket});
-  remark("Just before, try_read had found nothing to read yet.");
+  if_missing(
+      "try_read had just found nothing to read, which can happen even after a wait. Test its "
+      "result, and if there is no value, try again later.");
   return would_block();
 }
 
@@ -177,6 +189,8 @@ ssize_t write_socket(int socket, std::string_view bytes, int flags) {
 
   connection->read_gave_nothing = false;
   connection->reads_since_write = 0;
+  connection->is_full = !rest.empty();
+  if (rest.empty()) connection->reads_while_full = 0;
   connection->unsent = awkward ? rest : "";
   if (!connection->unsent.empty()) {
     connection->offered = bytes;
@@ -208,7 +222,7 @@ void check_close(const Connection& connection) {
 
 void note_other_call() {
   note_progress();
-  remark(nullptr);
+  if_missing(nullptr);
   held_up.reset();
   retries = 0;
 }
@@ -218,7 +232,7 @@ void check_wait(Wait wait, const Stack& pause) {
   if (connection && !connection->unsent.empty() && wait.direction == Direction::read) {
     fail_for_rest(*connection, "a task waits to read, with a reply half sent",
                   "the task waited for its socket to be readable",
-                  "While bytes are left, wait for Direction::write. ");
+                  " While any are left, wait only for Direction::write.");
   }
   if (!held_up) return;
   if (held_up->socket != wait.socket) {

@@ -34,14 +34,17 @@ void step(std::string_view what_i_do);
 /// What to say if this step never ends, or if an exception escapes from it.
 void if_stuck(Diagnosis diagnosis);
 void if_thrown(std::string_view cause);
+/// The likely cause if it crashes on a dangling reference; on something missing, such as a null
+/// pointer or an empty container; or on either. Each must be a string literal, or null for none.
+void if_dangling(const char* cause);
+void if_missing(const char* cause);
+void if_crashed(const char* cause);
 void expect(bool holds, const Diagnosis& otherwise);
 void pass(std::string_view what_holds);
 
 /// Whether the call throws a std::exception with this text.
 bool throws(std::string_view what, const std::function<void()>& call);
 
-/// A sentence on what has just happened, for the report of a crash. It must be a string literal.
-void remark(const char* sentence);
 /// Says that the program is not in an endless loop, however much CPU time it has used.
 void note_progress();
 /// While this is true, the main thread may compute for as long as it likes.

@@ -23,14 +23,13 @@ ended() { ! running "$1"; }
 # settles CONDITION...: waits until the command succeeds. Fails once the server and this script's
 # other jobs have all slept for a second, so a busy machine makes a check slower, but not stricter.
 settles() {
-  local asleep=0 deadline=$((SECONDS + 20)) job
-  until "$@"; do
-    asleep=$((asleep + 1))
+  local last_busy=${EPOCHREALTIME/[.,]/} deadline=$((SECONDS + 30)) job now
+  while now=${EPOCHREALTIME/[.,]/} && ! "$@"; do
     for job in $(jobs -p); do
-      if grep -qs '^State:.[RD]' "/proc/$job"/task/*/status; then asleep=0; fi
+      if grep -qs '^State:.[RD]' "/proc/$job"/task/*/status; then last_busy=$now; fi
     done
-    ((asleep <= 20 && SECONDS < deadline)) || return 1
-    sleep 0.05
+    ((now - last_busy < 1000000 && SECONDS < deadline)) || return 1
+    sleep 0.03
   done
 }
 
@@ -48,10 +47,13 @@ start_server() {
   address=/dev/tcp/127.0.0.1/$(sed -n 's/^listening on .*://p' "$scratch/log")
 }
 
-# replies DESCRIPTOR LINE: whether that is the next line from the server.
+# replies DESCRIPTOR LINE: whether that is the next line from the server. Sets $came to what was.
 replies() {
   local line
-  settles read -t 0 -u "$1" && read -r -t 10 -u "$1" line 2>/dev/null && [[ $line == "$2" ]]
+  came="Nothing came."
+  settles read -t 0 -u "$1" && read -r -t 10 -u "$1" line 2>/dev/null || return 1
+  came="What came was \"${line:0:60}\"."
+  [[ $line == "$2" ]]
 }
 
 # Sets $code to the exit code of the server, which has ended.

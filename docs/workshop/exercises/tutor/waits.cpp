@@ -191,9 +191,9 @@ bool begin_poll(bool has_timeout) {
   ++polls;
   interrupted = polls < 20 && polls % 4 == 3;
   if (interrupted) {
-    remark(
-        "Just before, the poll had failed with EINTR, so it had no sockets to report. Then it "
-        "must be repeated until a task is ready.");
+    if_missing(
+        "The poll had just failed with EINTR, so it had no sockets to report. Poll again until a "
+        "task is ready.");
     errno = EINTR;
   }
   return interrupted;

@@ -97,6 +97,20 @@ TEST(Check, TakingTheOptionsIsNotEnough) {
               ContainsRegex("a silent client is never closed.*does not wait for its delay"));
 }
 
+TEST(Check, NamesASigtermThatNobodyHandles) {
+  EXPECT_THAT(check({"--only", "graceful-stop"}, python_server("delays")).text,
+              HasSubstr("SIGTERM kills the server"));
+}
+
+TEST(Check, NamesWhatALoopSpinsOn) {
+  EXPECT_THAT(check({"--only", "idle-cpu"}, python_server("unread-eventfd")).text,
+              HasSubstr("an eventfd is never read"));
+  EXPECT_THAT(check({"--only", "delay"}, python_server("spins-on-input")).text,
+              HasSubstr("spins on input that it does not read"));
+  EXPECT_THAT(check({"--only", "graceful-stop"}, python_server("spins-on-sigterm")).text,
+              HasSubstr("the loop spins after SIGTERM"));
+}
+
 TEST(Check, NoticesAServerThatReadsWithoutBound) {
   EXPECT_THAT(check({"--only", "bounded-memory"}, python_server("hoards")).text,
               HasSubstr("replies pile up without bound"));
