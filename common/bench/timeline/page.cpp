@@ -1,16 +1,14 @@
 #include <bench/timeline/page.hpp>
 
+#include <sys/stat.h>
+
+#include <filesystem>
 #include <fstream>
 #include <map>
-#include <optional>
 #include <sstream>
-#include <unordered_map>
-#include <utility>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-
-#include <fibloop/os/error.hpp>
 
 namespace bench::timeline {
 namespace {
@@ -25,75 +23,45 @@ constexpr std::string_view page_style =
     ;
 // clang-format off: each module follows those that it uses.
 constexpr std::string_view page_modules =
+#include "words.js.inc"
 #include "model.js.inc"
+#include "explain.js.inc"
 #include "lanes.js.inc"
 #include "panels.js.inc"
+#include "source.js.inc"
+#include "player.js.inc"
+#include "live.js.inc"
 #include "controls.js.inc"
     ;
 // clang-format on
 
-/// Makes a step of each entry that begins a span or marks an instant. See `Data` in model.js.
-json page_data(const Trace& trace, const std::string& title) {
-  struct Lane {
-    std::string name;
-    std::vector<std::size_t> steps;
-    std::optional<std::size_t> open_span;
-  };
-  std::map<std::int64_t, Lane> lanes;
-  std::vector<double> times;
-  std::vector<std::size_t> categories;
-  std::vector<std::size_t> texts;
-  std::vector<std::size_t> ends;
-  std::vector<std::string_view> strings;
-  std::unordered_map<std::string_view, std::size_t> string_numbers;
-
-  const auto number_of = [&](std::string_view text) {
-    const auto [place, is_new] = string_numbers.try_emplace(text, strings.size());
-    if (is_new) strings.push_back(text);
-    return place->second;
-  };
-  const auto close_span = [&](Lane& lane) {
-    if (lane.open_span) ends[*lane.open_span] = times.size();
-    lane.open_span.reset();
-  };
-
-  Lane* spinning = nullptr;  // Whatever the server does next ends a spin.
-  for (const Entry& entry : trace.entries) {
-    if (spinning != nullptr && entry.lane >= 0) close_span(*std::exchange(spinning, nullptr));
-    Lane& lane = lanes[entry.lane];
-    if (entry.phase == Entry::Phase::names_lane) {
-      lane.name = entry.text;
-      continue;
-    }
-    if (entry.phase != Entry::Phase::instant) close_span(lane);
-    if (entry.phase == Entry::Phase::ends) continue;
-    if (entry.phase == Entry::Phase::begins) lane.open_span = times.size();
-    if (entry.category == "spins") spinning = &lane;
-    lane.steps.push_back(times.size());
-    times.push_back(entry.microseconds);
-    categories.push_back(number_of(entry.category));
-    texts.push_back(number_of(entry.text));
-    ends.push_back(0);
+json file_json(const std::string& path, const Program& program) {
+  constexpr std::size_t most_lines = 20'000;
+  std::vector<std::string> lines;
+  std::ifstream file(path);
+  for (std::string line; lines.size() < most_lines && std::getline(file, line);) {
+    lines.push_back(line);
   }
-
-  json lane_list = json::array();
-  for (auto& [id, lane] : lanes) {
-    close_span(lane);
-    if (lane.steps.empty()) continue;
-    lane_list.push_back({{"name", lane.name.empty() ? fmt::format("task {}", id) : lane.name},
-                         {"steps", lane.steps}});
-  }
-  return {{"title", title}, {"notices", trace.notices}, {"lanes", lane_list}, {"strings", strings},
-          {"times", times}, {"categories", categories}, {"texts", texts},     {"ends", ends}};
+  struct stat status{};
+  ::stat(path.c_str(), &status);
+  return {{"lines", lines}, {"edited", status.st_mtime > program.built}};
 }
 
-/// JSON without a `<`, so that no text in it can end its script element.
-std::string inline_json(const json& data) {
-  std::string text;
-  for (const char byte : data.dump(-1, ' ', false, json::error_handler_t::replace)) {
-    text += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
+/// Adds the files that it points to. They go by their folder and name, so that a page that is
+/// handed on tells nothing of its author's machine.
+json place_json(const Place& place, const Program& program, json& files) {
+  json calls = json::array();
+  for (const Call& call : place.calls) {
+    const std::filesystem::path path = call.file;
+    const std::string name = path.parent_path().filename() / path.filename();
+    if (!files.contains(name)) files[name] = file_json(path, program);
+    calls.push_back({{"name", call.function}, {"file", name}, {"line", call.line}});
   }
-  return text;
+  return {{"kind", place.kind}, {"calls", calls}};
+}
+
+std::string_view name_of(View view) {
+  return view == View::tasks ? "tasks" : view == View::threads ? "threads" : "clients";
 }
 
 /// The page's modules as one, in which they need not import each other.
@@ -108,12 +76,37 @@ std::string inline_script() {
 
 }  // namespace
 
-void write_page(const Trace& trace, const std::string& title, const std::string& path) {
-  const std::string page =
-      fmt::format(page_markup, fmt::arg("style", page_style), fmt::arg("script", inline_script()),
-                  fmt::arg("data", inline_json(page_data(trace, title))));
-  std::ofstream file(path);
-  if (!(file << page << std::flush)) fibloop::os::throw_errno("cannot write " + path);
+std::string batch_json(Recording& recording, Sources& sources, std::size_t first) {
+  const std::span<const Entry> entries = recording.publish(first);
+  sources.look_up(entries, recording);
+
+  json rows = json::array();
+  json places = json::array();
+  json files = json::object();
+  std::map<std::string_view, std::size_t> place_numbers;
+  for (const Entry& entry : entries) {
+    const auto [number, is_new] = place_numbers.try_emplace(entry.calls, places.size());
+    if (is_new)
+      places.push_back(place_json(sources.place_of(entry.calls), recording.program, files));
+    rows.push_back({std::string(1, static_cast<char>(entry.phase)), entry.lane, entry.microseconds,
+                    entry.category, entry.text, entry.client, number->second});
+  }
+  json batch{{"title", recording.title},
+             {"view", name_of(recording.view)},
+             {"notices", recording.notices},
+             {"places", std::move(places)},
+             {"files", std::move(files)}};
+  batch["entries"] = std::move(rows);
+  return batch.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::string page_showing(std::string_view batch) {
+  std::string data;  // Without a `<`, no text in it can end its script element.
+  for (const char byte : batch) {
+    data += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
+  }
+  return fmt::format(fmt::runtime(page_markup), fmt::arg("style", page_style),
+                     fmt::arg("script", inline_script()), fmt::arg("data", data));
 }
 
 }  // namespace bench::timeline

@@ -1,13 +1,17 @@
-// Turns a trace into one HTML file that needs no network. The files in page/ are its source.
+// Turns a recording into one HTML file that needs no network. The files in page/ are its source.
 #pragma once
 
 #include <string>
 
-#include <bench/timeline/trace_reader.hpp>
+#include <bench/timeline/recording.hpp>
+#include <bench/timeline/sources.hpp>
 
 namespace bench::timeline {
 
-/// Creates or replaces the file at `path`. Throws std::system_error if it cannot be written.
-void write_page(const Trace& trace, const std::string& title, const std::string& path);
+/// The entries from `first` on, with the source that they point to: a `Batch` of model.js, as JSON.
+std::string batch_json(Recording& recording, Sources& sources, std::size_t first = 0);
+
+/// The page that shows a batch. Given "null" it is the live page, which asks its server for them.
+std::string page_showing(std::string_view batch);
 
 }  // namespace bench::timeline

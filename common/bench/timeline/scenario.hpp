@@ -1,16 +1,12 @@
 // The scenario of `make timeline-N`: three clients, whose few requests show each stage's wall.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include <bench/timeline/trace_reader.hpp>
+#include <bench/timeline/recorder.hpp>
 
 namespace bench::timeline {
 
-/// Starts the server with `--port 0 --trace FILE` added, plays the scenario, and returns the trace
-/// with a lane for each client. A server that hangs or crashes gives what it traced, and a notice.
-/// Throws std::runtime_error only if it traced nothing.
-Trace record_scenario(std::vector<std::string> command);
+/// A server that hangs or crashes gives what was recorded until then, and a notice.
+/// Throws std::runtime_error only if it does not start.
+Recording record_scenario(const Target& target);
 
 }  // namespace bench::timeline

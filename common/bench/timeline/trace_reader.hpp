@@ -1,30 +1,19 @@
-// Reads the files that fibloop::trace::TraceFile writes.
+// Reads what fibloop::trace::TraceFile writes: a finished file, or one that is still growing.
 #pragma once
 
-#include <cstdint>
 #include <string>
-#include <vector>
+#include <string_view>
+
+#include <bench/timeline/recording.hpp>
 
 namespace bench::timeline {
 
-/// One element of the file's "traceEvents".
-struct Entry {
-  enum class Phase : char { names_lane = 'M', begins = 'B', ends = 'E', instant = 'i' };
+/// Reads a file or a pipe. Throws std::runtime_error, naming the cause, for all but a whole trace
+/// of a known version.
+Recording read_trace(const std::string& path);
 
-  Phase phase;
-  std::int64_t lane;  ///< The scheduler's is 0. A recorded scenario's clients have negative ones.
-  double microseconds;
-  std::string category;
-  std::string text;
-};
-
-struct Trace {
-  std::vector<Entry> entries;        ///< In the order in which they happened.
-  std::vector<std::string> notices;  ///< What a reader should know first, such as a crash.
-};
-
-/// Throws std::runtime_error, naming the cause, for all but a whole trace of a known version.
-/// The file marks a `spins` event at its end; here it begins a span, at the entry before it.
-Trace read_trace(const std::string& path);
+/// Adds the entries of a growing trace, given the text that follows those added so far. Returns how
+/// many bytes of it are done with.
+std::size_t follow_trace(std::string_view text, Recording& recording);
 
 }  // namespace bench::timeline

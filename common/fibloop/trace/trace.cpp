@@ -128,9 +128,9 @@ std::string describe(const Event& event) {
   return fmt::format("{} {} {}", event.noun, event.task, predicate(event));
 }
 
-void detail::deliver(Kind kind, TaskId task, fmt::string_view format, fmt::format_args args) {
+void detail::deliver(Kind kind, TaskId task, std::string detail) {
   const bool leaves = kind == Kind::yields || kind == Kind::waits || kind == Kind::ends;
-  Event event{kind, task, fmt::vformat(format, args)};
+  Event event{kind, task, std::move(detail)};
   if (const auto noun = listening.nouns.find(task); noun != listening.nouns.end())
     event.noun = noun->second;
   event.calls = calls_of(kind, task);

@@ -60,14 +60,22 @@ void set_hook(Hook hook);
 std::string describe(const Event& event);
 
 namespace detail {
-[[gnu::cold]] void deliver(Kind kind, TaskId task, fmt::string_view format, fmt::format_args args);
+[[gnu::cold]] void deliver(Kind kind, TaskId task, std::string detail);
 TaskId running_task();
+
+// Out of line, so that a caller holds no more than the test of the flag and one call.
+template <typename... Args>
+[[gnu::cold, gnu::noinline]] void format_and_deliver(Kind kind, TaskId task,
+                                                     fmt::format_string<Args...> format,
+                                                     Args... args) {
+  deliver(kind, task, fmt::format(format, std::move(args)...));
+}
 }  // namespace detail
 
 /// Reports an event. Its detail is formatted only if somebody listens.
 template <typename... Args>
 void emit(Kind kind, TaskId task, fmt::format_string<Args...> format, Args... args) {
-  if (enabled()) detail::deliver(kind, task, format, fmt::make_format_args(args...));
+  if (enabled()) detail::format_and_deliver<Args...>(kind, task, format, std::move(args)...);
 }
 
 inline void spawned(TaskId task, std::string_view name = "") {

@@ -1,4 +1,4 @@
-// Starts headless Chromium for a test.
+// Starts headless Chromium for a test, and looks for faults of layout in it.
 import { existsSync } from "node:fs";
 import path from "node:path";
 
@@ -19,4 +19,26 @@ export async function launchBrowser() {
   }
   const { chromium } = await import("playwright-core");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/** A phone, a laptop and a projector. */
+export const windows = [
+  { width: 390, height: 720 },
+  { width: 1280, height: 720 },
+  { width: 1920, height: 1080 },
+];
+
+/**
+ * Runs in the page. Returns the text of each box whose content reaches beyond it, to be cut off or
+ * printed over its neighbour.
+ * @param {string} [scrolling] Selects the boxes that are meant to scroll.
+ */
+export function findClippedText(scrolling = ":not(*)") {
+  const skipped = `:is(${scrolling}), :is(${scrolling}) *, svg *, select, select *, input, head *`;
+  return [...document.querySelectorAll(`*:not(${skipped})`)]
+    .filter((box) => {
+      const isTooHigh = box !== document.documentElement && box.scrollHeight > box.clientHeight + 2;
+      return box.clientWidth > 0 && (box.scrollWidth > box.clientWidth + 1 || isTooHigh);
+    })
+    .map((box) => `${box.tagName}#${box.id}: ${box.textContent?.trim().slice(0, 60)}`);
 }

@@ -11,5 +11,5 @@ export default [
   { ignores: nodeFiles, languageOptions: { globals: globals.browser } },
   { files: nodeFiles, languageOptions: { globals: globals.node } },
   // A test hands functions to the browser to run.
-  { files: ["tests/**"], languageOptions: { globals: globals.browser } },
+  { files: ["tests/**", "**/browser.mjs"], languageOptions: { globals: globals.browser } },
 ];

@@ -1,80 +1,9 @@
 // Starts the page, and ties the mouse and the keyboard to the current step and the view.
-import { Lanes } from "./lanes.js";
-import { Trace, clamp } from "./model.js";
-import { describeStep, element, showHeading, showStep } from "./panels.js";
-
-class Player {
-  /** @param {Trace} trace */
-  constructor(trace) {
-    this.trace = trace;
-    this.slider = /** @type {HTMLInputElement} */ (element("slider"));
-    this.slider.max = String(trace.length - 1);
-    const canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
-    this.lanes = new Lanes(trace, element("lanes"), canvas);
-    this.step = 0;
-    /** The animation frame that is due while it plays; otherwise 0. */
-    this.frame = 0;
-  }
-
-  draw() {
-    this.lanes.draw(this.step);
-  }
-
-  /** @param {number} step */
-  show(step) {
-    this.step = clamp(step, 0, this.trace.length - 1);
-    this.slider.value = String(this.step);
-    showStep(this.trace, this.step);
-    this.lanes.reveal(this.step);
-    this.draw();
-  }
-
-  /** @param {number} step */
-  goTo(step) {
-    this.pause();
-    this.show(step);
-  }
-
-  pause() {
-    cancelAnimationFrame(this.frame);
-    this.frame = 0;
-    element("play").textContent = "Play";
-  }
-
-  play() {
-    const last = this.trace.length - 1;
-    if (this.step === last) this.show(0);
-    const speed = /** @type {HTMLSelectElement} */ (element("speed"));
-    let before = performance.now();
-    let due = 1;
-    const advance = () => {
-      const now = performance.now();
-      due += (Math.min(now - before, 250) / 1000) * Number(speed.value); // A hidden tab stands still.
-      before = now;
-      if (due >= 1) this.show(this.step + Math.floor(due));
-      due %= 1;
-      if (this.step === last) this.pause();
-      else this.frame = requestAnimationFrame(advance);
-    };
-    element("play").textContent = "Pause";
-    advance();
-  }
-
-  /** @param {import("./lanes.js").Axis} axis */
-  setAxis(axis) {
-    this.lanes.setAxis(axis);
-    element("by-step").ariaPressed = String(axis === "step");
-    element("by-time").ariaPressed = String(axis === "time");
-    this.show(this.step);
-  }
-
-  /** @param {number} factor */
-  zoom(factor) {
-    this.lanes.reveal(this.step);
-    this.lanes.zoom(factor, this.lanes.places[this.step]);
-    this.draw();
-  }
-}
+import { followServer } from "./live.js";
+import { Trace } from "./model.js";
+import { describeStep } from "./panels.js";
+import { Player } from "./player.js";
+import { element } from "./words.js";
 
 /** @param {Player} player */
 function bindButtonsAndKeys(player) {
@@ -85,10 +14,13 @@ function bindButtonsAndKeys(player) {
   const actions = [
     ["first", ["Home"], () => player.goTo(0)],
     ["back", ["ArrowLeft"], (event) => player.goTo(player.step - stride(event))],
-    ["play", [" "], () => (player.frame ? player.pause() : player.play())],
+    ["play", [" "], () => (player.timer ? player.pause() : player.play())],
     ["next", ["ArrowRight"], (event) => player.goTo(player.step + stride(event))],
     ["skip", ["s", "S"], () => player.goTo(player.trace.nextInstant(player.step))],
-    ["last", ["End"], () => player.goTo(Infinity)],
+    ["last", ["End"], () => {
+      player.goTo(Infinity);
+      if (player.isLive) player.play();
+    }],
     ["by-step", [], () => player.setAxis("step")],
     ["by-time", [], () => player.setAxis("time")],
     ["", ["t", "T"], () => player.setAxis(player.lanes.axis === "step" ? "time" : "step")],
@@ -98,11 +30,12 @@ function bindButtonsAndKeys(player) {
   ];
 
   for (const [id, , action] of actions.filter(([id]) => id)) {
-    element(id).addEventListener("click", (event) => {
-      action(event);
-      if (event.detail > 0) element(id).blur(); // Or Space would press it again, and not play.
-    });
+    element(id).addEventListener("click", action);
   }
+  document.addEventListener("click", ({ target, detail }) => {
+    // Or Space would press it again, and not play.
+    if (detail > 0 && target instanceof HTMLButtonElement) target.blur();
+  });
   document.addEventListener("keydown", (event) => {
     const action = actions.find(([, keys]) => keys.includes(event.key))?.[2];
     const pressesButton = event.key === " " && event.target instanceof HTMLButtonElement;
@@ -130,6 +63,7 @@ function bindLanes(player) {
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
+    if (player.trace.length === 0) return;
     canvas.title = describeStep(player.trace, lanes.stepAt(event.offsetX, event.offsetY));
     if (!drag || (!drag.moved && Math.abs(event.offsetX - drag.x) < 4)) return;
     lanes.pan(drag.x - event.offsetX);
@@ -148,20 +82,29 @@ function bindLanes(player) {
     player.draw();
   });
   scroller.addEventListener("scroll", () => player.draw());
-  new ResizeObserver(() => player.draw()).observe(scroller);
+  const refit = () => {
+    lanes.measure();
+    player.redraw();
+  };
+  new ResizeObserver(refit).observe(scroller);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refit);
 }
 
 function start() {
-  const trace = new Trace(JSON.parse(element("data").textContent ?? ""));
-  showHeading(trace);
-  if (trace.length === 0) {
-    element("sentence").textContent = "The trace has no events.";
-    return;
-  }
-  const player = new Player(trace);
+  /** @type {import("./model.js").Batch | null} */
+  const batch = JSON.parse(element("data").textContent ?? "");
+  const player = new Player(new Trace(), batch === null);
   bindButtonsAndKeys(player);
   bindLanes(player);
-  player.setAxis("step");
+  addEventListener("resize", () => {
+    element("now").style.minHeight = "";
+    player.update(player.trace);
+  });
+  if (batch === null) return void followServer(player);
+
+  player.trace.append(batch);
+  player.update(player.trace);
+  player.resume(`${player.trace.length} ${player.trace.times.at(-1)}`);
 }
 
 start();

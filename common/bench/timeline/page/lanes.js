@@ -1,13 +1,14 @@
 // Draws the lanes, and keeps the view: which axis, and which part of it. Only the rows and pixels
 // in sight are painted, so the size of a trace matters little.
-import { clamp, countUpTo, formatCount, formatDuration, styles } from "./model.js";
+import { activity, predicate, styleOf, styles } from "./explain.js";
+import { clamp, countUpTo, formatCount, formatDuration } from "./words.js";
 
 /** @typedef {"step" | "time"} Axis */
+/** @typedef {import("./model.js").Lane} Lane */
 
-const rulerHeight = 26;
-const font = "13px system-ui, sans-serif";
+const rulerHeight = 24;
 const rightMargin = 14;
-const mostStepsAtFirst = 130;
+const pixelsPerStepAtFirst = 9;
 const paintOrder = [...styles.keys()];
 
 export class Lanes {
@@ -15,35 +16,77 @@ export class Lanes {
    * @param {import("./model.js").Trace} trace
    * @param {HTMLElement} scroller
    * @param {HTMLCanvasElement} canvas
+   * @param {boolean} isLive Whether to leave room for steps to come.
    */
-  constructor(trace, scroller, canvas) {
+  constructor(trace, scroller, canvas, isLive) {
     this.trace = trace;
     this.scroller = scroller;
     this.canvas = canvas;
+    this.isLive = isLive;
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    this.rowHeight = trace.lanes.length > 12 ? 24 : 34;
-    this.pen.font = font;
-    const longest = trace.lanes.reduce((most, { name }) => (name.length > most.length ? name : most), "");
-    this.namesWidth = clamp(this.pen.measureText(longest).width + 24, 130, 260);
-    const content = /** @type {HTMLElement} */ (canvas.parentElement);
-    content.style.height = `${rulerHeight + trace.lanes.length * this.rowHeight}px`;
-
-    // Where each step lies on each axis, with one more element for the end. A trace does not say
-    // when its open spans ended, so they get a short tail.
-    const { times } = trace.data;
-    this.axes = {
-      step: Float64Array.from({ length: trace.length + 1 }, (_, step) => step),
-      time: Float64Array.from([...times, times[trace.length - 1] * 1.03 + 1]),
-    };
+    this.font = "";
+    /** @type {Record<string, string>} */
+    this.colours = {};
     /** @type {Axis} */
     this.axis = "step";
     this.start = 0;
-    this.extent = Math.min(trace.length, mostStepsAtFirst);
-    this.width = scroller.clientWidth;
+    /** How much of the axis to show, if there is that much. */
+    this.wanted = Infinity;
+    this.width = this.namesWidth = this.rowHeight = 0;
   }
 
-  get places() {
-    return this.axes[this.axis];
+  /** Takes up the theme, and fits the rows to the lanes that there are and the room that there is. */
+  measure() {
+    const { scroller, trace } = this;
+    const theme = getComputedStyle(this.canvas);
+    const letter = parseFloat(theme.fontSize);
+    this.font = `${theme.fontSize} ${theme.fontFamily}`;
+    for (const name of ["paper", "ink", "faint", "rule", "mark", "future"]) {
+      this.colours[name] = theme.getPropertyValue(`--${name}`);
+    }
+    const share = Math.floor((scroller.clientHeight - rulerHeight) / Math.max(1, trace.lanes.length));
+    this.rowHeight = Math.round(clamp(share, 1.7 * letter, 2.6 * letter));
+    const content = /** @type {HTMLElement} */ (this.canvas.parentElement);
+    content.style.height = `${rulerHeight + trace.lanes.length * this.rowHeight}px`;
+    this.width = scroller.clientWidth;
+    this.pen.font = this.font;
+    const widest = trace.lanes.reduce((most, { label }) => Math.max(most, this.pen.measureText(label).width), 0);
+    this.namesWidth = clamp(widest + 20, 8 * letter, 0.6 * this.width);
+    this.setView(this.start, this.wanted);
+  }
+
+  /**
+   * Where a step lies on the axis. A trace does not say when its open spans ended, so they get a
+   * short tail.
+   * @param {number} step
+   */
+  place(step) {
+    const { length, times } = this.trace;
+    if (this.axis === "step") return Math.min(step, length);
+    return step < length ? times[step] : (times[length - 1] ?? 0) + this.recorded * 0.03 + 1;
+  }
+
+  /** How many microseconds lie between the first step and the last. */
+  get recorded() {
+    return (this.trace.times.at(-1) ?? 0) - (this.trace.times[0] ?? 0);
+  }
+
+  /**
+   * The last step that is not beyond a place on the axis.
+   * @param {number} place
+   */
+  stepBefore(place) {
+    return this.axis === "step" ? Math.floor(place) : countUpTo(this.trace.times, place) - 1;
+  }
+
+  get whole() {
+    const roomToGrow = this.isLive && this.axis === "step" ? 30 : 0;
+    return this.place(Infinity) - this.place(0) + roomToGrow;
+  }
+
+  get extent() {
+    const growsIntoView = this.isLive && this.axis === "step" && this.wanted < Infinity;
+    return Math.max(8, growsIntoView ? this.wanted : Math.min(this.wanted, this.whole));
   }
 
   get pixelsPerUnit() {
@@ -62,19 +105,28 @@ export class Lanes {
 
   /** @type {(start: number, extent: number) => void} */
   setView(start, extent) {
-    const whole = this.places[this.trace.length];
-    this.extent = Math.min(whole, Math.max(extent, 8));
-    this.start = clamp(start, 0, whole - this.extent);
-  }
-
-  fit() {
-    this.setView(0, Infinity);
+    this.wanted = extent;
+    this.start = clamp(start, this.place(0), this.place(0) + this.whole - this.extent);
   }
 
   /** @param {Axis} axis */
   setAxis(axis) {
     this.axis = axis;
-    this.setView(0, axis === "step" ? mostStepsAtFirst : Infinity);
+    const perStep = pixelsPerStepAtFirst * (this.isLive ? 1.6 : 1);
+    this.setView(0, axis === "step" ? (this.width - this.namesWidth) / perStep : Infinity);
+  }
+
+  /** @param {number} place */
+  isInSight(place) {
+    return place >= this.start && place < this.start + this.extent;
+  }
+
+  /**
+   * What to zoom in on: the step, or else the middle of what the reader has panned to.
+   * @param {number} step
+   */
+  focus(step) {
+    return this.isInSight(this.place(step)) ? this.place(step) : this.start + this.extent / 2;
   }
 
   /**
@@ -83,13 +135,14 @@ export class Lanes {
    */
   zoom(factor, place) {
     const fraction = (place - this.start) / this.extent;
-    this.setView(this.start, this.extent / factor);
-    this.setView(place - fraction * this.extent, this.extent);
+    const extent = this.extent / factor;
+    this.wanted = factor < 1 && extent >= this.whole ? Infinity : extent;
+    this.setView(place - fraction * this.extent, this.wanted);
   }
 
   /** @param {number} pixels */
   pan(pixels) {
-    this.setView(this.start + pixels / this.pixelsPerUnit, this.extent);
+    this.setView(this.start + pixels / this.pixelsPerUnit, this.wanted);
   }
 
   /**
@@ -97,11 +150,9 @@ export class Lanes {
    * @param {number} step
    */
   reveal(step) {
-    const place = this.places[step];
-    if (place < this.start || place >= this.start + this.extent) {
-      this.setView(place - this.extent / 3, this.extent);
-    }
-    const top = this.trace.rows[step] * this.rowHeight;
+    const place = this.place(step);
+    if (!this.isInSight(place)) this.setView(place - this.extent / 3, this.wanted);
+    const top = this.trace.steps[step].lane.row * this.rowHeight;
     const least = top + this.rowHeight + rulerHeight - this.scroller.clientHeight;
     this.scroller.scrollTop = clamp(this.scroller.scrollTop, least, top);
   }
@@ -112,83 +163,91 @@ export class Lanes {
    */
   stepAt(x, y) {
     const slack = this.axis === "time" ? 3 : 0; // A brief span is drawn wider than it is.
-    const step = countUpTo(this.places, this.placeOf(Math.max(x, this.namesWidth) + slack)) - 1;
+    const step = this.stepBefore(this.placeOf(Math.max(x, this.namesWidth) + slack));
     const row = Math.floor((y - rulerHeight + this.scroller.scrollTop) / this.rowHeight);
-    const onLane = y >= rulerHeight && row < this.trace.lanes.length;
-    const latest = onLane ? this.trace.latestStep(row, step) : undefined;
-    return clamp(latest ?? step, 0, this.trace.length - 1);
+    const lane = y >= rulerHeight ? this.trace.lanes[row] : undefined;
+    return clamp(lane?.latest(step) ?? step, 0, this.trace.length - 1);
   }
 
   /** @param {number} current The step to mark. */
   draw(current) {
     const { canvas, pen, scroller, rowHeight, trace } = this;
     const height = scroller.clientHeight;
-    this.width = scroller.clientWidth;
-    canvas.width = this.width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
+    const [across, down] = [this.width, height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
     canvas.style.width = `${this.width}px`;
     canvas.style.height = `${height}px`;
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = font;
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, this.width, height);
+    pen.lineWidth = 1;
+    pen.font = this.font;
     pen.textBaseline = "middle";
 
+    // What is yet to come lies on a shaded ground, where its labels are as clear as any.
+    const cursor = this.xOf(this.place(this.axis === "step" ? current + 1 : current));
+    this.box(this.colours.future, Math.max(cursor, this.namesWidth), 0, this.width, height);
     for (let row = Math.floor(scroller.scrollTop / rowHeight); row < trace.lanes.length; ++row) {
       const top = rulerHeight + row * rowHeight - scroller.scrollTop;
       if (top > height) break;
-      this.drawLane(row, top, row === trace.rows[current]);
+      this.drawLane(trace.lanes[row], top, trace.lanes[row] === trace.steps[current].lane);
     }
-    this.drawCursor(current, height);
+    if (cursor >= this.namesWidth) this.drawCursor(current, cursor, height);
     this.drawRuler();
   }
 
-  /** @type {(row: number, top: number, isCurrent: boolean) => void} */
-  drawLane(row, top, isCurrent) {
-    const lane = this.trace.lanes[row];
-    const background = isCurrent ? "#eef0f5" : "white";
-    this.box(background, 0, top, this.width, this.rowHeight);
-    this.drawSpans(lane.spans, top + 4, this.rowHeight - 8);
-    this.drawSteps(row, top + this.rowHeight / 2);
-    this.box(background, 0, top, this.namesWidth - 4, this.rowHeight);
-    this.label("#1c2330", lane.name, 10, top + this.rowHeight / 2, this.namesWidth - 16);
+  /** @type {(lane: Lane, top: number, isCurrent: boolean) => void} */
+  drawLane(lane, top, isCurrent) {
+    const middle = top + this.rowHeight / 2;
+    this.drawSpans(this.fromLeftEdge(lane.spans), top + 3, this.rowHeight - 6);
+    this.drawSteps(lane, middle);
+    this.box(this.colours[isCurrent ? "mark" : "paper"], 0, top, this.namesWidth - 4, this.rowHeight);
+    this.label(this.colours.ink, lane.label, 8, middle, this.namesWidth - 14);
+  }
+
+  /**
+   * Those of a lane's steps that are in sight, and the one before.
+   * @param {number[]} steps
+   */
+  fromLeftEdge(steps) {
+    const countTo = (/** @type {number} */ place) => countUpTo(steps, this.stepBefore(place));
+    return steps.slice(Math.max(0, countTo(this.start - 1) - 1), countTo(this.placeOf(this.width)));
   }
 
   /** @type {(spans: number[], top: number, height: number) => void} */
   drawSpans(spans, top, height) {
-    const { trace, places } = this;
-    /** @type {Map<string, {left: number, right: number, span: number}[]>} */
+    /** @type {Map<string, {left: number, right: number}[]>} */
     const layers = new Map();
     for (const span of spans) {
-      const left = Math.max(0, this.xOf(places[span]));
-      const right = Math.min(this.width, this.xOf(places[trace.data.ends[span]]));
-      if (left > this.width) break;
+      const { category, end } = this.trace.steps[span];
+      const left = Math.max(0, this.xOf(this.place(span)));
+      const right = Math.min(this.width, this.xOf(this.place(end)));
       if (right < this.namesWidth) continue;
-      const layer = layers.get(trace.category(span)) ?? [];
-      if (layer.length === 0) layers.set(trace.category(span), layer);
+      const layer = layers.get(category) ?? [];
+      if (layer.length === 0) layers.set(category, layer);
       // Many spans may share a pixel, and one of each category is enough.
-      if (right - (layer.at(-1)?.right ?? 0) >= 1) layer.push({ left, right, span });
+      if (right - (layer.at(-1)?.right ?? 0) >= 1) layer.push({ left, right });
     }
     const ordered = [...layers].sort(([a], [b]) => paintOrder.indexOf(a) - paintOrder.indexOf(b));
-    for (const { left, right, span } of ordered.flatMap(([, layer]) => layer)) {
-      this.box(trace.style(span).fill, left, top, Math.max(2, right - left - 1), height);
+    for (const [category, layer] of ordered) {
+      for (const { left, right } of layer) {
+        this.box(styleOf(category).fill, left, top, Math.max(2, right - left - 1), height);
+      }
     }
   }
 
   /**
    * Marks the instants, and writes what happens where there is room.
-   * @type {(row: number, middle: number) => void}
+   * @type {(lane: Lane, middle: number) => void}
    */
-  drawSteps(row, middle) {
-    const { trace, places, pen } = this;
-    const { steps } = trace.lanes[row];
+  drawSteps(lane, middle) {
+    const { trace, pen } = this;
     const indent = this.axis === "step" ? Math.min(8, this.pixelsPerUnit / 2) : 0;
     let lastMark = -Infinity;
-    for (const [index, step] of steps.entries()) {
-      const left = this.xOf(places[step]);
-      if (left > this.width) break;
-      let right = Math.min(this.width, this.xOf(places[steps[index + 1] ?? trace.length]));
-      if (right < this.namesWidth) continue;
-
-      const isInstant = trace.data.ends[step] === 0;
+    for (const number of this.fromLeftEdge(lane.steps)) {
+      const step = trace.steps[number];
+      const left = this.xOf(this.place(number));
+      const isInstant = step.end === 0;
+      if (isInstant && left < this.namesWidth) continue; // It is over, and its label goes with it.
       if (isInstant && left - lastMark >= 5) {
         lastMark = left;
         pen.beginPath();
@@ -198,19 +257,23 @@ export class Lanes {
         pen.fill();
         pen.stroke();
       }
+
       const x = Math.max(left + (isInstant ? indent + 2 : 0), this.namesWidth) + 5;
+      const next = lane.next(number);
+      let right = next === undefined ? this.width : Math.min(this.width, this.xOf(this.place(next)));
       if (right - x < 28) continue;
-      const span = trace.spanAt(row, step);
-      if (span !== undefined) right = Math.min(right, this.xOf(places[trace.data.ends[span]]));
-      const ink = span === undefined ? "#535e70" : trace.style(span).ink;
-      const text = trace.category(step) === "ready" ? "ready" : trace.predicate(step);
-      this.label(ink, text, x, middle, right - x - 3);
+      const span = trace.steps[trace.spanAt(lane, number) ?? -1];
+      if (span) right = Math.min(right, this.xOf(this.place(span.end)));
+      const ink = span ? styleOf(span.category).ink : this.colours.ink;
+      const words = step.category === "ready" ? "ready" : predicate(activity(trace, step));
+      this.label(ink, words, x, middle, right - x - 3);
     }
   }
 
   drawRuler() {
-    this.box("white", 0, 0, this.width, rulerHeight);
-    this.box("#d9dde5", 0, rulerHeight - 1, this.width, 1);
+    const faint = this.colours.faint;
+    this.box(this.colours.paper, 0, 0, this.width, rulerHeight);
+    this.box(this.colours.rule, 0, rulerHeight - 1, this.width, 1);
     const byStep = this.axis === "step";
     const least = Math.max(1, 100 / this.pixelsPerUnit);
     const power = 10 ** Math.floor(Math.log10(least));
@@ -219,28 +282,22 @@ export class Lanes {
     const first = Math.ceil((this.start + shift) / gap) * gap;
     for (let tick = first; tick <= this.start + this.extent; tick += gap) {
       const x = this.xOf(tick - shift);
-      const text = byStep ? formatCount(tick) : `${tick / 1000} ms`;
-      this.box("#9aa3b2", x, 6, 1, rulerHeight - 6);
-      this.label("#535e70", text, x + 4, rulerHeight / 2, this.width - x - 4);
+      const time = gap >= 1e6 ? `${tick / 1e6} s` : `${tick / 1000} ms`;
+      this.box(faint, x, 6, 1, rulerHeight - 6);
+      this.label(faint, byStep ? formatCount(tick) : time, x + 4, rulerHeight / 2, this.width - x - 4);
     }
-    const heading = byStep ? "step" : `${formatDuration(this.extent)} in view`;
-    this.label("#535e70", heading, 10, rulerHeight / 2, this.namesWidth - 16);
+    const heading = byStep ? "step" : `${formatDuration(this.extent)} wide`;
+    this.label(faint, heading, 8, rulerHeight / 2, this.namesWidth - 10);
   }
 
-  /**
-   * Fades what is yet to come, and frames the step.
-   * @type {(step: number, height: number) => void}
-   */
-  drawCursor(step, height) {
-    const x = this.xOf(this.places[this.axis === "step" ? step + 1 : step]);
-    this.box("#ffffff55", Math.max(x, this.namesWidth), rulerHeight, this.width, height);
-    if (x < this.namesWidth) return;
-    this.box("#1c2330", x - 0.5, 0, 1, height);
-    const left = Math.max(this.namesWidth, this.xOf(this.places[step]));
-    const top = rulerHeight + this.trace.rows[step] * this.rowHeight - this.scroller.scrollTop;
+  /** @type {(step: number, x: number, height: number) => void} */
+  drawCursor(step, x, height) {
+    this.box(this.colours.ink, x - 0.5, 0, 1, height);
+    const left = Math.max(this.namesWidth, this.xOf(this.place(step)));
+    const top = rulerHeight + this.trace.steps[step].lane.row * this.rowHeight - this.scroller.scrollTop;
     this.pen.lineWidth = 2;
-    this.pen.strokeStyle = "#1c2330";
-    this.pen.strokeRect(left - 1, top + 2, x - left + 1, this.rowHeight - 4);
+    this.pen.strokeStyle = this.colours.ink;
+    this.pen.strokeRect(left - 1, top + 1, x - left + 1, this.rowHeight - 2);
   }
 
   /** @type {(colour: string, x: number, y: number, width: number, height: number) => void} */
@@ -254,7 +311,7 @@ export class Lanes {
    * @type {(colour: string, text: string, x: number, y: number, room: number) => void}
    */
   label(colour, text, x, y, room) {
-    const words = text.slice(0, 200).split(" ");
+    const words = text.slice(0, 200).split(/ (?![^(]*\))/); // What is in brackets stays together.
     for (let count = words.length; count > 0; --count) {
       const shown = words.slice(0, count).join(" ") + (count < words.length ? "…" : "");
       if (this.pen.measureText(shown).width > room) continue;

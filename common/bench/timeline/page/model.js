@@ -1,185 +1,169 @@
-// The trace as a list of steps, and what each lane is doing at any one of them.
+// The recording as a list of steps, and what each lane is doing at any one of them. A step is an
+// entry that begins a span or marks an instant.
+import { countUpTo } from "./words.js";
+
+/** @typedef {{name: string, file: string, line: number}} Call */
+/** @typedef {{kind: "thread" | "fiber" | "generators", calls: Call[]}} Place */
+/** @typedef {{lines: string[], edited: boolean}} SourceFile */
+/** @typedef {"tasks" | "threads" | "clients"} View */
 
 /**
- * What page.cpp writes. The four arrays from `times` on have one element for each step.
- * @typedef {object} Data
+ * What page.cpp writes. See recording.hpp.
+ * @typedef {object} Batch
  * @property {string} title
+ * @property {View} view
  * @property {string[]} notices
- * @property {{name: string, steps: number[]}[]} lanes
- * @property {string[]} strings
- * @property {number[]} times Microseconds.
- * @property {number[]} categories Indexes into `strings`.
- * @property {number[]} texts Indexes into `strings`.
- * @property {number[]} ends The step at which the span that begins here is over; 0 for an instant.
+ * @property {[phase: string, lane: number, microseconds: number, category: string, text: string,
+ *   client: string, place: number][]} entries
+ * @property {Place[]} places
+ * @property {Record<string, SourceFile>} files
  */
-
-/** @typedef {{label?: string, fill: string, ink: string, meaning: string}} Style */
-
-const dark = "#1c2330";
-
-/** How each category looks and what it means. Spans are painted in this order, last on top. */
-export const styles = new Map(/** @type {[string, Style][]} */ ([
-  ["asking", { label: "awaits a reply", fill: "#dcdfe6", ink: dark,
-    meaning: "The request lies in a kernel buffer until the server reads it." }],
-  ["waiting", { label: "waiting", fill: "#c4e0f7", ink: dark,
-    meaning: "It goes to the waiting area, where it costs no CPU. The thread is free for others." }],
-  ["polling", { label: "polling", fill: "#6d55b8", ink: "white",
-    meaning: "The scheduler asks the kernel what is ready. With nothing to run, it sleeps there." }],
-  ["spins", { label: "spinning", fill: "#b0306e", ink: "white",
-    meaning: "The loop never sleeps, and burns a core on empty turns. Those are counted, not drawn, "
-      + "so the queue turns unseen." }],
-  ["blocked", { label: "blocked", fill: "#c2500f", ink: "white",
-    meaning: "The whole thread sleeps in this one call, and can serve nobody else until it returns." }],
-  ["ready", { label: "ready", fill: "#f7cb55", ink: dark,
-    meaning: "It joins the back of the ready queue: it could run, and only needs its turn." }],
-  ["running", { label: "running", fill: "#0a7f5f", ink: "white",
-    meaning: "It has the thread, and keeps it until it pauses or ends. Nothing can interrupt it." }],
-  ["working", { label: "on its own thread", fill: "#1f63c6", ink: "white",
-    meaning: "A worker computes beside the loop, whose thread stays free to serve others." }],
-  ["added", { fill: dark, ink: "white",
-    meaning: "The loop knows of it from now on. It is no task, and does not join the ready queue." }],
-  ["note", { fill: "#0a7f5f", ink: "white",
-    meaning: "This is ordinary code. Nothing else runs on this thread in the meantime." }],
-  ["ends", { fill: dark, ink: "white",
-    meaning: "Its function is over, and the scheduler forgets it." }],
-  ["client", { fill: "#dcdfe6", ink: dark,
-    meaning: "This happens outside the server, which learns of a client only by asking the kernel." }],
-]));
-
-/** @type {Style} */
-const otherStyle = { fill: "#dcdfe6", ink: dark, meaning: "" };
 
 /**
- * How many elements of a sorted array are at most `value`.
- * @param {ArrayLike<number>} sorted
- * @param {number} value
+ * @typedef {object} Step
+ * @property {Lane} lane
+ * @property {string} category
+ * @property {string} text
+ * @property {string} client Whom it concerns, if anyone.
+ * @property {number} end The step at which the span that begins here is over; 0 for an instant.
+ * @property {Place | undefined} place
+ * @property {number | undefined} origin The step whose place is shown at this one.
  */
-export function countUpTo(sorted, value) {
-  let low = 0;
-  for (let high = sorted.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (sorted[middle] <= value) low = middle + 1;
-    else high = middle;
+
+export class Lane {
+  /**
+   * @param {number} id
+   * @param {string} name
+   */
+  constructor(id, name) {
+    this.id = id;
+    this.name = name;
+    this.row = 0;
+    /** @type {number[]} */
+    this.steps = [];
+    /** Those of its steps that begin spans. @type {number[]} */
+    this.spans = [];
+    /** Whom it has served. @type {Set<string>} */
+    this.clients = new Set();
+    this.accepts = false;
+    /** Its last step that has a place. @type {number | undefined} */
+    this.origin = undefined;
   }
-  return low;
-}
 
-/** @type {(value: number, low: number, high: number) => number} */
-export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+  get isClient() {
+    return this.id < 0;
+  }
 
-/** @param {number} count */
-export const formatCount = (count) => count.toLocaleString("en");
+  /** Its name, and whom it is there for. */
+  get label() {
+    if (this.isClient || this.id === 0) return this.name;
+    if (this.accepts) return this.clients.size === 0 ? `${this.name} (accepts)` : this.name;
+    return this.clients.size === 1 ? `${this.name} (${[...this.clients]})` : this.name;
+  }
 
-/** @param {number} microseconds */
-export function formatDuration(microseconds) {
-  if (microseconds < 999.5) return `${Number(microseconds.toPrecision(3))} µs`;
-  if (microseconds < 999500) return `${(microseconds / 1e3).toPrecision(3)} ms`;
-  return `${Number((microseconds / 1e6).toPrecision(3))} s`;
+  /**
+   * Its last step up to `step`, if it has one.
+   * @type {(step: number) => number | undefined}
+   */
+  latest(step) {
+    return this.steps[countUpTo(this.steps, step) - 1];
+  }
+
+  /**
+   * Its first step after `step`, if it has one.
+   * @type {(step: number) => number | undefined}
+   */
+  next(step) {
+    return this.steps[countUpTo(this.steps, step)];
+  }
 }
 
 export class Trace {
-  /** @param {Data} data */
-  constructor(data) {
-    this.data = data;
-    this.length = data.times.length;
-    this.lanes = data.lanes.map((lane) => ({
-      ...lane,
-      spans: lane.steps.filter((step) => data.ends[step] > 0),
-    }));
-    /** The lane of each step. */
-    this.rows = new Uint32Array(this.length);
-    this.lanes.forEach((lane, row) => lane.steps.forEach((step) => (this.rows[step] = row)));
+  /** @type {Step[]} */
+  steps = [];
+  /** The time of each step, in microseconds. @type {number[]} */
+  times = [];
+  /** Those that have steps, from top to bottom. @type {Lane[]} */
+  lanes = [];
+  /** For each client, the server's steps that concern it. @type {Map<string, number[]>} */
+  served = new Map();
+  /** @type {Set<string>} */
+  categories = new Set();
+  /** @type {Map<string, SourceFile>} */
+  files = new Map();
+  /** @type {string[]} */
+  notices = [];
+  /** @type {View} */
+  view = "tasks";
+  title = "";
+  entryCount = 0;
+
+  /** @type {Map<number, Lane>} */
+  #lanesById = new Map();
+  /** The origin of the last step on the loop's thread. @type {number | undefined} */
+  #origin = undefined;
+
+  get length() {
+    return this.steps.length;
   }
 
-  /** @param {number} step */
-  category(step) {
-    return this.data.strings[this.data.categories[step]];
+  /** @param {Batch} batch */
+  append(batch) {
+    ({ title: this.title, view: this.view, notices: this.notices } = batch);
+    for (const [name, file] of Object.entries(batch.files)) this.files.set(name, file);
+    for (const [phase, id, time, category, text, client, place] of batch.entries) {
+      const lane = this.#lanesById.get(id) ?? new Lane(id, id < 0 ? `client ${client}` : `task ${id}`);
+      this.#lanesById.set(id, lane);
+      if (phase === "M") lane.name = text;
+      if (phase === "B" || phase === "E") this.#closeSpan(lane);
+      if (phase === "B" || phase === "i") {
+        const end = phase === "B" ? Infinity : 0;
+        this.#addStep({ lane, category, text, client, end, place: batch.places[place], origin: 0 });
+        this.times.push(time);
+      }
+    }
+    this.entryCount += batch.entries.length;
+    this.lanes.sort((a, b) => Number(b.isClient) - Number(a.isClient) || Math.abs(a.id) - Math.abs(b.id));
+    this.lanes.forEach((lane, row) => (lane.row = row));
   }
 
-  /** @param {number} step */
-  style(step) {
-    return styles.get(this.category(step)) ?? otherStyle;
+  /** @param {Lane} lane */
+  #closeSpan(lane) {
+    const span = this.steps[lane.spans.at(-1) ?? -1];
+    if (span?.end === Infinity) span.end = this.length;
   }
 
-  /** @param {number} step */
-  text(step) {
-    return this.data.strings[this.data.texts[step]];
-  }
+  /** @param {Step} step */
+  #addStep(step) {
+    const { lane, category, client } = step;
+    const number = this.length;
+    this.steps.push(step);
+    this.categories.add(category);
+    if (lane.steps.length === 0) this.lanes.push(lane);
+    lane.steps.push(number);
+    if (step.end > 0) lane.spans.push(number);
 
-  /** @param {number} step */
-  laneName(step) {
-    return this.lanes[this.rows[step]].name;
-  }
+    if (client && !lane.isClient) {
+      if (step.text.includes(" accepts a connection ")) lane.accepts = true;
+      else lane.clients.add(client);
+      if (!this.served.has(client)) this.served.set(client, []);
+      this.served.get(client)?.push(number);
+    }
 
-  /**
-   * The text without its subject: "waits to read socket 5".
-   * @param {number} step
-   */
-  predicate(step) {
-    const text = this.text(step);
-    const subject = this.laneName(step) + " ";
-    if (text.startsWith(subject)) return text.slice(subject.length);
-    return text.replace(/^(task \d+|the scheduler) /, "");
-  }
-
-  /**
-   * What a step means, in a sentence or two.
-   * @param {number} step
-   */
-  meaning(step) {
-    const before = this.spanAt(this.rows[step], step - 1);
-    const wakes = before !== undefined && this.category(before) === "waiting";
-    if (!wakes || this.category(step) !== "ready") return this.style(step).meaning;
-    const wait = this.predicate(before).replace(/^waits /, "");
-    return `Its wait ${wait} is over, so it moves to the back of the ready queue.`;
-  }
-
-  /**
-   * How long a step holds, in words; nothing for an instant outside any span.
-   * @param {number} step
-   */
-  duration(step) {
-    const { times, ends } = this.data;
-    const row = this.rows[step];
-    const span = this.spanAt(row, step);
-    if (span === undefined) return "";
-    const { steps } = this.lanes[row];
-    const next = steps[countUpTo(steps, step)] ?? this.length;
-    const end = span === step ? ends[step] : Math.min(next, ends[span]);
-    const state = span === step ? (this.style(step).label ?? "lasts") : "goes on";
-    if (end === this.length) return `${state} until the trace ends`;
-    return `${state} for ${formatDuration(times[end] - times[step])}`;
+    // A watcher or a timer has no line at which it waits, only the one that added it.
+    const isCallbackAtRest = category === "waiting" && !lane.name.startsWith("task");
+    if (step.place?.calls.length && !isCallbackAtRest) lane.origin = number;
+    step.origin = lane.origin ?? this.#origin;
+    if (!lane.isClient && category !== "working") this.#origin = step.origin;
   }
 
   /**
    * The step that began the span which a lane is in at `step`, if it is in one.
-   * @param {number} row
-   * @param {number} step
+   * @type {(lane: Lane, step: number) => number | undefined}
    */
-  spanAt(row, step) {
-    const { spans } = this.lanes[row];
-    const span = spans[countUpTo(spans, step) - 1];
-    return this.data.ends[span] > step ? span : undefined;
-  }
-
-  /**
-   * A lane's last step up to `step`, if it has one.
-   * @param {number} row
-   * @param {number} step
-   * @returns {number | undefined}
-   */
-  latestStep(row, step) {
-    const { steps } = this.lanes[row];
-    return steps[countUpTo(steps, step) - 1];
-  }
-
-  /**
-   * The next step at which something gets done, or else the last: a way past idle turns.
-   * @param {number} step
-   */
-  nextInstant(step) {
-    const next = this.data.ends.indexOf(0, step + 1);
-    return next < 0 ? this.length - 1 : next;
+  spanAt(lane, step) {
+    const span = lane.spans[countUpTo(lane.spans, step) - 1];
+    return this.steps[span]?.end > step ? span : undefined;
   }
 
   /**
@@ -187,6 +171,16 @@ export class Trace {
    * @param {number} step
    */
   openSpans(step) {
-    return this.lanes.flatMap((_, row) => this.spanAt(row, step) ?? []).sort((a, b) => a - b);
+    return this.lanes.flatMap((lane) => this.spanAt(lane, step) ?? []).sort((a, b) => a - b);
+  }
+
+  /**
+   * The next step at which something gets done, or else the last: a way past idle turns.
+   * @param {number} step
+   */
+  nextInstant(step) {
+    let next = step + 1;
+    while (next < this.length - 1 && this.steps[next].end > 0) ++next;
+    return next;
   }
 }

@@ -1,83 +1,98 @@
-// Says in words where everything is at one step. Text from a trace only ever becomes text nodes.
-import { clamp, formatCount, formatDuration, styles } from "./model.js";
+// Says in words where everything is at one step.
+import { activity, duration, forWhom, meaning, meaningOf, onThread, predicate } from "./explain.js";
+import { sentence, styleOf, styles, wall } from "./explain.js";
+import { create, element, fillAround, formatCount, formatDuration } from "./words.js";
 
 /** @typedef {import("./model.js").Trace} Trace */
+/** @typedef {[id: string, heading: string, categories: string[], whenEmpty: string]} Box */
 
-const mostCards = 50;
-const logLength = 11;
+/** @type {Record<import("./model.js").View, Box[]>} */
+const boxes = {
+  tasks: [
+    ["ready", "Ready queue, front first", ["ready"], "empty"],
+    ["thread", "On the thread", ["running", "blocked", "polling", "spins"], "the scheduler, between turns"],
+    ["workers", "On other threads", ["working"], "nothing"],
+    ["waiting", "Waiting area", ["waiting"], "empty"],
+  ],
+  threads: [
+    ["thread", "Running", ["running"], "no thread"],
+    ["blocked", "Blocked on one socket", ["blocked"], "no thread"],
+    ["waiting", "Polling or idle", ["polling", "waiting"], "no thread"],
+  ],
+  clients: [["asking", "Awaiting a reply", ["asking"], "nobody"]],
+};
 
-/** @param {string} id */
-export const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const mostCards = 12;
+const logReach = 14;
 
-/** @type {(tag: string, text: string, style?: import("./model.js").Style) => HTMLElement} */
-function create(tag, text, style) {
-  const node = document.createElement(tag);
-  node.textContent = text;
-  if (style) Object.assign(node.style, { background: style.fill, color: style.ink });
+/** @type {(node: HTMLElement, style: import("./explain.js").Style) => HTMLElement} */
+function paint(node, { fill, ink }) {
+  Object.assign(node.style, { background: fill, color: ink });
   return node;
 }
-
-/** @param {string} text */
-const aside = (text) => Object.assign(create("li", text), { className: "aside" });
 
 /**
  * Fills in what is the same at every step.
  * @param {Trace} trace
  */
 export function showHeading(trace) {
-  const { title, notices, categories, strings } = trace.data;
-  document.title = element("title").textContent = `Timeline of ${title}`;
-  element("notices").append(...notices.map((notice) => create("p", notice)));
-  const used = new Set([...new Set(categories)].map((number) => strings[number]));
-  element("beside").hidden = !used.has("working");
-  for (const [category, style] of styles) {
-    if (!style.label || !used.has(category)) continue;
-    const item = Object.assign(create("li", style.label, style), { title: style.meaning });
-    element("legend").append(item);
-  }
+  document.title = element("title").textContent = `Timeline of ${trace.title}`;
+  element("notices").replaceChildren(...trace.notices.map((notice) => create("p", "", notice)));
+  const used = [...styles].filter(([category, { label }]) => label && trace.categories.has(category));
+  element("legend").replaceChildren(...used.map(([, style]) =>
+    Object.assign(paint(create("li", "", style.label ?? ""), style), { title: meaningOf(trace, style) })));
 }
 
 /** @type {(trace: Trace, step: number) => void} */
-function showPlaces(trace, step) {
+function showBoxes(trace, step) {
   const open = trace.openSpans(step);
+  const current = trace.steps[step].lane;
+  const nested = trace.view === "tasks" ? onThread(trace, step) : [];
 
   /** @param {number} span */
   function card(span) {
-    const row = trace.rows[span];
-    const doing = trace.category(span) === "running" ? trace.latestStep(row, step) : span;
-    const node = create("li", "", trace.style(span));
-    node.append(create("b", trace.laneName(span)));
-    if (trace.category(span) !== "ready") node.append(" ", trace.predicate(doing ?? span));
-    if (row === trace.rows[step]) node.ariaCurrent = "true";
+    const { lane, category } = trace.steps[span];
+    const latest = category === "running" ? (lane.latest(step) ?? span) : span;
+    const doing = latest === step ? trace.steps[step] : activity(trace, trace.steps[latest]);
+    const inner = nested.includes(span) ? nested[nested.indexOf(span) + 1] : undefined;
+    let words = category === "ready" ? forWhom(doing) : `${forWhom(doing)} ${predicate(doing)}`;
+    if (inner !== undefined) words = `${forWhom({ ...doing, text: "" })} has called ${trace.steps[inner].lane.name}`;
+    const node = paint(create("li", "", create("b", "", lane.name), words), styleOf(category));
+    if (nested.indexOf(span) > 0) node.className = "nested";
+    if (lane === current) node.ariaCurrent = "true";
     return node;
   }
 
-  /** @type {(id: string, categories: string[], whenEmpty: string) => void} */
-  function fill(id, categories, whenEmpty) {
-    const spans = open.filter((span) => categories.includes(trace.category(span)));
-    const items = spans.slice(0, mostCards).map(card);
-    if (spans.length > 4) items.unshift(aside(`${formatCount(spans.length)} in all`));
-    element(id).replaceChildren(...(items.length > 0 ? items : [aside(whenEmpty)]));
+  /** @param {Box} box */
+  function section([id, heading, categories, whenEmpty]) {
+    const spans = open.filter((span) => categories.includes(trace.steps[span].category));
+    const shown = spans.filter((span, index) => index < mostCards || trace.steps[span].lane === current);
+    const list = Object.assign(create("ol", "", ...shown.map(card)), { id });
+    const hidden = spans.length - shown.length;
+    if (hidden > 0) list.append(create("li", "aside", `and ${formatCount(hidden)} more`));
+    if (spans.length === 0) list.append(create("li", "aside", whenEmpty));
+    return create("section", "", create("h2", "", heading), list);
   }
 
-  fill("ready", ["ready"], "empty");
-  fill("thread", ["running", "blocked", "polling", "spins"], "the scheduler, between turns");
-  fill("workers", ["working"], "nothing");
-  fill("waiting", ["waiting"], "empty");
+  const sections = boxes[trace.view]
+    .filter(([id]) => id !== "workers" || trace.categories.has("working"))
+    .map(section);
+  const last = sections.splice(-1);
+  const columns = [sections, last].filter((column) => column.length > 0);
+  element("boxes").replaceChildren(...columns.map((column) => create("div", "", ...column)));
 }
 
 /** @type {(trace: Trace, step: number) => void} */
-function showLog(trace, step) {
-  const first = clamp(step - logLength + 4, 0, trace.length - logLength);
-  const lines = [];
-  for (let other = first; other < Math.min(trace.length, first + logLength); ++other) {
-    const line = create("li", trace.text(other));
-    line.dataset.step = String(other);
-    line.style.borderColor = trace.style(other).fill;
-    if (other === step) line.ariaCurrent = "step";
-    lines.push(line);
-  }
-  element("log").replaceChildren(...lines);
+export function showLog(trace, step) {
+  const first = Math.max(0, step - logReach);
+  const lines = trace.steps.slice(first, step + logReach).map((other, index) => {
+    const line = create("li", "", sentence(other).replace("(client ", "("));
+    line.dataset.step = String(first + index);
+    line.style.borderColor = styleOf(other.category).fill;
+    return line;
+  });
+  lines[step - first].ariaCurrent = "step";
+  fillAround(element("log"), lines, step - first);
 }
 
 /**
@@ -85,18 +100,17 @@ function showLog(trace, step) {
  * @type {(trace: Trace, step: number) => string}
  */
 export function describeStep(trace, step) {
-  const duration = trace.duration(step);
-  return duration ? `${trace.text(step)} (${duration})` : trace.text(step);
+  return [sentence(trace.steps[step]), duration(trace, step)].filter(Boolean).join("; ");
 }
 
-/** @type {(trace: Trace, step: number) => void} */
-export function showStep(trace, step) {
+/** @type {(trace: Trace, step: number, isLive: boolean) => void} */
+export function showStep(trace, step, isLive) {
   element("position").textContent =
     `step ${formatCount(step + 1)} of ${formatCount(trace.length)}, at ` +
-    formatDuration(trace.data.times[step]);
-  element("sentence").textContent = trace.text(step);
-  element("duration").textContent = trace.duration(step);
-  element("meaning").textContent = trace.meaning(step);
-  showPlaces(trace, step);
-  showLog(trace, step);
+    formatDuration(trace.times[step]);
+  element("sentence").textContent = sentence(trace.steps[step]);
+  element("duration").textContent = duration(trace, step, isLive);
+  element("meaning").textContent = meaning(trace, step);
+  element("wall").textContent = wall(trace, step);
+  showBoxes(trace, step);
 }

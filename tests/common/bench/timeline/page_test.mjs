@@ -7,15 +7,29 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { describe, it, after } from "node:test";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { launchBrowser } from "../../../../common/scripts/javascript/browser.mjs";
+import { findClippedText, launchBrowser, windows } from "../../../../common/scripts/javascript/browser.mjs";
 
 const program = (name) => path.join(process.argv[2], name);
 const browser = await launchBrowser();
 const folder = mkdtempSync(path.join(tmpdir(), "timeline "));
 const traceFile = path.join(folder, "trace.json");
-const page = await browser.newPage({ viewport: { width: 1280, height: 740 } });
+const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+await page.addInitScript(`window.findClippedText = ${findClippedText};`);
+await page.addInitScript(() => {
+  const { clearRect, fillText } = CanvasRenderingContext2D.prototype;
+  Object.assign(CanvasRenderingContext2D.prototype, {
+    clearRect(...box) {
+      window.labels = [];
+      clearRect.apply(this, box);
+    },
+    fillText(text, x, y) {
+      window.labels.push({ text, x, fits: x + this.measureText(text).width <= this.canvas.width });
+      fillText.call(this, text, x, y);
+    },
+  });
+});
 
 const complaints = [];
 page.on("pageerror", (error) => complaints.push(error));
@@ -49,32 +63,53 @@ const cards = (id) => page.locator(`#${id} li:not(.aside)`).allTextContents();
 const stepNumber = async () => Number(await page.inputValue("#slider")) + 1;
 const picture = () => page.$eval("#canvas", (canvas) => canvas.toDataURL());
 
-/** Presses Next to the end, and returns what the page showed at each step. */
+const labels = () => page.evaluate(() => window.labels);
+
+/** Presses Next from the first step to the last, and returns what the page showed at each. */
 function walk() {
   return page.evaluate(() => {
-    const texts = (id) =>
-      [...document.querySelectorAll(`#${id} li:not(.aside)`)].map((card) => card.textContent);
+    const texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);
+    document.getElementById("first").click();
     return Array.from({ length: Number(document.getElementById("slider").max) + 1 }, () => {
-      const sentence = document.getElementById("sentence").textContent;
-      const boxes = ["ready", "thread", "workers", "waiting"].map((id) => [id, texts(id)]);
-      const shown = { sentence, ...Object.fromEntries(boxes) };
+      const lines = ["sentence", "meaning", "wall", "where"].map((id) => [id, texts(`#${id}`)[0]]);
+      const boxes = ["ready", "thread", "workers", "waiting"].map((id) => [id, texts(`#${id} li:not(.aside)`)]);
+      const cutLabels = window.labels.filter(({ text, x, fits }) => !fits || (x === 8 && text.endsWith("…")));
+      const shown = {
+        ...Object.fromEntries([...lines, ...boxes]),
+        calls: texts("#calls button"),
+        line: texts("#code [aria-current] code")[0],
+        clipped: [...window.findClippedText("#lanes"), ...cutLabels.map(({ text }) => text)],
+      };
       document.getElementById("next").click();
       return shown;
     });
   });
 }
 
-async function walkStage(name) {
-  await open("--record", "--", program(name));
+/** Records a server, and walks its page in every window. */
+async function walkServer(...command) {
+  await open("--record", "--", ...command);
   assert.equal(await text("#notices"), "");
-  const steps = await walk();
+  let steps;
+  for (const size of windows) {
+    await page.setViewportSize(size);
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    steps = await walk();
+    for (const { sentence, clipped } of steps) assert.deepEqual(clipped, [], `${size.width}: ${sentence}`);
+  }
+  await page.setViewportSize(windows[1]);
   const place = (start) => {
     const index = steps.findIndex(({ sentence }) => sentence.startsWith(start));
     assert.notEqual(index, -1, `no step says: ${start}`);
     return index;
   };
-  return { steps, place };
+  return { steps, place, at: (start) => steps[place(start)] };
 }
+
+const walkStage = (name) => walkServer(program(name));
+const pythonServer = fileURLToPath(new URL("fixtures/server.py", import.meta.url));
+const behindSilentA = "B waits behind A: the thread is blocked reading from A, who has nothing to say.";
+const behindBusyA = "B and C wait behind A: the thread is busy with A's request.";
 
 const twoTasks = [
   ["B", 1, "ready", "task 1 is spawned"],
@@ -93,40 +128,122 @@ describe("the timeline", () => {
     rmSync(folder, { recursive: true });
   });
 
-  behaviour("shows that stage 1 answers B only after A has left", async () => {
-    const { steps, place } = await walkStage("stage1_blocking");
-    assert.ok(place("client A leaves") < place("task 1 computes fibonacci(12)"));
-    assert.ok(steps.some(({ thread }) => /task 1 blocks in read/.test(thread[0])));
+  behaviour("shows that stage 1 answers B only after A has left, and says why", async () => {
+    const { place, at } = await walkStage("stage1_blocking");
+    assert.ok(place("client A leaves") < place("task 1 (client B) computes fibonacci(12)"));
+    const { thread, wall, where, calls, line } = at("client B asks");
+    assert.match(thread[0], /^task 1 blocks in read on socket \d+ \(client A\)$/);
+    assert.equal(wall, behindSilentA);
+    assert.deepEqual([where, line], ["task 1 is blocked here", "return socket_.read();"]);
+    assert.deepEqual(calls.slice(-3), ["accept_clients", "handle_client", "BlockingSocket::read"]);
   });
 
   behaviour("shows that stage 2 spins and never waits", async () => {
-    const { steps } = await walkStage("stage2_generators");
-    assert.ok(steps.some(({ thread }) => /finds nothing to do/.test(thread[0])));
+    const { steps, at } = await walkStage("stage2_generators");
+    assert.ok(steps.some(({ thread, meaning }) => /finds nothing to do/.test(thread[0]) && /burns/.test(meaning)));
     assert.ok(steps.every(({ thread, waiting }) => thread.length <= 1 && waiting.length === 0));
+    assert.match(at("task 2 (client A) yields").line, /^co_yield \{\};/);
   });
 
-  for (const stage of ["stage3_select_scheduler", "stage4_fibers", "stage5_async_socket"]) {
+  for (const [stage, pause, calls] of [
+    ["stage3_select_scheduler", "co_yield Wait{", ["handle_client", "AsyncSocket::read"]],
+    ["stage4_fibers", "Fiber::suspend(", ["a lambda", "handle_client"]],
+    ["stage5_async_socket", "Fiber::suspend(", ["a lambda", "handle_client", "AsyncSocket::read"]],
+  ]) {
     behaviour(`shows that ${stage} runs the front of its queue, and polls once it is empty`, async () => {
-      const { steps, place } = await walkStage(stage);
+      const { steps, place, at } = await walkStage(stage);
       for (const [index, { sentence, ready, thread }] of steps.entries()) {
         assert.ok(thread.length <= 1);
         if (sentence.endsWith(" runs")) assert.equal(`${steps[index - 1].ready[0]} runs`, sentence);
         if (sentence.includes(" polls ")) assert.deepEqual(ready, []);
       }
-      const computes = place("task 2 computes fibonacci(10)");
+      const computes = place("task 2 (client A) computes fibonacci(10)");
       assert.ok(place("client A asks") < computes && computes < place("client A gets 55"));
-      assert.match(steps[computes].waiting[0], /^task 1 waits to read socket \d+$/);
+      assert.match(steps[computes].waiting[0], /^task 1 waits to read socket \d+ \(new clients\)$/);
+      assert.equal(at("client C asks").wall, behindBusyA);
+
+      for (const paused of [at("task 2 waits to read"), at("task 2 (client A) is ready")]) {
+        assert.deepEqual([paused.where, paused.calls], ["task 2 (A) is paused here", calls]);
+        assert.ok(paused.line.startsWith(pause), paused.line);
+      }
+    });
+  }
+
+  for (const stage of ["stage6_timers", "stage7_promises", "stage8_streams", "stage9_workers"]) {
+    behaviour(`shows the task and the line that serve each client of ${stage}`, async () => {
+      const { steps } = await walkStage(stage);
+      const { where, line } = steps.find(({ sentence }) => sentence.endsWith("(client B) computes fibonacci(12)"));
+      assert.match(where, /\(B\) runs here$/);
+      assert.match(line, /reply_to/);
+      assert.ok(steps.every(({ thread }) => thread.length <= 1));
+      if (stage !== "stage9_workers") return;
+      const waits = steps.find(({ sentence }) => sentence.endsWith("(client A) waits for a promise"));
+      assert.deepEqual([waits.calls.slice(-2), waits.line], [["handle_client", "await"], "Fiber::suspend();"]);
     });
   }
 
   behaviour("shows the capstone's worker beside the thread, and no timer or watcher in the queue", async () => {
     const { steps } = await walkStage("capstone");
-    assert.ok(await page.isVisible("#beside"));
     assert.ok(steps.some(({ workers }) => /^worker \d+ runs job/.test(workers[0])));
     for (const { ready, thread } of steps) {
       assert.ok(!thread.some((card) => card.startsWith("worker")), `${thread}`);
       assert.ok(ready.every((name) => name.startsWith("task")), `${ready}`);
+      assert.ok(thread.slice(0, -1).every((card) => card.includes(" has called ")), `${thread}`);
     }
+  });
+
+  behaviour("shows from its system calls that a blocking server keeps B waiting", async () => {
+    const { place, at } = await walkServer("python3", pythonServer, "blocking");
+    assert.equal(at("client B asks").wall, behindSilentA);
+    assert.ok(place("client A leaves") < place("client B gets 144"));
+  });
+
+  behaviour("shows from its system calls that asyncio polls, and that a computation stops it", async () => {
+    const { steps } = await walkServer("python3", pythonServer, "asyncio");
+    assert.ok(steps.some(({ waiting }) => /^thread 1 polls in epoll/.test(waiting[0])));
+    assert.ok(steps.every(({ sentence }) => !sentence.includes("blocks")));
+    assert.ok(steps.some(({ wall }) => wall === behindBusyA));
+  });
+
+  behaviour("shows from its system calls that Node computes beside a loop that polls", async () => {
+    const { steps } = await walkServer(program("peer_node"), "--port", "0");
+    assert.ok(steps.some(({ thread, waiting }) =>
+      thread.some((card) => /^thread [2-9] runs/.test(card)) && waiting.some((card) => /^thread 1 polls/.test(card))));
+  });
+
+  behaviour("would notice clipped text", async () => {
+    await openEvents(twoTasks);
+    for (const rule of [".story { height: 9px; min-height: 0; overflow: hidden }", "#boxes li { width: 2ch; white-space: nowrap }",
+      "#log li { width: 2000px }"]) {
+      const style = await page.addStyleTag({ content: rule });
+      assert.notDeepEqual(await page.evaluate(() => window.findClippedText("#lanes")), [], rule);
+      await style.evaluate((node) => node.remove());
+    }
+  });
+
+  behaviour("calls one empty turn harmless", async () => {
+    await openEvents([["B", 0, "polling", "the scheduler polls 1 socket"],
+      ["i", 0, "spins", "the scheduler finds nothing to do, 1 time"]]);
+    await page.keyboard.press("End");
+    assert.match(await text("#meaning"), /harmless/);
+  });
+
+  behaviour("keeps its step and its axis over a reload", async () => {
+    await openEvents(twoTasks);
+    for (const key of ["Shift+ArrowRight", "t"]) await page.keyboard.press(key);
+    await page.reload();
+    assert.equal(await stepNumber(), 11);
+    assert.equal(await page.getAttribute("#by-time", "aria-pressed"), "true");
+  });
+
+  behaviour("follows a dark theme, lanes included", async () => {
+    await openEvents(twoTasks);
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.waitForFunction(() => {
+      const corner = document.getElementById("canvas").getContext("2d").getImageData(1, 1, 1, 1).data;
+      return corner[0] < 60 && getComputedStyle(document.body).backgroundColor === "rgb(15, 19, 25)";
+    });
+    await page.emulateMedia({ colorScheme: "light" });
   });
 
   behaviour("writes a long lane name in full", async () => {
@@ -139,7 +256,7 @@ describe("the timeline", () => {
 
   behaviour("steps, jumps and plays by keyboard", async () => {
     await openEvents(twoTasks);
-    assert.ok(await page.isHidden("#beside"));
+    assert.ok(await page.isHidden("#workers"));
     for (const [key, expected] of [["ArrowLeft", 1], ["ArrowRight", 2], ["Shift+ArrowRight", 12],
       ["ArrowLeft", 11], ["End", 20], ["ArrowRight", 20], ["Home", 1], ["s", 4], ["Home", 1]]) {
       await page.keyboard.press(key);
@@ -164,7 +281,7 @@ describe("the timeline", () => {
     assert.deepEqual(await cards("ready"), ["task 2", "task 1"]);
     assert.match(await text("#meaning"), /^Its wait for a timer is over/);
 
-    await page.click("#canvas", { position: { x: 320, y: 40 } });
+    await page.click("#canvas", { position: { x: 255, y: 40 } });
     assert.deepEqual(await cards("thread"), ["task 1 computes fibonacci(9)"]);
 
     await page.selectOption("#speed", "1000");
@@ -173,7 +290,7 @@ describe("the timeline", () => {
     assert.equal(await text("#play"), "Play");
   });
 
-  behaviour("zooms, pans by dragging, and fits again", async () => {
+  behaviour("zooms, pans by dragging, zooms where it was panned to, and fits again", async () => {
     await openEvents(twoTasks);
     const whole = await picture();
     await page.click("#zoom-in");
@@ -185,6 +302,13 @@ describe("the timeline", () => {
     await page.mouse.up();
     assert.equal(new Set([whole, zoomed, await picture()]).size, 3);
     assert.equal(await stepNumber(), 1);
+    await page.click("#zoom-in");
+    const written = (await labels()).map(({ text }) => text);
+    assert.ok(written.some((label) => label.startsWith("counts")), `${written}`);
+    // The label of an instant that is out of sight would come at the edge, before the first dot.
+    const counts = (await labels()).filter(({ text }) => text.startsWith("counts")).map(({ x }) => x);
+    const gaps = counts.slice(1).map((x, index) => Math.round(x - counts[index]));
+    assert.equal(new Set(gaps).size, 1, `${gaps}`);
     await page.click("#fit");
     assert.ok((await picture()) === whole);
   });

@@ -1,0 +1,92 @@
+// Shows the line at which a step's task runs or is paused, and the calls that led there.
+import { create, element, fillAround } from "./words.js";
+
+/** @typedef {import("./model.js").Trace} Trace */
+/** @typedef {import("./model.js").Call} Call */
+
+const holders = {
+  thread: "The thread's stack:",
+  fiber: "Its fiber's own stack, of plain calls:",
+  generators: "No stack of its own, but a chain of generator frames:",
+};
+
+const sourceReach = 20;
+
+/**
+ * What the task is doing at the place that is shown.
+ * @type {(trace: Trace, step: number, origin: number) => string}
+ */
+function whatHappensThere(trace, step, origin) {
+  const { lane, category, text } = trace.steps[origin];
+  const state = trace.steps[lane.latest(step) ?? origin].category;
+  if (category === "added") return "was added here";
+  if (text.includes(" is spawned")) return "was spawned here";
+  if (state === "ends") return "was last here";
+  if (category === "blocked") return state === "blocked" ? "is blocked here" : "goes on from here";
+  if (category === "polling") return "polls here";
+  if (category === "note") return state === "note" ? "runs here" : "was last here";
+  return state === "running" ? "goes on from here" : "is paused here";
+}
+
+/**
+ * A line that only reports to the trace is not the one to look at. It comes just before the call
+ * that blocks, polls or waits; and of a spawn, its caller says more.
+ * @type {(trace: Trace, step: import("./model.js").Step) => Call[]}
+ */
+function callsOf(trace, { place, category }) {
+  const calls = [...(place?.calls ?? [])];
+  const last = calls[calls.length - 1];
+  if (!/^\s*trace::/.test(trace.files.get(last.file)?.lines[last.line - 1] ?? "")) return calls;
+  if (["blocked", "polling", "waiting"].includes(category)) {
+    return [...calls.slice(0, -1), { ...last, line: last.line + 1 }];
+  }
+  return category === "ready" && calls.length > 1 ? calls.slice(0, -1) : calls;
+}
+
+/** @type {(trace: Trace, call: Call) => void} */
+function showLines(trace, { file, line }) {
+  const { lines = [], edited = false } = trace.files.get(file) ?? {};
+  element("file").textContent = `${file}:${line}${edited ? ", edited since it was built" : ""}`;
+  const first = Math.max(1, line - sourceReach);
+  const items = lines.slice(first - 1, line + sourceReach).map((text, index) => {
+    const code = create("code", "", text.trimStart());
+    code.style.paddingLeft = `${text.length - text.trimStart().length + 4}ch`; // Wrapped lines hang.
+    return create("li", text.trimStart().startsWith("//") ? "comment" : "",
+      create("span", "", String(first + index)), code);
+  });
+  if (line - first >= items.length) return element("code").replaceChildren();
+  items[line - first].ariaCurrent = "location";
+  fillAround(element("code"), items, line - first);
+}
+
+/** @type {(trace: Trace, step: number) => void} */
+export function showSource(trace, step) {
+  const { origin } = trace.steps[step];
+  element("source").hidden = trace.files.size === 0;
+  if (origin === undefined) {
+    for (const id of ["file", "calls", "code"]) element(id).replaceChildren();
+    element("where").textContent = "The server has not said where it is yet.";
+    return;
+  }
+
+  const there = trace.steps[origin];
+  const kind = there.place?.kind ?? "thread";
+  const action = whatHappensThere(trace, step, origin);
+  element("where").textContent = `${there.lane.label} ${action}`;
+
+  const calls = callsOf(trace, there);
+  const buttons = calls.map((call) => {
+    const button = create("button", "", call.name);
+    button.title = `${call.file}:${call.line}`;
+    button.addEventListener("click", () => choose(call));
+    return button;
+  });
+  /** @param {Call} chosen */
+  function choose(chosen) {
+    buttons.forEach((button, index) => (button.ariaPressed = String(calls[index] === chosen)));
+    showLines(trace, chosen);
+  }
+  const holder = action.startsWith("was ") ? "Called from:" : holders[kind];
+  element("calls").replaceChildren(create("span", "", holder), create("div", kind, ...buttons));
+  choose(calls[calls.length - 1]);
+}

@@ -1,0 +1,160 @@
+// Watches servers with `fibbench live`, in Chromium. Its argument is the folder of the programs.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import http from "node:http";
+import { connect } from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { after, describe, it } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { findClippedText, launchBrowser, windows } from "../../../../common/scripts/javascript/browser.mjs";
+
+const program = (name) => path.join(process.argv[2], name);
+const browser = await launchBrowser();
+const folder = mkdtempSync(path.join(tmpdir(), "live "));
+const page = await browser.newPage({ viewport: windows[1] });
+const complaints = [];
+page.on("pageerror", (error) => complaints.push(error));
+
+/** Like `it`, with `fibbench live` running for that server and its page open. */
+function watching(server, name, body) {
+  it(name, async () => {
+    const options = ["--page-port", "0", "--client-port", "0"];
+    const live = spawn(program("fibbench"), ["live", ...options, "--", program(server)],
+      { stdio: ["ignore", "pipe", "inherit"] });
+    const exit = once(live, "exit");
+    try {
+      const [greeting] = await Promise.race([once(live.stdout, "data"), exit]);
+      const [, url, port] = /(http:\S+)[^]*nc 127.0.0.1 (\d+)/.exec(greeting);
+      await page.goto(url);
+      await shows("#position", /^step/);
+      await body({ url, port: Number(port), live });
+    } finally {
+      live.kill("SIGINT");
+    }
+    assert.deepEqual(await exit, [0, null]);
+    assert.deepEqual(complaints.splice(0), []);
+  });
+}
+
+const shows = (selector, pattern) => page.waitForFunction(([selector, source]) =>
+  new RegExp(source).test(document.querySelector(selector)?.textContent), [selector, pattern.source], { polling: 10 });
+const press = (client, name) =>
+  page.getByRole("group", { name: `client ${client}` }).getByRole("button", { name, exact: true }).click();
+const stepCount = async () => Number(await page.getAttribute("#slider", "max")) + 1;
+
+function statusOf(url, method, headers) {
+  return new Promise((resolve, reject) => {
+    http.request(url, { method, headers, agent: false }, (answer) => resolve(answer.resume().statusCode))
+      .on("error", reject).end();
+  });
+}
+
+describe("fibbench live", () => {
+  after(async () => {
+    await browser.close();
+    rmSync(folder, { recursive: true });
+  });
+
+  watching("stage3_select_scheduler", "shows a typed request's task and line within a second", async ({ port }) => {
+    const client = connect(port, "127.0.0.1").setEncoding("utf8");
+    await page.selectOption("#speed", "1000");
+    await shows("#waiting", /task 2 waits to read socket \d+ \(client A\)/);
+
+    // The best of a few, since a busy machine may hold up any one.
+    let quickest = Infinity;
+    for (let attempt = 0; attempt < 5 && quickest >= 1000; ++attempt) {
+      await page.click("#last");
+      await shows("#sentence", /polls|gets/);
+      await page.selectOption("#speed", { index: 1 }); // As the page starts.
+      const start = performance.now();
+      client.write("20\n");
+      const reply = once(client, "data");
+      await shows("#where", /^task 2 \(A\)/);
+      quickest = Math.min(quickest, performance.now() - start);
+      assert.match(await page.textContent("#code [aria-current]"), /co_yield|try_read|try_write/);
+      assert.deepEqual(await reply, ["6765\n"]);
+    }
+    assert.ok(quickest < 1000, `${quickest} ms`);
+
+    await page.click("#play");
+    await page.click("#first");
+    await page.evaluate(() => {
+      const next = document.getElementById("next");
+      for (let count = 0; count < 99 && !/computes/.test(document.getElementById("sentence").textContent); ++count) next.click();
+    });
+    assert.equal(await page.textContent("#sentence"), "task 2 (client A) computes fibonacci(20)");
+    assert.match(await page.textContent("#code [aria-current]"), /reply_to\(request\)/);
+    await page.reload();
+    await shows("#sentence", /computes fibonacci\(20\)/);
+    await once(client.end().resume(), "close");
+  });
+
+  watching("stage1_blocking", "works clients by its buttons, and saves the run as a page", async () => {
+    await page.selectOption("#speed", "1000");
+    await page.click("text=Connect a client");
+    await press("A", "Ask");
+    await shows("#log", /client A gets 55/);
+    await page.click("text=Connect a client");
+    await press("B", "Ask");
+    await shows("#wall", /^B waits behind A: the thread is blocked reading/);
+    await press("A", "Stop reading");
+    await shows("#wall", /^B waits behind A: the thread is blocked writing to A, who does not read/);
+    for (const size of windows) {
+      await page.setViewportSize(size);
+      await page.waitForFunction(`(${findClippedText})("#lanes").length === 0`);
+    }
+    await page.setViewportSize(windows[1]);
+    await press("A", "Read again");
+    await shows("#log", /client A has all 6000 replies/);
+    await press("A", "Leave");
+    await shows("#log", /client B gets 55/);
+    await press("B", "Ask heavy");
+    await shows("#thread", /\(client B\) computes fibonacci\([34]\d\)/);
+
+    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#save")]);
+    const file = path.join(folder, "saved.html");
+    await download.saveAs(file);
+    const count = await stepCount();
+    await page.goto(pathToFileURL(file).href);
+    assert.ok((await stepCount()) >= count);
+    assert.ok((await page.isHidden("#live")) && (await page.isVisible("#source")));
+  });
+
+  // That an hour's reports of spinning make one step is in recording_test.cpp. Here a client adds
+  // more events than hours of typing would, which is too slow under a sanitizer.
+  if (!process.env.FIBLOOP_SANITIZED) watching("stage2_generators", "stays small and responsive, however much happens", async ({ port }) => {
+    const client = connect(port, "127.0.0.1");
+    await once(client.end("1\n".repeat(80_000)).resume(), "close");
+    await page.click("#last");
+    await shows("#log", /client A leaves/);
+    const count = await stepCount();
+    assert.ok(count > 20_000 && count <= 100_000, `${count} of over 160,000 steps are kept`);
+    await shows("#thread", /finds nothing to do/);
+    await page.click("#first");
+    await page.click("#next");
+    await shows("#position", /^step 2 of/);
+    const session = await page.context().newCDPSession(page);
+    await session.send("HeapProfiler.collectGarbage");
+    assert.ok((await session.send("Runtime.getHeapUsage")).usedSize < 50e6);
+  });
+
+  watching("stage3_select_scheduler", "answers only its own page, and says when it has stopped", async ({ url, live }) => {
+    const origin = url.slice(0, -1);
+    const connects = `${url}press?action=connect`;
+    assert.equal(await statusOf(connects, "POST", { Origin: "http://other.example" }), 403);
+    assert.equal(await statusOf(connects, "POST", {}), 403);
+    assert.equal(await statusOf(connects, "GET", {}), 404);
+    assert.equal(await statusOf(url, "GET", { Host: "other.example" }), 403);
+    assert.equal(await statusOf(`${url}timeline.html`, "GET", { "Sec-Fetch-Site": "cross-site" }), 403);
+    assert.equal(await statusOf(`${url}news?edition=x`, "GET", {}), 400);
+    assert.equal(await statusOf(`${url}press?action=ask&client=A`, "POST", { Origin: origin }), 404);
+    assert.equal(await statusOf(connects, "POST", { Origin: origin }), 204);
+    await press("A", "Leave");
+    live.kill("SIGINT");
+    await page.locator("#gone").waitFor();
+  });
+});
