@@ -2,7 +2,14 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 
-const skipped = 77; // CTest's SKIP_RETURN_CODE for these tests.
+/**
+ * Ends the test as skipped.
+ * @type {(needs: string) => never}
+ */
+export const skip = (needs) => {
+  console.log(`Skipped: this needs ${needs}; run \`make deps-all\`.`);
+  process.exit(77); // CTest's SKIP_RETURN_CODE for these tests.
+};
 
 /**
  * Launches the `chromium` on PATH. If that or playwright-core is absent, ends the test as skipped.
@@ -14,8 +21,7 @@ export async function launchBrowser() {
     .map((folder) => path.join(folder, "chromium"))
     .find(existsSync);
   if (!executablePath || !existsSync(new URL("node_modules/playwright-core", import.meta.url))) {
-    console.log("Skipped: this needs chromium and playwright-core; run `make deps-all`.");
-    process.exit(skipped);
+    skip("chromium and playwright-core");
   }
   const { chromium } = await import("playwright-core");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
