@@ -35,7 +35,7 @@ int choose_slow_n(const check::Subject& server) {
   int answered = 20;
   try {
     Connection connection(server.address(), 1s);
-    // The quicker of two, since the first may have started a worker or a compiler.
+    // It takes two slow replies, since the first may have started a worker or a compiler.
     for (int n = answered, slow_replies = 0; n <= largest;) {
       const auto start = Clock::now();
       const auto cpu_before = server.cpu();
@@ -43,12 +43,9 @@ int choose_slow_n(const check::Subject& server) {
       const std::optional<std::string> reply = connection.read_line(2s);
       if (!reply || reply->starts_with("error")) break;
       answered = n;
-      // A busy machine stretches the wait and not the CPU time, but that leaves out child
-      // processes.
-      const auto waited = Clock::now() - start;
-      const auto cpu = server.cpu() - cpu_before;
-      slow_replies =
-          (cpu > waited / 20 ? std::min(cpu, waited) : waited) > 20ms ? slow_replies + 1 : 0;
+      // A busy machine stretches the wait, so that counts only if the work is done out of sight.
+      const bool is_slow = server.cpu() - cpu_before > 20ms || Clock::now() - start > 500ms;
+      slow_replies = is_slow ? slow_replies + 1 : 0;
       if (slow_replies == 2) return std::min(n + 3, largest);  // About four times as long.
       if (slow_replies == 0) ++n;
     }

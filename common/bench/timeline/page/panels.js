@@ -23,7 +23,6 @@ const boxes = {
 };
 
 const mostCards = 12;
-const logReach = 14;
 
 /** @type {(node: HTMLElement, style: import("./explain.js").Style) => HTMLElement} */
 function paint(node, { fill, ink }) {
@@ -84,15 +83,13 @@ function showBoxes(trace, step) {
 
 /** @type {(trace: Trace, step: number) => void} */
 export function showLog(trace, step) {
-  const first = Math.max(0, step - logReach);
-  const lines = trace.steps.slice(first, step + logReach).map((other, index) => {
-    const line = create("li", "", sentence(other).replace("(client ", "("));
-    line.dataset.step = String(first + index);
-    line.style.borderColor = styleOf(other.category).fill;
+  fillAround(element("log"), trace.length, step, (number) => {
+    const line = create("li", "", sentence(trace.steps[number]).replace("(client ", "("));
+    line.dataset.step = String(number);
+    line.style.borderColor = styleOf(trace.steps[number].category).fill;
+    if (number === step) line.ariaCurrent = "step";
     return line;
   });
-  lines[step - first].ariaCurrent = "step";
-  fillAround(element("log"), lines, step - first);
 }
 
 /**

@@ -54,7 +54,7 @@ export class Player {
     showStep(this.trace, this.step, this.isLive);
     // The boxes grow to hold their cards, and then stay so: the lanes should not jump about.
     const now = element("now");
-    now.style.minHeight = `${now.getBoundingClientRect().height}px`;
+    now.style.minHeight = `${now.offsetHeight}px`;
     showSource(this.trace, this.step);
     showLog(this.trace, this.step);
     this.draw();

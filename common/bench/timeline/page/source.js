@@ -10,8 +10,6 @@ const holders = {
   generators: "No stack of its own, but a chain of generator frames:",
 };
 
-const sourceReach = 20;
-
 /**
  * What the task is doing at the place that is shown.
  * @type {(trace: Trace, step: number, origin: number) => string}
@@ -47,16 +45,14 @@ function callsOf(trace, { place, category }) {
 function showLines(trace, { file, line }) {
   const { lines = [], edited = false } = trace.files.get(file) ?? {};
   element("file").textContent = `${file}:${line}${edited ? ", edited since it was built" : ""}`;
-  const first = Math.max(1, line - sourceReach);
-  const items = lines.slice(first - 1, line + sourceReach).map((text, index) => {
-    const code = create("code", "", text.trimStart());
-    code.style.paddingLeft = `${text.length - text.trimStart().length + 4}ch`; // Wrapped lines hang.
-    return create("li", text.trimStart().startsWith("//") ? "comment" : "",
-      create("span", "", String(first + index)), code);
+  fillAround(element("code"), lines.length, Math.min(line, lines.length) - 1, (index) => {
+    const text = lines[index].trimStart();
+    const code = create("code", "", text);
+    code.style.paddingLeft = `${lines[index].length - text.length + 4}ch`; // Wrapped lines hang.
+    const item = create("li", text.startsWith("//") ? "comment" : "", create("span", "", String(index + 1)), code);
+    if (index + 1 === line) item.ariaCurrent = "location";
+    return item;
   });
-  if (line - first >= items.length) return element("code").replaceChildren();
-  items[line - first].ariaCurrent = "location";
-  fillAround(element("code"), items, line - first);
 }
 
 /** @type {(trace: Trace, step: number) => void} */

@@ -42,20 +42,21 @@ export function create(tag, className, ...content) {
 }
 
 /**
- * Fills a list with the item at `index` and as many of its neighbours as fit whole.
- * @type {(list: HTMLElement, items: HTMLElement[], index: number) => void}
+ * Fills a list with item `index` of `count`, and as many of its neighbours as fit whole.
+ * @type {(list: HTMLElement, count: number, index: number, item: (index: number) => HTMLElement) => void}
  */
-export function fillAround(list, items, index) {
+export function fillAround(list, count, index, item) {
+  let room = list.clientHeight;
+  const most = Math.floor(room / parseFloat(getComputedStyle(list).lineHeight)); // If none wraps.
+  const start = clamp(index - Math.ceil(most / 2), 0, count - most);
+  const items = Array.from({ length: Math.min(count, most) }, (_, offset) => item(start + offset));
   list.replaceChildren(...items);
-  const heights = items.map((item) => item.getBoundingClientRect().height);
-  let room = list.clientHeight - heights[index];
-  let [first, last] = [index, index];
-  while (true) {
-    const fitsBefore = heights[first - 1] <= room;
-    const fitsAfter = heights[last + 1] <= room;
-    if (fitsBefore && (!fitsAfter || index - first <= last - index + 1)) room -= heights[--first];
-    else if (fitsAfter) room -= heights[++last];
-    else break;
+
+  const heights = items.map((node) => node.getBoundingClientRect().height);
+  room -= heights.reduce((sum, height) => sum + height, 0);
+  for (let [first, last] = [0, items.length - 1]; room < 0 && first < last; ) {
+    const farthest = index - start - first > last - (index - start) ? first++ : last--;
+    items[farthest].remove();
+    room += heights[farthest];
   }
-  list.replaceChildren(...items.slice(first, last + 1));
 }

@@ -33,7 +33,7 @@ function watching(server, name, body) {
       await shows("#position", /^step/);
       await body({ url, port: Number(port), live });
     } finally {
-      live.kill("SIGINT");
+      if (!live.killed) live.kill("SIGINT");
     }
     assert.deepEqual(await exit, [0, null]);
     assert.deepEqual(complaints.splice(0), []);

@@ -66,11 +66,11 @@ const picture = () => page.$eval("#canvas", (canvas) => canvas.toDataURL());
 const labels = () => page.evaluate(() => window.labels);
 
 /** Presses Next from the first step to the last, and returns what the page showed at each. */
-function walk() {
-  return page.evaluate(() => {
+async function walk() {
+  return JSON.parse(await page.evaluate(() => {
     const texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);
     document.getElementById("first").click();
-    return Array.from({ length: Number(document.getElementById("slider").max) + 1 }, () => {
+    const steps = Array.from({ length: Number(document.getElementById("slider").max) + 1 }, () => {
       const lines = ["sentence", "meaning", "wall", "where"].map((id) => [id, texts(`#${id}`)[0]]);
       const boxes = ["ready", "thread", "workers", "waiting"].map((id) => [id, texts(`#${id} li:not(.aside)`)]);
       const cutLabels = window.labels.filter(({ text, x, fits }) => !fits || (x === 8 && text.endsWith("…")));
@@ -83,7 +83,8 @@ function walk() {
       document.getElementById("next").click();
       return shown;
     });
-  });
+    return JSON.stringify(steps); // Playwright is slow to pass many objects.
+  }));
 }
 
 /** Records a server, and walks its page in every window. */
@@ -91,13 +92,12 @@ async function walkServer(...command) {
   await open("--record", "--", ...command);
   assert.equal(await text("#notices"), "");
   let steps;
-  for (const size of windows) {
+  for (const size of [windows[2], windows[0], windows[1]]) { // The other tests need the last.
     await page.setViewportSize(size);
     await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
     steps = await walk();
     for (const { sentence, clipped } of steps) assert.deepEqual(clipped, [], `${size.width}: ${sentence}`);
   }
-  await page.setViewportSize(windows[1]);
   const place = (start) => {
     const index = steps.findIndex(({ sentence }) => sentence.startsWith(start));
     assert.notEqual(index, -1, `no step says: ${start}`);
