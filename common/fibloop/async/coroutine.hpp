@@ -46,14 +46,20 @@ class CoroutineState final : public TaskState<T> {
   std::coroutine_handle<> frame_;
 };
 
+/// It keeps hold of its source, although the task does too. In `co_await a + co_await b`, g++ waits
+/// for both before it asks for either result, and a task remembers only its last source.
 template <typename T>
 struct PromiseAwaiter {
   Task& task;
-  Ref<State<T>> source;
+  Ref<StateBase> source;
 
-  bool await_ready() { return task.begin_wait(std::move(source)); }
+  bool await_ready() { return task.begin_wait(source); }
   void await_suspend(std::coroutine_handle<> /*frame*/) {}
-  T await_resume() { return task.state().template end_wait<T>().take(); }
+  T await_resume() {
+    if (source->pending()) source.reset();  // The wait was broken off.
+    task.state().skip_wait(std::move(source));
+    return task.state().template end_wait<T>().take();
+  }
 };
 
 struct TurnAwaiter : std::suspend_always {
