@@ -79,6 +79,7 @@ now=$(inputs)
 if [[ -f $cache && -f $inputs_file && $(tail -n +2 "$inputs_file") == "$now" ]]; then
   [[ -n ${arguments[*]} && $(head -n 1 "$inputs_file") != "${arguments[*]}" ]] || exit 0
 fi
+[[ -f $cache ]] || echo "Setting up $build with $compiler. The first build takes a while."
 rm -f "$inputs_file"
 CXX=${CXX:-$compiler} CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} \
   cmake -S . -B "$build" --log-level=WARNING "${arguments[@]}" >/dev/null
