@@ -12,6 +12,7 @@
 #include <bench/compare/report.hpp>
 #include <bench/compare/sampler.hpp>
 #include <bench/compare/targets.hpp>
+#include <bench/load/turns.hpp>
 
 namespace bench {
 namespace {
@@ -88,22 +89,23 @@ void print_now(const std::string& text) {
   std::fflush(stdout);
 }
 
-/// The servers take turns within each repeat, so that a slow spell of the machine hits them alike.
 void fill(Table& table, const Report& report, Sampler& sampler) {
-  for (int repeat = 1; repeat <= report.repeats; ++repeat) {
-    for (Row& row : table.rows) {
-      if (!row.failure.empty()) continue;
-      show_progress(fmt::format("scenario {} of {}, run {} of {}: {}",
-                                &table - report.tables.data() + 1, report.tables.size(), repeat,
-                                report.repeats, row.server));
-      try {
-        const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
-        row.samples.push_back(sampler.take(table.scenario, *server));
-      } catch (const std::exception& error) {
-        row.samples.clear();
-        row.failure = error.what();
-      }
+  std::size_t turn = 0;
+  const auto samples = take_turns(table.rows, report.repeats, [&](Row& row) {
+    show_progress(fmt::format("scenario {} of {}, run {} of {}: {}",
+                              &table - report.tables.data() + 1, report.tables.size(),
+                              turn++ / table.rows.size() + 1, report.repeats, row.server));
+    if (!row.failure.empty()) return Sample();
+    try {
+      const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
+      return sampler.take(table.scenario, *server);
+    } catch (const std::exception& error) {
+      row.failure = error.what();
+      return Sample();
     }
+  });
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    if (table.rows[index].failure.empty()) table.rows[index].samples = samples[index];
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <bench/compare/walls.hpp>
+
 namespace bench {
 namespace {
 
@@ -121,8 +123,9 @@ std::string explain_disturbance(const Table& table) {
 }  // namespace
 
 std::string explain_two_heavy(const Table& table) {
-  const Those slowed(table, [](const Row& row) { return row["slowdown"] >= 1.5; });
-  const Those parallel(table, [](const Row& row) { return row["slowdown"] < 1.5; });
+  const Those slowed(table, walls::takes_turns);
+  const Those parallel(
+      table, [](const Row& row) { return row.figure("slowdown") && !walls::takes_turns(row); });
   return Those(table, starves).say("the second client gets nothing while the first stays") +
          slowed.say("both are served, but a reply takes " + slowed.range("slowdown", Unit::ratio) +
                     " as long: they take turns on one thread, which adds no CPU") +
@@ -131,8 +134,8 @@ std::string explain_two_heavy(const Table& table) {
 }
 
 std::string explain_idle(const Table& table) {
-  const Those spinning(table, [](const Row& row) { return row["cpu"] >= 0.01; });
-  const Those asleep(table, [](const Row& row) { return row["cpu"] < 0.01; });
+  const Those spinning(table, walls::spins);
+  const Those asleep(table, [](const Row& row) { return row.figure("cpu") && !walls::spins(row); });
   return spinning.say("doing nothing burns " + spinning.range("cpu", Unit::share) + " of a core") +
          asleep.say("waiting costs under 1%: the server sleeps in the kernel until there is work");
 }
@@ -150,11 +153,8 @@ std::string explain_single(const Table& table) {
 }
 
 std::string explain_pipelined(const Table& table) {
-  const Those fair = measured(table, "throughput");
-  const double best = fair.size() > 0 ? (*fair.most("throughput"))["cpu_per_request"] : NAN;
-  const Those unbatched(table, [=](const Row& row) {
-    return !starves(row) && row["cpu_per_request"] > 8 * best && row.server.starts_with("stage");
-  });
+  const Those unbatched(table,
+                        [&](const Row& row) { return walls::writes_each_reply(table, row); });
   return explain_throughput(table) +
          unbatched.say("a request still costs " +
                        unbatched.range("cpu_per_request", Unit::seconds) +
@@ -166,9 +166,8 @@ std::string explain_holding(const Table& table, const Machine& machine) {
   const Those one(table, [](const Row& row) { return row["served"] == 1; });
   const Those some(table, [=](const Row& row) { return row["served"] > 1 && row["served"] < all; });
   const Those every(table, [=](const Row& row) { return row["served"] == all; });
-  const Those complete = measured(table, "round_trip");
-  const double best = complete.size() > 0 ? (*complete.least("round_trip"))["round_trip"] : NAN;
-  const Those slowed(table, [=](const Row& row) { return row["round_trip"] > 5 * best; });
+  const Those slowed(table,
+                     [&](const Row& row) { return walls::slowed_by_idle_clients(table, row); });
   const std::string cost = ", at " + every.range("memory", Unit::bytes) + " each";
   return one.say("one client is served and the rest starve") +
          some.say(some.range("served", Unit::count) + " are served and the rest starve") +
@@ -178,9 +177,11 @@ std::string explain_holding(const Table& table, const Machine& machine) {
 }
 
 std::string explain_mixed(const Table& table, const Machine& machine) {
-  const double long_wait = machine.heavy_time.count() / 2;
-  const Those behind(table, [=](const Row& row) { return row["p99"] >= long_wait; });
-  const Those ahead(table, [=](const Row& row) { return row["p99"] < long_wait; });
+  const Those behind(table,
+                     [&](const Row& row) { return walls::waits_behind_heavy(row, machine); });
+  const Those ahead(table, [&](const Row& row) {
+    return row.figure("p99") && !walls::waits_behind_heavy(row, machine);
+  });
   return Those(table, [](const Row& row) { return std::isnan(row["p99"]); })
              .say("the light client gets no reply") +
          behind.say("the light client waits behind heavy work: p99 is " +

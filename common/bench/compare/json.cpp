@@ -61,10 +61,11 @@ std::string to_json(const Report& report) {
   for (const Contender& server : report.skipped) json["skipped"][server.name] = server.remedy;
   for (const Table& table : report.tables) json["scenarios"][table.scenario.name] = json_of(table);
   for (const Verdict& verdict : report.verdicts) {
-    json["targets"].push_back({{"subject", verdict.subject},
-                               {"measured", json_of(verdict.measured)},
-                               {verdict.at_least ? "at_least" : "at_most", verdict.bound},
-                               {"met", verdict.met()}});
+    json["targets"].push_back(
+        {{"subject", verdict.subject},
+         {"measured", json_of(verdict.measured)},
+         {verdict.target.is_minimum ? "at_least" : "at_most", verdict.target.bound},
+         {"met", verdict.met()}});
   }
   // A failure may quote bytes of a server's that are not UTF-8.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

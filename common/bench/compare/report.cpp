@@ -7,13 +7,18 @@
 
 namespace bench {
 
-std::optional<Figure> Row::figure(const std::string& key) const {
+std::vector<double> Row::values(const std::string& key) const {
   std::vector<double> values;
   for (const Sample& sample : samples) {
-    if (!sample.contains(key)) return std::nullopt;
+    if (!sample.contains(key)) return {};
     values.push_back(sample.at(key));
   }
-  return values.empty() ? std::nullopt : std::optional(Figure(values));
+  return values;
+}
+
+std::optional<Figure> Row::figure(const std::string& key) const {
+  const std::vector<double> all = values(key);
+  return all.empty() ? std::nullopt : std::optional(Figure(all));
 }
 
 double Row::operator[](const std::string& key) const {
@@ -69,13 +74,6 @@ double Table::scale(const Metric& metric) const {
     }
   }
   return most;
-}
-
-std::string Verdict::outcome() const {
-  if (disturbed) return "disturbed";
-  if (reached() && client_limited) return "client-limited";
-  const bool close = measured.least < bound && bound < measured.most;
-  return std::string(met() ? "met" : "MISSED") + (close ? ", within spread" : "");
 }
 
 std::vector<std::string> Report::conditions() const {
@@ -134,8 +132,8 @@ std::string Report::interference() const {
       show(worst, Unit::share), retaken, disturbed, samples);
 }
 
-std::vector<std::vector<std::string>> Report::summary() const {
-  std::vector<std::vector<std::string>> grid{{""}};
+TextTable Report::summary() const {
+  TextTable grid{{""}};
   for (const Contender& server : servers) grid.push_back({server.name});
   for (const Table& table : tables) {
     if (table.scenario.headline.empty()) continue;

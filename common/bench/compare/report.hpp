@@ -6,7 +6,8 @@
 #include <vector>
 
 #include <bench/compare/scenarios.hpp>
-#include <bench/load/figure.hpp>
+#include <bench/load/text_table.hpp>
+#include <bench/load/verdict.hpp>
 
 namespace bench {
 
@@ -17,7 +18,8 @@ struct Row {
   std::string failure;
   bool against_floor = false;
 
-  /// Nothing unless every repeat gave it: a client that starved once must not be averaged away.
+  /// Empty unless every repeat gave it: a client that starved once must not be averaged away.
+  std::vector<double> values(const std::string& key) const;
   std::optional<Figure> figure(const std::string& key) const;
   /// The median, or NaN, which fails every comparison.
   double operator[](const std::string& key) const;
@@ -45,22 +47,6 @@ struct Table {
   double scale(const Metric& metric) const;
 };
 
-/// A speed target, and how a run did against it.
-struct Verdict {
-  std::string subject;
-  Unit unit;
-  Figure measured;
-  double bound;
-  bool at_least;
-  bool client_limited;  ///< The reference was held back by the client, which flatters the ratio.
-  bool disturbed;
-
-  bool reached() const { return at_least ? measured.median >= bound : measured.median <= bound; }
-  bool met() const { return reached() && !client_limited && !disturbed; }
-  std::string outcome() const;
-  std::string wanted() const { return (at_least ? "≥ " : "≤ ") + show(bound, unit); }
-};
-
 struct Report {
   Machine machine;
   int repeats = 0;
@@ -78,7 +64,7 @@ struct Report {
   /// What else the machine did during the run. Empty if that cost no sample.
   std::string interference() const;
   /// Rows of cells, headings first: each server's headline figures. Empty if there are too few.
-  std::vector<std::vector<std::string>> summary() const;
+  TextTable summary() const;
 };
 
 /// For a terminal of 100 columns, in three parts so that each can be shown as soon as it is known.

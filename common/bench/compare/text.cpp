@@ -99,20 +99,10 @@ std::string table_text(const Table& table) {
 
 std::string closing_text(const Report& report) {
   std::string text;
-  if (const auto grid = report.summary(); !grid.empty()) {
-    text += "\nAt a glance\n\n";
-    for (const auto& cells : grid) {
-      text += fmt::format("  {:<15}", cells[0]);
-      for (std::size_t at = 1; at < cells.size(); ++at) text += fmt::format("{:>13}", cells[at]);
-      text += '\n';
-    }
+  if (const TextTable grid = report.summary(); !grid.empty()) {
+    text += "\nAt a glance\n\n" + tabulate(grid);
   }
-  if (!report.verdicts.empty()) text += "\nTargets\n\n";
-  for (const Verdict& verdict : report.verdicts) {
-    text += fmt::format("  {:<48}{:>9} {:<6} {:<12}{}\n", verdict.subject,
-                        show(verdict.measured.median, verdict.unit), verdict.measured.spread(),
-                        verdict.wanted(), verdict.outcome());
-  }
+  text += verdicts_text(report.verdicts);
   if (const std::string busy = report.interference(); !busy.empty()) {
     text += '\n' + paragraph(busy, "");
   }

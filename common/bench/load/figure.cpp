@@ -19,4 +19,14 @@ std::string Figure::spread() const {
   return percent > 0.5 ? fmt::format("±{:.0f}%", percent) : "";
 }
 
+Figure ratio_of(std::vector<double> ours, const std::vector<double>& theirs) {
+  for (std::size_t round = 0; round < ours.size(); ++round) ours[round] /= theirs.at(round);
+  return Figure(std::move(ours));
+}
+
+std::string show(const Figure& figure, Unit unit) {
+  const std::string spread = figure.spread();
+  return show(figure.median, unit) + (spread.empty() ? "" : " " + spread);
+}
+
 }  // namespace bench

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <bench/load/units.hpp>
+
 namespace bench {
 
 struct Figure {
@@ -17,5 +19,11 @@ struct Figure {
   double least;
   double most;
 };
+
+/// Divides within each round, where both met the same state of the machine. They have equal sizes.
+Figure ratio_of(std::vector<double> ours, const std::vector<double>& theirs);
+
+/// The median and the spread, as in "182,000/s ±3%".
+std::string show(const Figure& figure, Unit unit);
 
 }  // namespace bench

@@ -141,6 +141,29 @@ TEST(Report, ATargetIsNotMetAgainstAReferenceThatTheClientHeldBack) {
   EXPECT_EQ(verdicts[0].outcome(), "client-limited");
 }
 
+TEST(Report, ThePageNamesEachWallAtAGlance) {
+  const auto table = [](const std::string& scenario, bench::Sample walled, bench::Sample free) {
+    return table_of(scenario, {{"stage2", {std::move(walled)}}, {"capstone", {std::move(free)}}});
+  };
+  const double all = machine.most_connections;
+  const bench::Report report{
+      .machine = machine,
+      .servers = {{"stage2"}, {"capstone"}},
+      .tables = {table("heavy", {{"slowdown", 2}}, {{"slowdown", 1}}),
+                 table("idle", {{"cpu", 1}}, {{"cpu", 0}}),
+                 table("pipelined", {{"throughput", 1}, {"cpu_per_request", 9}},
+                       {{"throughput", 9}, {"cpu_per_request", 1}}),
+                 table("holding", {{"served", all - 81}}, {{"served", all}}),
+                 table("mixed", {{"p99", 9}}, {{"p99", 1e-6}})}};
+  const std::string page = to_html(report);
+  const std::size_t walled = page.find("<tr><th>stage2");
+  const std::size_t free = page.find("<tr><th>capstone");
+  EXPECT_THAT(
+      page.substr(walled, free - walled),
+      testing::ContainsRegex("takes turns.*spins.*a write a reply.*81 starved.*behind heavy"));
+  EXPECT_THAT(page.substr(free, page.find("</table>") - free), Not(HasSubstr("bad")));
+}
+
 TEST(Report, WhatAFailedServerPrintedStaysTextInEveryScenario) {
   bench::Report report{.machine = machine, .repeats = 1};
   for (const auto& scenario : bench::all_scenarios(machine)) {

@@ -1,9 +1,12 @@
-// The histogram, the units and the expected replies.
+// The histogram, the units, the expected replies, and what the benchmark programs share.
 
 #include <gtest/gtest.h>
 
 #include <bench/load/histogram.hpp>
 #include <bench/load/question.hpp>
+#include <bench/load/text_table.hpp>
+#include <bench/load/turns.hpp>
+#include <bench/load/verdict.hpp>
 
 using namespace std::chrono_literals;
 using bench::show;
@@ -42,4 +45,33 @@ TEST(Units, FiguresHaveThreeDigitsAndRoundIntoTheNextUnit) {
 TEST(Question, KnowsTheReplyAtBothEndsOfTheRange) {
   EXPECT_EQ(bench::Question(0).reply, "0\n");
   EXPECT_EQ(bench::Question(93).reply, "12200160415121876738\n");
+}
+
+TEST(Turns, ContendersAlternateAndEachKeepsItsOwnResults) {
+  int turn = 0;
+  const auto results = bench::take_turns(std::vector{100, 200}, 3,
+                                         [&](int contender) { return contender + turn++; });
+  EXPECT_EQ(results, (std::vector<std::vector<int>>{{100, 102, 104}, {201, 203, 205}}));
+}
+
+TEST(Figure, ARatioIsTakenWithinEachRound) {
+  EXPECT_EQ(show(bench::ratio_of({1, 8, 30}, {1, 2, 10}), Unit::ratio), "3.00x ±50%");
+}
+
+TEST(Verdict, ItSaysWhetherTheMedianReachesTheTargetUnlessThereIsDoubt) {
+  using bench::Figure;
+  const std::string text = bench::verdicts_text({
+      {"rate", Figure({2}), bench::at_least(2)},
+      {"close", Figure({0.9, 0.9, 1.1}), bench::at_least(1)},
+      {"wait", Figure({2e-6}), bench::at_most(1e-6), Unit::seconds},
+      {"noisy", Figure({2}), bench::at_least(1), Unit::ratio, "disturbed"},
+  });
+  EXPECT_EQ(text, R"(
+Targets
+
+  rate     2.00x        ≥ 2.00x    met
+  close    0.90x  ±11%  ≥ 1.00x    MISSED, within spread
+  wait   2.00 µs        ≤ 1.00 µs  MISSED
+  noisy    2.00x        ≥ 1.00x    disturbed
+)");
 }
