@@ -6,9 +6,9 @@ if(NOT benchmark_FOUND OR NOT boost_fiber_FOUND OR NOT FIBLOOP_EV_LIBRARY OR NOT
 endif()
 
 add_executable(fibloop_microbench EXCLUDE_FROM_ALL
-  main.cpp features.cpp fibers.cpp promises.cpp timers.cpp)
+  main.cpp coordination.cpp features.cpp fibers.cpp other_languages.cpp promises.cpp timers.cpp)
 set_target_properties(fibloop_microbench PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(fibloop_microbench PRIVATE
-  NODE_CHAIN="${CMAKE_CURRENT_SOURCE_DIR}/promise_chain.mjs")
+  MICRO_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(fibloop_microbench PRIVATE fibloop fibbench_load benchmark::benchmark
   Boost::fiber "${FIBLOOP_EV_LIBRARY}" "${FIBLOOP_UV_LIBRARY}")

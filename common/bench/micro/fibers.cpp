@@ -1,4 +1,4 @@
-// A fiber's yield, and its whole life, beside Boost.Fiber's.
+// A fiber's yield, and its whole life, beside Boost.Fiber's and Go's.
 
 #include <vector>
 
@@ -59,6 +59,26 @@ void spawn_boost(benchmark::State& state) {
   count_operations(state, 1);
 }
 
+/// So many fibers are alive at once: each starts, gives way to the others, and ends. Then again.
+void turnover_fibloop(benchmark::State& state) {
+  const fibloop::Loop loop;
+  const auto round = [&] {
+    fibloop::await(fibloop::task_group([&](fibloop::TaskGroup& group) {
+      for (std::int64_t count = 0; count < state.range(0); ++count)
+        group.spawn([] { fibloop::yield(); });
+    }));
+  };
+  round();  // Go is timed warm too.
+  for ([[maybe_unused]] auto iteration : state) round();
+  count_operations(state, state.range(0));
+}
+
+BENCHMARK(turnover_fibloop)->Name("turnover/fibloop")->Arg(100)->Arg(10'000)->UseRealTime();
+BENCHMARK_CAPTURE(in_go, , "turnover")
+    ->Name("turnover/go")
+    ->Arg(100)
+    ->Arg(10'000)
+    ->Apply(timed_by_peer);
 BENCHMARK(yield_fibloop)->Name("yield/fibloop")->Arg(2)->Arg(100)->UseRealTime();
 BENCHMARK(yield_boost)->Name("yield/boost_fiber")->Arg(2)->Arg(100)->UseRealTime();
 BENCHMARK(spawn_fibloop)->Name("spawn_join/fibloop")->UseRealTime();

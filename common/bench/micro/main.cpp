@@ -8,27 +8,39 @@
 
 #include <fmt/format.h>
 
-#include <bench/load/figure.hpp>
+#include <bench/load/text_table.hpp>
+#include <bench/load/verdict.hpp>
 #include <bench/micro/measure.hpp>
 #include <fibloop/work/process_pool.hpp>
 
 namespace {
 
-struct Target {
+struct Comparison {
   const char* ours;
   const char* peer;
   double speed_up;
 };
 
-constexpr std::array targets{
-    Target{"timer/fibloop_at/1000000/random:0", "timer/libev/1000000/random:0", 2},
-    Target{"timer/fibloop_at/1000000/random:1", "timer/libev/1000000/random:1", 2},
-    Target{"timer/fibloop_after/1000000/random:0", "timer/libev/1000000/random:0", 2},
-    Target{"timer/fibloop_after/1000000/random:1", "timer/libev/1000000/random:1", 2},
-    Target{"yield/fibloop/2", "yield/boost_fiber/2", 2},
-    Target{"yield/fibloop/100", "yield/boost_fiber/100", 2},
-    Target{"spawn_join/fibloop", "spawn_join/boost_fiber", 2},
-    Target{"then/fibloop/1000000", "then/node/1000000", 10},
+constexpr std::array comparisons{
+    Comparison{"timer/fibloop_at/1000/random:0", "timer/libev/1000/random:0", 1},
+    Comparison{"timer/fibloop_at/1000/random:1", "timer/libev/1000/random:1", 1},
+    Comparison{"timer/fibloop_at/1000000/random:0", "timer/libev/1000000/random:0", 2},
+    Comparison{"timer/fibloop_at/1000000/random:1", "timer/libev/1000000/random:1", 2},
+    Comparison{"timer/fibloop_after/1000000/random:0", "timer/libev/1000000/random:0", 2},
+    Comparison{"timer/fibloop_after/1000000/random:1", "timer/libev/1000000/random:1", 2},
+    Comparison{"yield/fibloop/2", "yield/boost_fiber/2", 2},
+    Comparison{"yield/fibloop/100", "yield/boost_fiber/100", 2},
+    Comparison{"spawn_join/fibloop", "spawn_join/boost_fiber", 2},
+    Comparison{"turnover/fibloop/10000", "turnover/go/10000", 1},
+    Comparison{"channel/fibloop/1", "channel/go/1", 0.9},
+    Comparison{"channel/fibloop/1", "channel/boost_fiber/1", 0.9},
+    Comparison{"channel/fibloop/127", "channel/go/127", 0.9},
+    Comparison{"channel/fibloop/127", "channel/boost_fiber/127", 0.9},
+    Comparison{"mutex/fibloop/1", "mutex/go/1", 0.9},
+    Comparison{"mutex/fibloop/1", "mutex/boost_fiber/1", 0.9},
+    Comparison{"mutex/fibloop/100", "mutex/go/100", 0.9},
+    Comparison{"mutex/fibloop/100", "mutex/boost_fiber/100", 0.9},
+    Comparison{"then/fibloop/1000000", "then/node/1000000", 10},
 };
 
 class Summary final : public benchmark::BenchmarkReporter {
@@ -47,29 +59,28 @@ class Summary final : public benchmark::BenchmarkReporter {
   }
 
   void Finalize() override {
-    fmt::print("{:<46}{:>10}  least to most\n", "operation/size", "median ns");
+    bench::TextTable table{{"operation/size", "median ns", "least", "most"}};
+    const auto number = [](double value) { return fmt::format("{:.1f}", value); };
     for (const auto& [name, costs] : nanoseconds_) {
       if (costs.empty()) {
-        fmt::print("{:<46}{:>10}\n", name, "skipped");
+        table.push_back({name, "skipped", "", ""});
       } else {
         const bench::Figure cost(costs);
-        fmt::print("{:<46}{:>10.1f}  {:.1f} to {:.1f}\n", name, cost.median, cost.least, cost.most);
+        table.push_back({name, number(cost.median), number(cost.least), number(cost.most)});
       }
     }
-    for (const Target& target : targets) {
-      if (nanoseconds_[target.ours].empty() || nanoseconds_[target.peer].empty()) continue;
-      const double ratio = median(target.peer) / median(target.ours);
-      fmt::print("{}: {} is {:.3f} times as fast as {}; the target is {}\n",
-                 ratio >= target.speed_up ? "met" : "MISSED", target.ours, ratio, target.peer,
-                 target.speed_up);
+    std::vector<bench::Verdict> verdicts;
+    for (const auto& [ours, peer, speed_up] : comparisons) {
+      const std::size_t rounds = nanoseconds_[ours].size();
+      if (rounds == 0 || nanoseconds_[peer].size() != rounds) continue;
+      verdicts.push_back({.subject = fmt::format("speed of {} over {}", ours, peer),
+                          .measured = bench::ratio_of(nanoseconds_[peer], nanoseconds_[ours]),
+                          .target = bench::at_least(speed_up)});
     }
+    fmt::print("{}\n{}", bench::tabulate(table), bench::verdicts_text(verdicts));
   }
 
  private:
-  double median(const std::string& name) const {
-    return bench::Figure(nanoseconds_.at(name)).median;
-  }
-
   std::map<std::string, std::vector<double>> nanoseconds_;
 };
 

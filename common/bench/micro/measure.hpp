@@ -16,6 +16,14 @@ inline void count_operations(benchmark::State& state, std::int64_t per_iteration
       benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert);
 }
 
+/// Peers in other languages, which time themselves. Register them with `timed_by_peer`.
+void chain_in_node(benchmark::State& state);
+void in_go(benchmark::State& state, const char* load);
+
+inline void timed_by_peer(benchmark::internal::Benchmark* peer) {
+  peer->UseManualTime()->Iterations(1);
+}
+
 void register_features();
 
 }  // namespace micro

@@ -1,8 +1,5 @@
 // Building a chain of `then` steps and settling it, beside Node's promises.
 
-#include <string>
-
-#include <bench/driver/process.hpp>
 #include <bench/micro/measure.hpp>
 #include <fibloop/async.hpp>
 
@@ -21,20 +18,8 @@ void chain_fibloop(benchmark::State& state) {
   count_operations(state, state.range(0));
 }
 
-void chain_node(benchmark::State& state) {
-  for ([[maybe_unused]] auto iteration : state) {
-    const bench::Process node({{"node", NODE_CHAIN, std::to_string(state.range(0))}});
-    if (node.wait(std::chrono::minutes(1)) != 0) {
-      state.SkipWithError("skipped: node is missing or failed");
-      break;
-    }
-    state.SetIterationTime(std::stod(node.output()));
-  }
-  count_operations(state, state.range(0));
-}
-
 BENCHMARK(chain_fibloop)->Name("then/fibloop")->Arg(1000)->Arg(1'000'000)->UseRealTime();
-BENCHMARK(chain_node)->Name("then/node")->Arg(1000)->Arg(1'000'000)->UseManualTime()->Iterations(1);
+BENCHMARK(chain_in_node)->Name("then/node")->Arg(1000)->Arg(1'000'000)->Apply(timed_by_peer);
 
 }  // namespace
 }  // namespace micro

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include <fibloop/async/detail/task.hpp>
 #include <fibloop/async/wait_queue.hpp>
 
 namespace fibloop {
@@ -25,15 +26,27 @@ class Channel {
   /// Resolves once the item is in the channel. Rejects with ChannelClosed if it is closed first.
   Promise<> send(T item) const {
     if (queue().closed) return rejected(ChannelClosed());
-    if (!queue_->has_room()) return queue_->senders.wait(std::move(item));
+    // A task that is being cancelled gets in line, so that its wait can take the item back.
+    const detail::Task* const task = detail::Task::current();
+    if (task != nullptr && task->state().cancel_requested()) {
+      resolved().then([queue = queue_] { queue->serve_receivers(); }).detach();
+      return queue_->senders.wait(std::move(item));
+    }
+    if (!queue_->has_room() || !queue_->senders.empty())
+      return queue_->senders.wait(std::move(item));
     queue_->items.push_back(std::move(item));
-    queue_->serve_receivers();
+    if (!queue_->receivers.empty()) queue_->serve_receivers();
     return resolved();
   }
 
   /// The next item, or nothing once the channel is closed and empty.
   Promise<std::optional<T>> receive() const {
-    Promise<std::optional<T>> item = queue().receivers.wait();
+    if (!queue().items.empty()) {
+      std::optional<T> item = queue_->take_item();
+      queue_->admit_senders();
+      return resolved(std::move(item), PutBack{queue_});
+    }
+    Promise<std::optional<T>> item = queue_->receivers.wait();
     queue_->serve_receivers();
     return item;
   }
@@ -49,6 +62,20 @@ class Channel {
   std::size_t size() const { return queue().items.size(); }
 
  private:
+  struct Queue;
+
+  /// A receiver that loses a race never takes its item, which then goes back to the front.
+  struct PutBack {
+    void operator()(std::optional<T> item) const {
+      const std::shared_ptr<Queue> alive = queue.lock();
+      if (!alive || !item) return;
+      alive->items.push_front(std::move(*item));
+      alive->serve_receivers();
+    }
+    std::weak_ptr<Queue> queue;
+  };
+
+  /// There are never both items and waiting receivers.
   struct Queue : std::enable_shared_from_this<Queue> {
     explicit Queue(std::size_t most) : capacity(most) {}
 
@@ -67,13 +94,7 @@ class Channel {
       admit_senders();
       while (!receivers.empty() && (!items.empty() || closed)) {
         Deferred<std::optional<T>> receiver = receivers.pop();
-        // A receiver that loses a race never takes its item, which then goes back to the front.
-        receiver.on_unclaimed([weak = this->weak_from_this()](std::optional<T> item) {
-          const std::shared_ptr<Queue> self = weak.lock();
-          if (!self || !item) return;
-          self->items.push_front(std::move(*item));
-          self->serve_receivers();
-        });
+        receiver.on_unclaimed(PutBack{this->weak_from_this()});
         receiver.resolve(take_item());
       }
     }

@@ -48,22 +48,48 @@ Value<T> value_in(StateBase& input) {
   return std::move(*outcome.value);
 }
 
+/// Settles as its input does. The manner of its waiting decides what a cancellation does.
 template <typename T>
-class ShieldState final : public State<T> {
+class Relay : public State<T> {
  public:
-  ShieldState() { this->shield_source(); }
+  Relay(Ref<State<T>> input, StateBase::Waiting manner) {
+    this->set_waiting(manner);
+    this->wait_for(std::move(input));
+  }
+  ~Relay() override {
+    if (lender_ && !this->observed()) lender_->restore(std::move(*this->outcome().value));
+  }
+
+ protected:
+  Outcome<T> take_outcome() {
+    Ref<StateBase> input = this->take_source();
+    auto* const typed = static_cast<State<T>*>(input.get());
+    const bool would_go_back = !std::is_void_v<T> && input && input->fulfilled() &&
+                               !input->shared() && !input->observed() && !input->value_matters();
+    if (would_go_back) {
+      Outcome<T> outcome = typed->outcome();
+      lender_ = typed;
+      return outcome;
+    }
+    this->skip_wait(std::move(input));
+    return this->template end_wait<T>();
+  }
 
  private:
-  void resume() override { this->settle(this->template end_wait<T>()); }
+  void resume() override { this->settle(take_outcome()); }
+  bool value_matters() const override { return !std::is_void_v<T> && !lender_; }
+
+  // An input whose value, if nobody takes it from us, is to go back to where it came from.
+  Ref<State<T>> lender_;
 };
 
 template <typename T>
-class TimeoutState final : public State<T> {
+class TimeoutState final : public Relay<T> {
  public:
   TimeoutState(Ref<State<T>> input, Delay limit, std::string what)
-      : timer_(Loop::current().after(limit, [this] { expire(); })), what_(std::move(what)) {
-    this->wait_for(std::move(input));
-  }
+      : Relay<T>(std::move(input), StateBase::Waiting::normally),
+        timer_(Loop::current().after(limit, [this] { expire(); })),
+        what_(std::move(what)) {}
 
  private:
   // Cancelling our own wait, and not the input, spares an input that others wait for too.
@@ -74,7 +100,7 @@ class TimeoutState final : public State<T> {
 
   void resume() override {
     timer_.cancel();
-    Outcome<T> outcome = this->template end_wait<T>();
+    Outcome<T> outcome = this->take_outcome();
     if (expired_ && is_cancellation(outcome.error)) {
       outcome.error = std::make_exception_ptr(TimedOut(what_));
     }
@@ -170,9 +196,18 @@ Promise<T> any(Promise<T> first, Rest... rest) {
 /// Settles as `input` does, but cancelling it leaves `input` running.
 template <typename T>
 Promise<T> shield(Promise<T> input) {
-  detail::Ref<detail::State<T>> state = new detail::ShieldState<T>;
-  state->wait_for(detail::state_of(std::move(input)));
-  return Promise<T>(std::move(state));
+  auto source = detail::state_of(std::move(input));
+  return Promise<T>(
+      new detail::Relay<T>(std::move(source), detail::StateBase::Waiting::behind_a_shield));
+}
+
+/// Settles as `input` does, and cannot be cancelled at all: whoever waits for it is cancelled at
+/// their next wait instead. It is for a clean-up that must finish, as in a destructor.
+template <typename T>
+Promise<T> uncancellable(Promise<T> input) {
+  auto source = detail::state_of(std::move(input));
+  return Promise<T>(
+      new detail::Relay<T>(std::move(source), detail::StateBase::Waiting::to_the_end));
 }
 
 /// Settles as `input` does. After `limit` it cancels `input`, lets it finish its clean-up, and

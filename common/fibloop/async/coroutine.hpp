@@ -58,7 +58,7 @@ struct PromiseAwaiter {
   T await_resume() {
     if (source->pending()) source.reset();  // The wait was broken off.
     task.state().skip_wait(std::move(source));
-    return task.state().template end_wait<T>().take();
+    return task.template end_wait<T>().take();
   }
 };
 

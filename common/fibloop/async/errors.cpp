@@ -27,8 +27,8 @@ AllFailed::AllFailed(std::vector<std::exception_ptr> causes)
 
 DroppedValue::DroppedValue()
     : std::runtime_error(
-          "a loser of race() or any() got a value too, which is dropped. Keep that promise in a "
-          "variable to take its value, or use timeout() for a deadline") {}
+          "cancelled work, such as a loser of race() or any(), got a value too, which is dropped. "
+          "Keep its promise in a variable to take the value, or use timeout() for a deadline") {}
 
 const std::exception_ptr& cancellation() {
   // Never deleted, because loops end while static variables are being destroyed.

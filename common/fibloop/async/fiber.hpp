@@ -13,7 +13,7 @@ T await(Promise<T> promise) {
   auto source = detail::state_of(std::move(promise));
   if (detail::FiberTask* const fiber = detail::FiberTask::current_or_outside()) {
     fiber->wait(std::move(source));
-    return fiber->state().template end_wait<T>().take();
+    return fiber->template end_wait<T>().take();
   }
   detail::drive_loop(*source);
   return source->outcome().take();

@@ -66,13 +66,16 @@ class [[nodiscard("await it, return it, or call detach() to let it run alone")]]
   /// for.
   template <typename Handler>
   Promise<T> finally(Handler handler) const {
-    return on_settled([handler = std::move(handler)](Outcome<T> outcome) mutable {
+    return chain<T>([handler = std::move(handler)](Outcome<T>&& outcome, auto& next) mutable {
+      next.take_cancellation();  // One that came too late for the work is not for its clean-up.
       if constexpr (detail::IsPromise<std::invoke_result_t<Handler&>>) {
-        return handler().then(
-            [outcome = std::move(outcome)](auto&&...) mutable { return outcome.take(); });
+        next.settle_with([&] {
+          return handler().then(
+              [outcome = std::move(outcome)](auto&&...) mutable { return outcome.take(); });
+        });
       } else {
         handler();
-        return outcome.take();
+        next.settle(std::move(outcome));
       }
     });
   }
@@ -248,10 +251,22 @@ Promise<T> resolved(T value) {
   return Promise<T>(std::move(state));
 }
 
-inline Promise<> resolved() {
-  detail::Ref<detail::State<void>> state = new detail::State<void>;
-  state->fulfil({});
-  return Promise<>(std::move(state));
+inline Promise<> resolved() { return Promise<>(detail::fulfilled_void()); }
+
+/// A resolved promise of something that was taken from a queue; see `Deferred::on_unclaimed`.
+template <typename T, typename PutBack>
+Promise<T> resolved(T value, PutBack put_back) {
+  struct Taken final : detail::State<T> {
+    explicit Taken(PutBack function) : put_back(std::move(function)) {}
+    ~Taken() override {
+      if (!this->observed()) put_back(std::move(*this->outcome().value));
+    }
+    bool value_matters() const override { return false; }
+    PutBack put_back;
+  };
+  detail::Ref<detail::State<T>> state = new Taken(std::move(put_back));
+  state->fulfil(std::move(value));
+  return Promise<T>(std::move(state));
 }
 
 /// `error` is an exception or an exception_ptr.

@@ -19,15 +19,14 @@ void join_tasks(Delay grace) {
     Scheduler::run_until([&] { return !deadline.active() || !any_task_is_ending(); });
   }
   for (Task* const task : Task::all()) {
-    const bool saw_cancelled = task->told_to_end() && !task->state().cancel_requested();
-    if (saw_cancelled) task->report_refusal_to_end();
+    if (task->cleaning_up()) task->report_refusal_to_end();
   }
 }
 
 }  // namespace
 
 Program::Program() {
-  if (Loop::existing() == nullptr) own_loop_.emplace();
+  if (Loop::existing() == nullptr) own_loop_ = std::make_unique<Loop>();
   if (Loop::current().running() || Loop::current().closing() || Task::current() != nullptr) {
     throw std::logic_error("run() is for main, not for a task or a callback: use spawn() here");
   }
@@ -45,8 +44,11 @@ void Program::run(StateBase& main_task, Delay grace) {
 
   if (broke_off) std::rethrow_exception(broke_off);
   main_task.mark_observed();
-  if (main_task.rejected()) std::rethrow_exception(main_task.error());
+  const bool cancelled = main_task.rejected() && is_cancellation(main_task.error());
+  if (main_task.rejected() && !cancelled) std::rethrow_exception(main_task.error());
   if (unobserved_) std::rethrow_exception(unobserved_);
+  // Cancelled itself would pass the `catch` in main, and abort the program.
+  if (cancelled) throw std::runtime_error("the main task waited for something that was cancelled");
 }
 
 }  // namespace fibloop::detail

@@ -21,7 +21,7 @@ class Program {
   void run(StateBase& main_task, Delay grace);
 
  private:
-  std::optional<Loop> own_loop_;
+  std::unique_ptr<Loop> own_loop_;
   std::exception_ptr unobserved_;
 };
 

@@ -10,10 +10,7 @@ struct detail::Permits : std::enable_shared_from_this<Permits> {
 
   Permit issue() { return Permit(shared_from_this()); }
 
-  void hand_to(Deferred<Permit> waiter) {
-    waiter.on_unclaimed([](Permit /*goes_back_by_itself*/) {});
-    waiter.resolve(issue());
-  }
+  static constexpr auto put_back = [](Permit /*goes_back_by_itself*/) {};
 
   std::size_t free;
   WaitQueue<Permit> waiters;
@@ -27,7 +24,9 @@ void Permit::release() {
   if (permits->waiters.empty()) {
     ++permits->free;
   } else {
-    permits->hand_to(permits->waiters.pop());
+    Deferred<Permit> next = permits->waiters.pop();
+    next.on_unclaimed(detail::Permits::put_back);
+    next.resolve(permits->issue());
   }
 }
 
@@ -42,8 +41,7 @@ Promise<Permit> Semaphore::acquire() {
   permits_->thread.require("a Semaphore or Mutex");
   if (permits_->free == 0) return permits_->waiters.wait();
   --permits_->free;
-  return make_promise<Permit>(
-      [&](Deferred<Permit>& taker) { permits_->hand_to(std::move(taker)); });
+  return resolved(permits_->issue(), detail::Permits::put_back);
 }
 
 std::optional<Permit> Semaphore::try_acquire() {

@@ -40,7 +40,9 @@ class TaskGroup {
   /// Waits for one child without taking its value, which is for whoever holds the child's promise.
   class Member final : public detail::StateBase, public Link<Member> {
    public:
-    Member(TaskGroup& group, StateBase* child) : group_(group), child_(child) {}
+    Member(TaskGroup& group, StateBase* child) : group_(group), child_(child) {
+      set_waiting(Waiting::as_an_onlooker);
+    }
     void cancel_child() { child_->cancel(); }
 
    private:

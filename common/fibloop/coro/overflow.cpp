@@ -6,6 +6,7 @@
 #include <csignal>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <tuple>
 
 #include <fibloop/coro/context.hpp>
@@ -41,7 +42,8 @@ class SignalStack {
     stack_t current{};
     ::sigaltstack(nullptr, &current);
     if ((current.ss_flags & SS_DISABLE) == 0) return;  // A sanitizer or the program has set one.
-    memory_ = std::make_unique_for_overwrite<Memory>();
+    memory_.reset(new (std::nothrow) Memory);
+    if (!memory_) return;  // Then there is none for the fiber either, whose error says more.
     const stack_t ours{.ss_sp = memory_->data(), .ss_flags = 0, .ss_size = memory_->size()};
     ::sigaltstack(&ours, nullptr);
   }

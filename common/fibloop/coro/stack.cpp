@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include <fibloop/coro/overflow.hpp>
 #include <fibloop/coro/sanitizers.hpp>
@@ -46,27 +46,56 @@ std::byte* map_stack(std::size_t size) {
   return bottom;
 }
 
-struct SpareStacks {
-  std::array<Mapping, 128> stacks{};
-  std::size_t count = 0;
-  std::size_t capacity = stacks.size();
-};
-constinit thread_local SpareStacks spares;
+constexpr std::size_t usual_spares = 128;
 
-/// Empties the spares when its thread ends. A fiber that outlives it unmaps its own stack.
-struct SpareStacksOwner {
-  ~SpareStacksOwner() {
-    while (spares.count > 0) unmap_stack(spares.stacks[--spares.count]);
-    spares.capacity = 0;
+struct SpareStacks {
+  std::vector<Mapping> stacks;  // The most recently used last.
+  std::size_t limit = usual_spares;
+  std::size_t unneeded = 0;  // The fewest that there have been since `mark_spares`.
+
+  bool keep(Mapping stack) try {
+    if (stacks.size() >= limit) return false;
+    stacks.push_back(stack);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
+
+  /// Unmaps the oldest.
+  void unmap(std::size_t count) {
+    std::for_each_n(stacks.begin(), count, unmap_stack);
+    stacks.erase(stacks.begin(), stacks.begin() + static_cast<std::ptrdiff_t>(count));
+    unneeded -= std::min(unneeded, count);
+  }
+  std::size_t extra() const { return stacks.size() - std::min(stacks.size(), usual_spares); }
 };
+
+/// Null until it is needed, and once the thread is ending: a fiber then unmaps its own stack.
+constinit thread_local SpareStacks* spares = nullptr;
+
+void set_up_spares() {
+  thread_local struct Owner : SpareStacks {
+    Owner() { spares = this; }
+    ~Owner() {
+      unmap(stacks.size());
+      spares = nullptr;
+    }
+  } owner;
+}
 
 std::byte* take_stack(std::size_t size) {
-  for (std::size_t end = spares.count; end > 0; --end) {
-    Mapping& spare = spares.stacks[end - 1];
-    if (spare.size == size) return std::exchange(spare, spares.stacks[--spares.count]).bottom;
+  for (std::size_t end = spares != nullptr ? spares->stacks.size() : 0; end > 0; --end) {
+    std::vector<Mapping>& stacks = spares->stacks;
+    if (stacks[end - 1].size != size) {
+      if (stacks.size() - end == usual_spares) break;  // Mapping is quicker than a long search.
+      continue;
+    }
+    std::byte* const bottom = std::exchange(stacks[end - 1], stacks.back()).bottom;
+    stacks.pop_back();
+    spares->unneeded = std::min(spares->unneeded, stacks.size());
+    return bottom;
   }
-  thread_local const SpareStacksOwner owner;
+  set_up_spares();
   detail::explain_stack_overflows();
   return map_stack(size);
 }
@@ -84,11 +113,25 @@ Stack::Stack(std::size_t size) : size_(rounded_stack_size(size)), bottom_(take_s
 Stack::~Stack() {
   if (bottom_ == nullptr) return;
   sanitizers::forget_frames(bottom_, size_);
-  if (spares.count < spares.capacity) {
-    spares.stacks[spares.count++] = {bottom_, size_};
-  } else {
-    unmap_stack({bottom_, size_});
-  }
+  if (spares == nullptr || !spares->keep({bottom_, size_})) unmap_stack({bottom_, size_});
+}
+
+void Stack::keep_all_spares(bool keep) {
+  if (keep) set_up_spares();
+  if (spares == nullptr) return;
+  spares->limit = keep ? spares->stacks.max_size() : usual_spares;
+  if (!keep) spares->unmap(spares->extra());
+}
+
+bool Stack::has_extra_spares() { return spares != nullptr && spares->extra() > 0; }
+
+void Stack::mark_spares() { spares->unneeded = spares->stacks.size(); }
+
+bool Stack::trim_spares() {
+  constexpr std::size_t most_at_once = 128;  // Under a millisecond's work.
+  const std::size_t count = std::min({spares->unneeded, spares->extra(), most_at_once});
+  spares->unmap(count);
+  return count == most_at_once;
 }
 
 bool Stack::guard_contains(const void* address) const {

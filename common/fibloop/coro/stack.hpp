@@ -7,7 +7,7 @@
 namespace fibloop {
 
 /// A stack with a guard page below it, so that an overflow stops the program rather than doing
-/// silent damage. Only the pages that get touched cost memory. Each thread keeps some finished
+/// silent damage. Only the pages that get touched cost memory. Each thread keeps 128 finished
 /// stacks for reuse, because mapping one takes far longer than running a short fiber.
 class Stack {
  public:
@@ -28,6 +28,15 @@ class Stack {
   std::byte* top() const { return bottom_ + size_; }
   std::size_t size() const { return size_; }
   bool guard_contains(const void* address) const;
+
+  /// Lifts the limit on this thread's spare stacks, for a caller who will `trim_spares`.
+  static void keep_all_spares(bool keep);
+  /// Whether there are more spares than the limit would allow.
+  static bool has_extra_spares();
+  /// Unmaps some of the extra spares that nothing has needed since `mark_spares`. Returns false if
+  /// there are no more such.
+  static bool trim_spares();
+  static void mark_spares();
 
  private:
   std::size_t size_;

@@ -41,8 +41,9 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   Promise<> send(std::string bytes) {
     if (closing_) return rejected(closed_error());
-    const bool nothing_left = bytes.empty() && writable() && writers_.empty();
-    return join_writers({.bytes = std::move(bytes), .begun = nothing_left});
+    // After `try_write` has taken the bytes, all that is left is to wait for room.
+    const bool only_waits = bytes.empty() && writable() && writers_.empty();
+    return join_writers({.bytes = std::move(bytes), .begun = only_waits});
   }
 
   Promise<> flush_all() {
@@ -94,7 +95,9 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
     read_in_background(true);
   }
 
-  // Writing. Each send is handed to the stream in pieces, so that it is never copied whole.
+  // Writing. Bytes pass through three places. A send waits for its turn in `writers_`. Then its
+  // bytes move to `sending_`, and from there to the stream's buffer, a piece at a time as that
+  // drains. Its promise resolves when the last piece is in the buffer and there is room for more.
 
   Promise<> join_writers(Send send) {
     if (writers_.size() == max_waiting_sends) {
@@ -123,7 +126,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   /// Returns false if nothing can be done until the next drain event.
   bool advance_first_writer() {
     // With nobody left to slow down, all that remains is queued at once.
-    const bool must_wait = full() && attended();
+    const bool must_wait = writable() && full() && attended();
     const bool can_write = writable() && !must_wait;
     if (!unsent().empty()) {
       if (can_write) write_piece();
@@ -137,7 +140,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
     } else if (!first.begun && can_write) {
       first.begun = true;
       start_sending(std::move(first.bytes));
-    } else if (first.begun && !(writable() && must_wait)) {
+    } else if (first.begun && !must_wait) {
       writers_.resolve_one();
     } else {
       return false;
@@ -170,11 +173,19 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   void handle_unattended() override {
     reader_.reject_all(cancellation());
-    // A cancelled send goes on only so that the next one does not start in the middle of it.
-    if (writers_.empty() && !closing_) start_sending("");
+    // Whoever cancels a send and then drops the socket has given up on that peer.
+    const bool given_up = writers_.empty() && !closing_ && !transport()->is_standard_output();
+    if (given_up) start_sending("");
     lift_hard_cap();
     serve_writers();
     if (!closed()) OwnedStream::handle_unattended();
+  }
+
+  void handle_fork(bool in_child) override {
+    OwnedStream::handle_fork(in_child);
+    if (!in_child) return;
+    start_sending("");
+    writers_.reject_all(cancellation());
   }
 
   void handle_error(std::exception_ptr error) override {
@@ -182,7 +193,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
     unseen_error() = std::move(error);
   }
 
-  void handle_closed() override {
+  void wrap_up() override {
     done_ = true;
     serve_reader();
     serve_writers();

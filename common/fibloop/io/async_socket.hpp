@@ -23,7 +23,9 @@ class AsyncSocket {
   std::string read();
 
   /// Queues the bytes, and settles when there is room for more. Any size will do. Sends go out
-  /// whole, in the order of the calls. A cancelled one is perhaps sent: it is if it had begun.
+  /// whole, in the order of the calls. A cancelled one that had begun goes on, so that the next
+  /// does not start in the middle of it. If the socket is dropped meanwhile, it is perhaps cut
+  /// short.
   Promise<> send(std::string bytes);
   void write(std::string_view bytes);
 

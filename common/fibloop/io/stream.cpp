@@ -44,7 +44,7 @@ void Stream::handle_error(std::exception_ptr error) {
   call_each(error_, error);
 }
 
-void Stream::handle_closed() {
+void Stream::wrap_up() {
   std::list<Callback> listeners = std::move(close_);
   drop_listeners();
   call_each(listeners);

@@ -39,7 +39,7 @@ class Stream final : public detail::OwnedStream {
   void handle_end() override;
   void handle_drain() override;
   void handle_error(std::exception_ptr error) override;
-  void handle_closed() override;
+  void wrap_up() override;
   void handle_unattended() override;
   void unwind() override { drop_listeners(); }
   void drop_listeners();

@@ -22,6 +22,11 @@ class Transport {
   virtual std::optional<std::size_t> try_read(std::span<char> buffer) = 0;
   /// How many bytes it took: 0 if it would block.
   virtual std::size_t try_write(std::string_view bytes) = 0;
+  /// The same for two pieces, which a socket sends together without a copy.
+  virtual std::size_t try_write_both(std::string_view first, std::string_view second) {
+    const std::size_t count = first.empty() ? 0 : try_write(first);
+    return count < first.size() ? count : count + try_write(second);
+  }
   /// Tells the peer that no more will come. Only called on one that goes both ways.
   virtual void shutdown_write() {}
 
@@ -47,6 +52,9 @@ class SocketTransport : public Transport {
     return socket_.try_read(buffer);
   }
   std::size_t try_write(std::string_view bytes) final { return socket_.try_write(bytes); }
+  std::size_t try_write_both(std::string_view first, std::string_view second) final {
+    return socket_.try_write_both(first, second);
+  }
   void shutdown_write() final { socket_.shutdown_write(); }
   os::Socket* socket() final { return &socket_; }
 

@@ -23,9 +23,8 @@ void Loop::end() {
 // printf's.
 void Loop::end_at_exit() {
   closing_ = true;
-  auto* const left_behind = new std::vector<Callback>;
-  [[maybe_unused]] static constinit thread_local void* volatile known_to_leak_checkers = nullptr;
-  known_to_leak_checkers = left_behind;
+  // The callbacks leave the loop, but are never destroyed: that would run the user's destructors.
+  thread_local auto* const volatile left_behind = new std::vector<Callback>;
   for (std::uint32_t slot = 0; slot < registry_.slot_count(); ++slot) {
     left_behind->push_back(remove(registry_.key_at(slot)));
   }

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <tuple>
 
+#include <fibloop/coro/stack.hpp>
 #include <fibloop/loop/detail/narration.hpp>
 #include <fibloop/loop/detail/stall_detector.hpp>
 #include <fibloop/os/scope_exit.hpp>
@@ -34,6 +35,7 @@ Loop::Loop(const LoopOptions& options)
   std::call_once(
       once, ::pthread_atfork, nullptr, [] { handle_fork(/*in_child=*/false); },
       [] { handle_fork(/*in_child=*/true); });
+  Stack::keep_all_spares(true);
   ThreadCheck::set_mailbox(mailbox_);
   instance = this;
 }
@@ -46,6 +48,7 @@ Loop::~Loop() {
     end();
   }
   ThreadCheck::set_mailbox(nullptr);
+  Stack::keep_all_spares(false);
   Activity::detector = nullptr;
   instance = nullptr;
 }
@@ -82,7 +85,7 @@ inline Key Loop::add(Source source, detail::Subject subject, Callback&& callback
 Handle Loop::keep_alive() { return Handle(add(Source::keep_alive, {}, nullptr), thread_); }
 
 // Inline, because a call would add nearly a tenth to the cost of a timer.
-inline Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
+[[gnu::always_inline]] inline Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
   const Key key = add(Source::timer, {.interval = Duration::zero()}, std::move(callback));
   // A deadline in the past must not jump ahead of the timers that are due already.
   timers_.push(std::max(deadline, timer_phase_time_), key);
@@ -146,6 +149,21 @@ void Loop::detect_stalls(Delay threshold, StallHandler handler) {
   thread_.require("the loop");
   stall_detector_ = std::make_unique<detail::StallDetector>(threshold.value, std::move(handler));
   Activity::detector = stall_detector_.get();
+}
+
+// Finished fibers' stacks are all kept, since a burst is likely to come again. Those that then go
+// unused for a second are given back, a few at a time.
+void Loop::plan_to_trim_stacks() {
+  if (stack_trimmer_.active() || &clock_ != &real_clock_) return;  // A virtual clock would jump.
+  Stack::mark_spares();
+  trim_stacks_after(std::chrono::seconds(1));
+}
+
+void Loop::trim_stacks_after(Duration delay) {
+  stack_trimmer_ = after(delay, [this] {
+    if (Stack::trim_spares()) trim_stacks_after(Duration::zero());
+  });
+  stack_trimmer_.set_background();
 }
 
 Callback Loop::remove(Key key) {

@@ -43,13 +43,18 @@ std::optional<std::string> receive(int socket, int flags) {
   return std::string(buffer.data(), *count);
 }
 
-std::size_t transmit(int socket, std::string_view bytes, int flags) {
-  const ssize_t count =
-      TEMP_FAILURE_RETRY(::send(socket, bytes.data(), bytes.size(), flags | MSG_NOSIGNAL));
+/// How many bytes a write took, given what the system call returned.
+std::size_t count_written(int socket, ssize_t count) {
   if (count < 0 && errno == EAGAIN) return 0;
   checked(count, "write to a socket");
   trace::note("writes {} bytes to socket {}", count, socket);
   return count;
+}
+
+std::size_t transmit(int socket, std::string_view bytes, int flags) {
+  const ssize_t count =
+      TEMP_FAILURE_RETRY(::send(socket, bytes.data(), bytes.size(), flags | MSG_NOSIGNAL));
+  return count_written(socket, count);
 }
 
 Address query_address(int socket, int (*query)(int, sockaddr*, socklen_t*)) {
@@ -112,6 +117,15 @@ std::size_t Socket::write(std::string_view bytes) { return transmit(number(), by
 
 std::size_t Socket::try_write(std::string_view bytes) {
   return transmit(number(), bytes, MSG_DONTWAIT);
+}
+
+std::size_t Socket::try_write_both(std::string_view first, std::string_view second) {
+  std::array parts{iovec{const_cast<char*>(first.data()), first.size()},
+                   iovec{const_cast<char*>(second.data()), second.size()}};
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const ssize_t count =
+      TEMP_FAILURE_RETRY(::sendmsg(number(), &message, MSG_DONTWAIT | MSG_NOSIGNAL));
+  return count_written(number(), count);
 }
 
 void Socket::shutdown_write() { checked(::shutdown(number(), SHUT_WR), "shut down a socket"); }

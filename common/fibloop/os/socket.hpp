@@ -45,6 +45,8 @@ class Socket {
   [[nodiscard]] std::size_t write(std::string_view bytes);
   /// Like `write`, but returns 0 instead of blocking.
   [[nodiscard]] std::size_t try_write(std::string_view bytes);
+  /// The same for two pieces, in one system call.
+  std::size_t try_write_both(std::string_view first, std::string_view second);
 
   /// Tells the peer that nothing more will be sent. Reading goes on.
   void shutdown_write();

@@ -70,8 +70,10 @@ void drive_loop(StateBase& source) {
   while (source.pending()) {
     Scheduler::run_until([&] { return !source.pending(); });
     if (source.pending() && !Loop::current().has_work()) {
-      throw Deadlock(fmt::format("deadlock: nothing is left that could settle {}\n{}",
-                                 source.describe(), dump_tasks()));
+      throw Deadlock(
+          fmt::format("deadlock: nothing is left that could settle {} (to wait for another thread, "
+                      "hold Loop::keep_alive)\n{}",
+                      source.describe(), dump_tasks()));
     }
   }
 }

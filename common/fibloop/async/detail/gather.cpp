@@ -32,6 +32,10 @@ void Gathering::Waiter::handle_drop() {
 
 // Cancelling our waits, and not the inputs themselves, spares an input that others wait for too.
 void Gathering::cancel_inputs() {
+  // The failures so far have had their say. Any from now on are those of a clean-up.
+  for (const Ref<StateBase>& input : inputs_) {
+    if (input->rejected()) input->mark_observed();
+  }
   for (Waiter& waiter : waiters_) waiter.cancel();
 }
 
@@ -59,13 +63,14 @@ void Gathering::finish() {
     conclude(inputs_, decider_);
   }
 
-  const bool had_winner = decider_ != nullptr && result_.fulfilled();
+  const bool one_was_enough = rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value;
+  const bool failed = result_.rejected() && !is_cancellation(result_.error());
   // From the back: a value that nobody took may return to the front of the queue that it is from.
   for (; !inputs_.empty(); inputs_.pop_back()) {
     StateBase& input = *inputs_.back();
-    if (input.rejected()) input.mark_observed();  // The result speaks for them all.
+    if (input.rejected() && failed) input.mark_observed();  // One error speaks for them all.
     const bool lost = input.fulfilled() && !input.observed() && !input.shared();
-    if (had_winner && lost && input.value_matters()) report_dropped_value();
+    if (one_was_enough && lost && input.value_matters()) report_dropped_value();
   }
 }
 

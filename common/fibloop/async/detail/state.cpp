@@ -1,5 +1,7 @@
 #include <fibloop/async/detail/state.hpp>
 
+#include <algorithm>
+
 #include <fibloop/async/detail/task.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
@@ -44,6 +46,20 @@ void StateBase::drop_waiters() {
 
 void StateBase::report_failure() const {
   if (rejected() && !observed_) report_unobserved(error(), failed_task());
+}
+
+Ref<State<void>> fulfilled_void() {
+  static constinit thread_local State<void>* shared = nullptr;
+  if (shared != nullptr) return shared;
+  Ref<State<void>> state = new State<void>;
+  state->fulfil({});
+  // Made once. After the thread has destroyed it, each caller gets a state of its own.
+  thread_local const struct Owner {
+    explicit Owner(Ref<State<void>> first) : kept(std::move(first)) { shared = kept.get(); }
+    ~Owner() { shared = nullptr; }
+    Ref<State<void>> kept;
+  } owner(state);
+  return state;
 }
 
 void StateBase::destroy() { delete this; }
@@ -108,14 +124,22 @@ void StateBase::cancel() {
 
 /// Returns the source if it is to be cancelled too.
 StateBase* StateBase::pass_cancellation_on() {
-  if (!source_->pending()) return nullptr;
-  const bool only_waiter = &source_->waiters_.front() == &source_->waiters_.back();
-  if (only_waiter && !shields_source_ && !in_cancelled_cycle()) return source_.get();
+  if (!source_->pending() || waiting_ == Waiting::to_the_end) return nullptr;
+  if (waiting_ == Waiting::normally && !others_wait_for_source() && !in_cancelled_cycle()) {
+    return source_.get();
+  }
   // Others still want the source, or it waits for us in turn: break off this wait alone.
   unlink();
   source_.reset();
   Scheduler::queue_reaction(*this);
   return nullptr;
+}
+
+bool StateBase::others_wait_for_source() const {
+  return std::ranges::any_of(source_->waiters_, [this](const Job& job) {
+    const auto& waiter = static_cast<const StateBase&>(job);
+    return &waiter != this && waiter.waiting_ != Waiting::as_an_onlooker;
+  });
 }
 
 bool StateBase::in_cancelled_cycle() const {

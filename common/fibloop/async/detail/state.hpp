@@ -6,6 +6,10 @@
 //   cancel  asks. The request travels to the innermost work, and comes back as the error
 //           Cancelled. Each state on the way resumes, cleans up, and only then settles.
 //   drop    is for a loop that ends. The state never resumes: its work is destroyed where it is.
+//
+// A state is made with `new`, and deletes itself when the last reference to it goes. References are
+// held by its promises, by the states that wait for it, and by the list that it waits in. So a
+// task that nobody holds still lives: it is always running, or in some list.
 #pragma once
 
 #include <cstdint>
@@ -44,6 +48,14 @@ class Task;
 /// its source's list of waiters, and then in the loop's queue. That list holds a reference to it.
 class StateBase : public Job {
  public:
+  /// What becomes of its source when this state is cancelled.
+  enum class Waiting : std::uint8_t {
+    normally,         // The source is cancelled too, unless others wait for it.
+    behind_a_shield,  // The source is spared, and only the wait is broken off.
+    to_the_end,       // Nothing happens.
+    as_an_onlooker,   // It is never cancelled, and does not count as one of those others.
+  };
+
   StateBase() = default;
   StateBase(const StateBase&) = delete;
   StateBase& operator=(const StateBase&) = delete;
@@ -64,6 +76,7 @@ class StateBase : public Job {
   /// Somebody has seen the outcome, so an error need not be reported.
   void mark_observed() { observed_ = true; }
   bool observed() const { return observed_; }
+  Waiting waiting() const { return waiting_; }
   const ThreadCheck& thread() const { return thread_; }
 
   /// The first outcome stands; later ones are ignored.
@@ -80,11 +93,14 @@ class StateBase : public Job {
   }
   /// Goes straight to `end_wait`, for a source that has settled.
   void skip_wait(Ref<StateBase> source) { source_ = std::move(source); }
+  /// Like `end_wait`, but leaves the outcome where it is. Null if the wait was broken off.
+  Ref<StateBase> take_source() { return std::move(source_); }
   /// In `resume`: the outcome of the source, or Cancelled if the wait was broken off.
   template <typename T>
   Outcome<T> end_wait();
 
-  /// Whether it has been asked to stop, and has not been told yet.
+  /// True from `cancel` until the state is handed the error Cancelled. Meanwhile it passes the
+  /// request to each source that it waits for.
   bool cancel_requested() const { return cancel_requested_; }
   /// The same, for a caller that tells it now.
   bool take_cancellation() {
@@ -122,10 +138,8 @@ class StateBase : public Job {
   }
   /// Like `wait_for`, for a promise that this one is to settle as. Refuses a circle.
   void adopt(Ref<StateBase> source);
-  /// Like `end_wait`, but leaves the outcome where it is. Null if the wait was broken off.
-  Ref<StateBase> take_source() { return std::move(source_); }
-  /// From now on a cancellation breaks off its wait, and never reaches its source.
-  void shield_source() { shields_source_ = true; }
+  void set_waiting(Waiting manner) { waiting_ = manner; }
+  void mark_unobserved() { observed_ = false; }
 
  private:
   enum class Status : std::uint8_t { pending, fulfilled, rejected };
@@ -140,6 +154,7 @@ class StateBase : public Job {
   void wake_waiters();
   void drop_waiters();
   StateBase* pass_cancellation_on();
+  bool others_wait_for_source() const;
   bool in_cancelled_cycle() const;
   std::exception_ptr receive_error(StateBase* source);
   void report_failure() const;
@@ -153,7 +168,7 @@ class StateBase : public Job {
   Status status_ = Status::pending;
   bool observed_ : 1 = false;
   bool cancel_requested_ : 1 = false;
-  bool shields_source_ : 1 = false;
+  Waiting waiting_ : 2 = Waiting::normally;
 };
 
 template <typename T>
@@ -185,9 +200,18 @@ class State : public StateBase {
 
   bool value_matters() const override { return !std::is_void_v<T>; }
 
+  /// Undoes the `outcome` that took this value.
+  void restore(Value<T>&& value) {
+    value_.emplace(std::move(value));
+    mark_unobserved();
+  }
+
  private:
   std::optional<Value<T>> value_;
 };
+
+/// One such state can serve a whole thread, since nothing about it ever changes.
+Ref<State<void>> fulfilled_void();
 
 template <typename T>
 Outcome<T> StateBase::end_wait() {

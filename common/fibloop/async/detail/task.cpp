@@ -1,5 +1,7 @@
 #include <fibloop/async/detail/task.hpp>
 
+#include <algorithm>
+
 namespace fibloop::detail {
 
 Task::Task(StateBase& state, Kind kind, std::string&& name, SourceLine start)
@@ -8,6 +10,8 @@ Task::Task(StateBase& state, Kind kind, std::string&& name, SourceLine start)
   if (kind == Kind::coroutine && running != nullptr && running->kind_ == Kind::call) {
     if (!running->label_.name.empty()) label_.name = running->label_.name;
   }
+  if (running != nullptr)
+    started_by_a_clean_up_ = running->cleaning_up_ || running->started_by_a_clean_up_;
   Scheduler::add(*this);
   if (kind != Kind::call) trace::spawned(label_.id, label_.name);
 }
@@ -22,10 +26,33 @@ std::vector<Task*> Task::all() {
 
 void Task::cancel_all() {
   std::vector<Ref<StateBase>> states;  // Held, because cancelling runs the user's callbacks.
-  for (Task* const task : all()) {
-    if (!std::exchange(task->told_to_end_, true)) states.emplace_back(&task->state_);
+  const std::vector<Task*> tasks = all();
+  const bool any_clean_up = std::ranges::any_of(tasks, &Task::cleaning_up_);
+  for (Task* const task : tasks) {
+    if (task->started_by_a_clean_up_ && any_clean_up) continue;  // Until a later call.
+    task->told_to_end_ = true;
+    if (!task->cleaning_up_) states.emplace_back(&task->state_);
   }
   for (const Ref<StateBase>& state : states) state->cancel();
+}
+
+// An outcome that comes in spite of a cancellation is delivered, since its work has had its effect.
+// But a task whose every wait ends that way, as in a loop on a free mutex, would never stop.
+void Task::weigh_cancellation() {
+  constexpr int most_late_outcomes = 8;
+  Ref<StateBase> source = state_.take_source();
+  const bool late = source && !(source->rejected() && is_cancellation(source->error()));
+  if (late && source->waiting() != StateBase::Waiting::to_the_end &&
+      ++late_outcomes_ > most_late_outcomes) {
+    if (source->rejected()) source->mark_observed();
+    if (source->fulfilled() && source->value_matters() && !source->shared()) report_dropped_value();
+    source.reset();
+  }
+  if (!late || !source) {
+    cleaning_up_ = true;
+    late_outcomes_ = 0;
+  }
+  state_.skip_wait(std::move(source));
 }
 
 void Task::hand_over_to(StateBase& returned) {

@@ -22,11 +22,11 @@ class Task : public Resource {
   static Task* current() { return running; }
   /// Every task of this thread that has not ended, oldest first.
   static std::vector<Task*> all();
-  /// Cancels each task that an earlier call of this has not.
+  /// Cancels each task, except those that are cleaning up after a cancellation already.
   static void cancel_all();
 
   /// Returns true if the task may go on at once, because `source` has settled. Otherwise it must
-  /// pause. Either way `state().end_wait` gives the outcome.
+  /// pause. Either way `end_wait` gives the outcome.
   bool begin_wait(Ref<StateBase> source) {
     if (!source->pending() && Scheduler::spend_budget()) {
       state_.skip_wait(std::move(source));
@@ -39,13 +39,22 @@ class Task : public Resource {
     return false;
   }
 
+  template <typename T>
+  Outcome<T> end_wait() {
+    if (state_.cancel_requested()) [[unlikely]]
+      weigh_cancellation();
+    return state_.end_wait<T>();
+  }
+
   /// The task must pause next, and call `end_yield` when it is back.
   void begin_yield() {
     trace::yields(label_.id);
     state_.wait_for_turn();
   }
   void end_yield() {
-    if (state_.take_cancellation()) std::rethrow_exception(cancellation());
+    if (!state_.take_cancellation()) return;
+    cleaning_up_ = true;
+    throw Cancelled();
   }
 
   const TaskLabel& label() const { return label_; }
@@ -58,8 +67,9 @@ class Task : public Resource {
 
   /// When this task ends, `cancel_all` is called before any other gets a turn.
   void make_main() { is_main_ = true; }
-  /// Whether `cancel_all` has cancelled it.
+  /// Whether `cancel_all` has dealt with it.
   bool told_to_end() const { return told_to_end_; }
+  bool cleaning_up() const { return cleaning_up_; }
   /// Says, once, that it was cancelled and carried on.
   void report_refusal_to_end();
 
@@ -87,6 +97,7 @@ class Task : public Resource {
   void hand_over_to(StateBase& returned);
 
  private:
+  void weigh_cancellation();
   void unwind() final { state_.drop(); }
 
   static inline constinit thread_local Task* running = nullptr;
@@ -97,6 +108,9 @@ class Task : public Resource {
   Kind kind_;
   bool is_main_ = false;
   bool told_to_end_ = false;
+  bool cleaning_up_ = false;  // It has been handed Cancelled.
+  bool started_by_a_clean_up_ = false;
+  std::uint8_t late_outcomes_ = 0;
   bool reported_ = false;
 };
 
@@ -104,6 +118,8 @@ class Task : public Resource {
 template <typename T, typename TaskKind = Task>
 class TaskState : public State<T>, public TaskKind {
  protected:
+  using State<T>::end_wait;
+
   template <typename... Args>
   explicit TaskState(Args&&... args) : TaskKind(*this, std::forward<Args>(args)...) {}
 

@@ -47,7 +47,7 @@ void OwnedStream::handle_close() {
     if (!attended()) report_unseen_error();
     if (!owned_) delete this;
   });
-  handle_closed();
+  wrap_up();
 }
 
 void OwnedStream::handle_unattended() {

@@ -22,8 +22,10 @@ class OwnedStream : public BasicStream, protected Resource {
   bool attended() const;
   /// It is open, but no longer attended. This sends what is queued and closes.
   virtual void handle_unattended();
-  /// Its close event.
-  virtual void handle_closed() = 0;
+  /// It has closed. Tell whoever waits, and drop whatever may refer back to it.
+  virtual void wrap_up() = 0;
+
+  void handle_fork(bool in_child) override;
 
   /// Reports an error that no user will see, unless it only says that a peer has hung up.
   void report(const std::exception_ptr& error) const;
@@ -36,7 +38,6 @@ class OwnedStream : public BasicStream, protected Resource {
   void give_up_on_a_silent_peer();
   void handle_close() final;
   void send_output() final;
-  void handle_fork(bool in_child) final;
 
   Handle patience_;
   std::exception_ptr unseen_error_;

@@ -25,9 +25,9 @@ enum class Source : std::uint8_t { timer, reader, writer, error_watcher, signal,
 
 /// What a callback waits for. Its Source says which member holds.
 union Subject {
-  Duration interval{};  // Of a timer. Zero if it fires only once.
-  int descriptor;       // Of a watcher.
-  int signal;           // Of a signal listener.
+  Duration interval{};      // Of a timer. Zero if it fires only once.
+  int descriptor;           // Of a watcher.
+  int signal;               // Of a signal listener.
   std::uint32_t next_free;  // Of a slot that is not in use.
 };
 
@@ -41,12 +41,13 @@ struct Registration {
 
 class Registry {
  public:
-  Key add(std::uint64_t id, Source source, Subject subject, Callback&& callback) {
+  [[gnu::always_inline]] Key add(std::uint64_t id, Source source, Subject subject,
+                                 Callback&& callback) {
     if (first_free_ == no_slot) add_free_slot();
     const std::uint32_t slot = first_free_;
     Registration& entry = slots_[slot];
     first_free_ = entry.subject.next_free;
-    entry.callback = std::move(callback);
+    std::construct_at(&entry.callback, std::move(callback));  // A free slot's is empty.
     entry.subject = subject;
     entry.id = id;
     entry.source = source;

@@ -171,8 +171,9 @@ std::string read_blocking(const fs::path& path, std::size_t max_size, const std:
   if (hint == max_size && ::pread(file.number(), &beyond, 1, static_cast<off_t>(hint)) == 1) {
     throw too_large();
   }
-  // A named pipe that has no writer yet would read as empty.
-  if (S_ISFIFO(status.st_mode)) block_until_ready(file.number(), POLLIN, stop);
+  // A named pipe that has no writer yet would read as empty. One that is open already has had it.
+  if (S_ISFIFO(status.st_mode) && !is_descriptor_link(follow_links(path)))
+    block_until_ready(file.number(), POLLIN, stop);
 
   std::string bytes(hint + 1, '\0');
   std::size_t size = 0;

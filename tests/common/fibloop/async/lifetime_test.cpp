@@ -123,6 +123,80 @@ TEST_F(Lifetimes, ShieldedWorkThatFailsUnseenIsReported) {
   EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre("oops"));
 }
 
+TEST_F(Lifetimes, ATaskWhoseWaitsAllEndAtOnceIsStillCancelledAndLosesNothing) {
+  Mutex mutex;
+  const Channel<int> channel(1000);
+  int sent = 0;
+  const std::vector<std::function<void()>> steps{
+      [&] { const Permit held = await(mutex.lock()); }, [&] { await(resolved()); },
+      [&] {
+        try {
+          await(rejected(std::runtime_error("again")));
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it tries again.
+        }
+      },
+      [&] {
+        await(channel.send(1));
+        ++sent;
+      }};
+  for (const auto& step : steps) {
+    Promise<> task;
+    task = spawn([&] {
+      task.cancel();
+      for (int turn = 0; turn < 100; ++turn) step();
+    });
+    EXPECT_THROW(await(task), Cancelled);
+  }
+  EXPECT_TRUE(mutex.try_lock());
+  EXPECT_EQ(channel.size(), sent);
+}
+
+TEST_F(Lifetimes, ARaceCancelsAndWaitsForTheChildOfAGroup) {
+  await(task_group([this](TaskGroup& group) {
+    await(race(group.spawn([this] { return slow_to_stop(); }), one_after(1s)));
+    note("parent");
+  }));
+  EXPECT_EQ(log, "cleaned parent");
+  EXPECT_EQ(clock.elapsed(), 2s);
+}
+
+TEST_F(Lifetimes, ALosersFailedCleanUpIsReported) {
+  await(race(sleep(1s), sleep(1h).finally([] { fail_with("the clean-up failed"); })));
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre("the clean-up failed"));
+}
+
+TEST_F(Lifetimes, ACancellationThatCameTooLateForTheWorkSparesItsCleanUp) {
+  EXPECT_EQ(await(timeout(uncancellable(one_after(2s)).finally([] { return sleep(1s); }), 1s)), 1);
+  const auto with_a_guard = [this] {
+    const os::ScopeExit guard([this] { await(uncancellable(sleep(1s).then(noting("guard")))); });
+    return await(uncancellable(one_after(2s)));
+  };
+  EXPECT_EQ(await(timeout(spawn(with_a_guard), 1s)), 1);
+  EXPECT_EQ(log, "guard");
+}
+
+TEST_F(Lifetimes, AnItemGoesBackThroughATimeout) {
+  const Channel<std::string> channel(1);
+  await(channel.send("item"));
+  const auto both = all(timeout(channel.receive(), 1h), failure_after(1s));
+  EXPECT_EQ(error_of(both), "oops");
+  EXPECT_EQ(await(channel.receive()), "item");
+}
+
+TEST_F(Lifetimes, RunDoesNotCancelATaskThatIsCleaningUpAlready) {
+  run([this] {
+    const Promise<int> task = slow_to_stop();
+    await(sleep(1s));
+    task.cancel();
+    await(sleep(10ms));
+  });
+  EXPECT_EQ(log, "cleaned");
+}
+
+TEST_F(Lifetimes, RunTurnsAStrayCancellationIntoAnOrdinaryError) {
+  EXPECT_THROW(run([] { return rejected(Cancelled()); }), std::runtime_error);
+}
+
 TEST_F(Lifetimes, RunCancelsAndJoinsTheOtherTasksBeforeItReturns) {
   const int result = run([this] {
     slow_to_stop().detach();

@@ -1,5 +1,9 @@
 // Fibers, coroutines and task groups.
 
+#include <sys/mman.h>
+
+#include <set>
+
 #include <common/fibloop/loop/fixture.hpp>
 
 namespace runtime_test {
@@ -128,6 +132,32 @@ TEST_F(Tasks, AHundredThousandCoroutinesMayEachAwaitTheNext) {
   for (int count = 0; count < 100'000; ++count) last = add_one(last);
   first.resolve(0);
   EXPECT_EQ(await(last), 100'000);
+}
+
+TEST_F(Tasks, ABurstsStacksAreReusedAndThenGivenBack) {
+  use_real_clock();
+  std::set<const void*> stacks;
+  const auto burst = [&] {
+    await(task_group([&](TaskGroup& group) {
+      for (int count = 0; count < 1000; ++count) {
+        group.spawn([&] {
+          stacks.insert(Context::running()->stack().bottom());
+          await(sleep(0s));
+        });
+      }
+    }));
+  };
+  const auto still_mapped = [&] {
+    return std::ranges::count_if(stacks, [](const void* bottom) {
+      return ::msync(const_cast<void*>(bottom), 1, MS_ASYNC) == 0;
+    });
+  };
+  burst();
+  burst();
+  EXPECT_LE(stacks.size(), 1001);
+  EXPECT_GE(still_mapped(), 1000);
+  for (int wait = 0; wait < 300 && still_mapped() > 128; ++wait) await(sleep(100ms));
+  EXPECT_LE(still_mapped(), 128);
 }
 
 TEST_F(Tasks, AGroupDoesNotEndBeforeItsChildren) {

@@ -99,6 +99,19 @@ void fork_and_exit(bool parent_exits) {
   output.write(await(pool.submit([] { return "heard"; })));
 }
 
+void fork_in_mid_send() {
+  AsyncSocket output(standard_output());
+  output.send(std::string(1'000'000, 'x')).detach();
+  if (::fork() == 0) std::exit(0);
+}
+
+void end_in_mid_write() {
+  run([] {
+    spawn([] { AsyncSocket(standard_output()).write(std::string(1'000'000, 'x')); }).detach();
+    yield();
+  });
+}
+
 void write_to_an_unread_terminal() {
   const os::Descriptor far_side(::posix_openpt(O_RDWR | O_NOCTTY));
   ::unlockpt(far_side.number());
@@ -155,9 +168,12 @@ const std::map<std::string, std::function<void()>> programs{
     {"fail-unseen", fail_unseen},
     {"retry", retry_until_interrupted},
     {"read-briefly", read_standard_input_briefly},
+    {"read-to-the-end", [] { fmt::print("{} bytes\n", await(read_file("/dev/stdin")).size()); }},
     {"read", read_standard_input},
     {"child-exits", [] { fork_and_exit(false); }},
     {"parent-exits", [] { fork_and_exit(true); }},
+    {"fork-in-mid-send", fork_in_mid_send},
+    {"end-in-mid-write", end_in_mid_write},
     {"terminal", write_to_an_unread_terminal},
     {"refused-kill", kill_without_permission},
     {"grandchild", start_a_grandchild},

@@ -57,6 +57,18 @@ TEST_F(Programs, QueuedOutputReachesASlowReaderOrItsLossFailsTheProgram) {
   }
 }
 
+TEST_F(Programs, ASendThatHasBegunGoesOutWholeAndOnlyOnce) {
+  for (const std::string name : {"fork-in-mid-send", "end-in-mid-write"}) {
+    shell(fmt::format("{}draft {} | (sleep 0.2; wc -c)", no_leak_check, name));
+    EXPECT_EQ(std::tie(code, output, errors), std::tuple(0, "1000000\n", "")) << name;
+  }
+}
+
+TEST_F(Programs, ANamedPipeAsStandardInputEndsWhenItsWriterHasLeft) {
+  shell(R"(mkfifo "$file"; : >"$file" & exec <"$file"; wait; draft read-to-the-end)");
+  EXPECT_EQ(std::tie(code, output), std::tuple(0, "0 bytes\n"));
+}
+
 TEST_F(Programs, FileWritesThatAreQueuedAtExitAreFinishedOrReported) {
   shell(R"(draft queue-file-writes "$file" && cat "$file")");
   EXPECT_EQ(output, "last");
