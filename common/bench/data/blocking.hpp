@@ -1,5 +1,4 @@
-// The yardsticks: each vendor's blocking API on one connection, with a statement that is prepared
-// once and buffers that are bound once.
+// The yardsticks: each vendor's blocking API on one connection. They read every value in place.
 #pragma once
 
 #include <functional>
@@ -8,11 +7,17 @@
 
 namespace bench {
 
+enum class Preparing {
+  once,       ///< The quickest way: later calls only send the parameter.
+  each_time,  ///< The vendor's one-shot call, which has the server read the statement again.
+};
+
 /// Runs the statement, and returns the sum of its rows' ids and of their names' lengths.
 using ReadItems = std::function<std::int64_t(int parameter)>;
 
 /// `query` selects an id and a name, and stops just short of its one placeholder.
-ReadItems blocking_postgres(const Database& database, const std::string& query);
-ReadItems blocking_mariadb(const Database& database, const std::string& query);
+ReadItems blocking_postgres(const Database& database, const std::string& query,
+                            Preparing preparing);
+ReadItems blocking_mariadb(const Database& database, const std::string& query, Preparing preparing);
 
 }  // namespace bench

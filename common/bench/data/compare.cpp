@@ -7,8 +7,9 @@
 #include <fmt/format.h>
 
 #include <bench/data/blocking.hpp>
-#include <bench/load/figure.hpp>
-#include <bench/load/units.hpp>
+#include <bench/load/text_table.hpp>
+#include <bench/load/turns.hpp>
+#include <bench/load/verdict.hpp>
 #include <fibloop/redis.hpp>
 #include <fibloop/sql.hpp>
 
@@ -16,13 +17,14 @@ namespace {
 using namespace fibloop;
 using namespace std::chrono_literals;
 using bench::Figure;
+using bench::Preparing;
 using bench::Seconds;
 using bench::Unit;
 using Timer = std::chrono::steady_clock;
 
-constexpr int repeats = 7;
+constexpr int rounds = 7;
 constexpr auto sample_time = 250ms;
-constexpr double target = 0.9;
+constexpr bench::Target target = bench::at_least(0.95);
 constexpr int item_count = 1000;
 constexpr std::string_view item_name = "a name of middling length";
 
@@ -39,26 +41,48 @@ double rate_of(const std::function<void()>& call) {
   return calls / Seconds(Timer::now() - start).count();
 }
 
-/// Prints one line of the table. `ours` runs in a fiber, on a loop of its own.
-void compare(const std::string& scenario, const std::function<double()>& theirs,
-             const std::function<double()>& ours) {
-  std::vector<double> references;
-  std::array<std::vector<double>, 2> ratios;  // With the loop's brief polling, and without.
-  for (int repeat = 0; repeat < repeats; ++repeat) {
-    references.push_back(theirs());
-    for (const bool spin : {true, false}) {
-      const Loop loop({.spin = spin});
-      ratios[spin ? 0 : 1].push_back(await(spawn(ours)) / references.back());
-    }
-  }
-  const auto range = [](const std::vector<double>& samples) {
-    const Figure figure(samples);
-    return fmt::format("{:.2f}x ({:.2f} to {:.2f})", figure.median, figure.least, figure.most);
+/// Takes one sample of a rate.
+using Contender = std::function<double()>;
+
+struct Yardstick {
+  std::string name;
+  Contender measure;
+};
+
+struct Report {
+  bench::TextTable rates{
+      {"One connection", "Yardstick", "Its rate", "fibloop", "Without spinning"}};
+  bench::TextTable overlaps{{"Twenty 200 ms queries at once", "Connected", "Connecting first",
+                             "Longest gap of a 10 ms timer"}};
+  std::vector<bench::Verdict> verdicts;
+};
+
+Contender in_a_fiber(const Contender& contender, bool spin) {
+  return [contender, spin] {
+    const Loop loop({.spin = spin});
+    return await(spawn(contender));
   };
-  fmt::print("{:<32}{:>13}   {:<23}{:<23}{}\n", scenario,
-             bench::show(Figure(references).median, Unit::rate), range(ratios[0]), range(ratios[1]),
-             Figure(ratios[0]).median >= target ? "met" : "MISSED");
-  std::fflush(stdout);
+}
+
+/// Adds a line for each yardstick. The verdict is against the first.
+void compare(const std::string& scenario, const Contender& ours,
+             const std::vector<Yardstick>& yardsticks, Report& report) {
+  fmt::print(stderr, "Measuring {}\n", scenario);
+  std::vector<Contender> contenders{in_a_fiber(ours, true), in_a_fiber(ours, false)};
+  for (const Yardstick& yardstick : yardsticks) contenders.push_back(yardstick.measure);
+  const auto rates =
+      bench::take_turns(contenders, rounds, [](const Contender& measure) { return measure(); });
+  const std::vector<double>& spinning = rates[0];
+  const std::vector<double>& sleeping = rates[1];
+  const std::span theirs = std::span(rates).subspan(2);
+
+  for (std::size_t index = 0; index < yardsticks.size(); ++index) {
+    report.rates.push_back({index == 0 ? scenario : "", yardsticks[index].name,
+                            show(Figure(theirs[index]), Unit::rate),
+                            show(bench::ratio_of(spinning, theirs[index]), Unit::ratio),
+                            show(bench::ratio_of(sleeping, theirs[index]), Unit::ratio)});
+  }
+  report.verdicts.push_back({scenario, bench::ratio_of(spinning, theirs.front()), target});
 }
 
 void create_items(const std::string& url) {
@@ -81,7 +105,8 @@ std::int64_t read_items(const sql::Pool& pool, const std::string& text, int last
 }
 
 /// Twenty queries of 200 ms on a pool of twenty, beside a 10 ms timer.
-std::string measure_overlap(const std::string& url, const std::string& nap) {
+void measure_overlap(const std::string& kind, const std::string& url, Report& report) {
+  const char* const nap = kind == "postgres" ? "SELECT pg_sleep(0.2)" : "SELECT SLEEP(0.2)";
   Loop loop;
   const sql::Pool pool(url, {.connections = 20});
   Duration longest_gap{};
@@ -96,34 +121,34 @@ std::string measure_overlap(const std::string& url, const std::string& nap) {
     return Seconds(loop.now() - start).count();
   };
   const double first = round();
-  std::vector<double> later(repeats);
+  std::vector<double> later(rounds);
   std::ranges::generate(later, round);
-  return fmt::format("{} ({} while it connects); the timer's longest gap was {}",
-                     bench::show(Figure(later).median, Unit::seconds),
-                     bench::show(first, Unit::seconds), bench::show(Seconds(longest_gap)));
+  report.overlaps.push_back({kind, show(Figure(later), Unit::seconds), show(first, Unit::seconds),
+                             bench::show(Seconds(longest_gap))});
 }
 
-std::string compare_sql(const std::string& kind, const bench::Database& database) {
-  const bool postgres = kind == "postgres";
+void compare_sql(const std::string& kind, const bench::Database& database, Report& report) {
+  const auto connect = kind == "postgres" ? bench::blocking_postgres : bench::blocking_mariadb;
   const std::string url = database.url() + "?sslmode=disable";
   create_items(url);
   for (const int rows : {1, item_count}) {
     const std::int64_t sum = rows * (rows + 1) / 2 + rows * std::ssize(item_name);
     const std::string query =
         fmt::format("SELECT id, name FROM items WHERE id {} ", rows == 1 ? "=" : "<=");
-    const auto theirs = [&] {
-      const auto read =
-          (postgres ? bench::blocking_postgres : bench::blocking_mariadb)(database, query);
+    const auto theirs = [&](Preparing preparing) {
+      const bench::ReadItems read = connect(database, query, preparing);
       return rate_of([&] { verify(read(rows) == sum); });
     };
     const auto ours = [&, text = query + '?'] {
       const sql::Pool pool(url, {.connections = 1});
       return rate_of([&] { verify(read_items(pool, text, rows) == sum); });
     };
-    compare(fmt::format("{}, {} row{}", kind, rows, rows == 1 ? "" : "s"), theirs, ours);
+    compare(fmt::format("{}, {} row{}", kind, rows, rows == 1 ? "" : "s"), ours,
+            {{"prepared once", [&] { return theirs(Preparing::once); }},
+             {"one-shot call", [&] { return theirs(Preparing::each_time); }}},
+            report);
   }
-  return fmt::format("{}: twenty 200 ms queries took {}\n", kind,
-                     measure_overlap(url, postgres ? "SELECT pg_sleep(0.2)" : "SELECT SLEEP(0.2)"));
+  measure_overlap(kind, url, report);
 }
 
 double run_redis_benchmark(const bench::Database& database, const std::vector<std::string>& command,
@@ -137,7 +162,7 @@ double run_redis_benchmark(const bench::Database& database, const std::vector<st
   return std::stod(line.substr(line.find("\",\"") + 3));
 }
 
-void compare_redis(const bench::Database& database) {
+void compare_redis(const bench::Database& database, Report& report) {
   for (const int depth : {16, 256}) {
     for (const auto& command : {std::vector<std::string>{"SET", "key", "value"}, {"GET", "key"}}) {
       const auto ours = [&] {
@@ -150,9 +175,9 @@ void compare_redis(const bench::Database& database) {
                  for (auto& reply : replies) verify(await(std::move(reply)).text() == right);
                });
       };
-      compare(
-          fmt::format("redis, {} {} at a time", command[0], depth),
-          [&] { return run_redis_benchmark(database, command, depth); }, ours);
+      const auto theirs = [&] { return run_redis_benchmark(database, command, depth); };
+      compare(fmt::format("redis, {} {} at a time", command[0], depth), ours,
+              {{"redis-benchmark", theirs}}, report);
     }
   }
 }
@@ -168,20 +193,20 @@ int main(int argc, char** argv) try {
     }
   }
 
-  fmt::print("{:<32}{:>13}   {:<23}{:<23}{}x\n", "one connection", "the vendor's",
-             "fibloop (range)", "without spinning", target);
-  std::string overlaps;
+  Report report;
   for (const std::string& kind : kinds) {
     const auto database = bench::Database::start(kind);
     if (!database) {
       fmt::print("{} is not installed: run `make deps-all`\n", kind);
     } else if (kind == "redis") {
-      compare_redis(*database);
+      compare_redis(*database, report);
     } else {
-      overlaps += compare_sql(kind, *database);
+      compare_sql(kind, *database, report);
     }
   }
-  fmt::print("\n{}", overlaps);
+  if (report.rates.size() > 1) fmt::print("\n{}", bench::tabulate(report.rates, "<<<"));
+  if (report.overlaps.size() > 1) fmt::print("\n{}", bench::tabulate(report.overlaps));
+  fmt::print("{}", bench::verdicts_text(report.verdicts));
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;
