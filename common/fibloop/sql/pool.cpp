@@ -22,15 +22,25 @@ detail::Driver driver_for(const ServerUrl& url, [[maybe_unused]] const Options& 
   throw std::invalid_argument("bad URL: it must start with postgres://, mysql:// or mariadb://");
 }
 
-/// Runs a statement that is not part of a transaction.
-Result run_alone(const std::shared_ptr<detail::Database>& database, Permit permit,
-                 const detail::Statement& statement) {
-  const bool one_session = database->options.connections == 1;
-  if (statement.change == detail::SessionChange::intended && !one_session) {
+/// Throws for a statement that only makes sense if its neighbours get the same session.
+void require_self_contained(const detail::Statement& statement) {
+  if (statement.change == detail::SessionChange::intended) {
     throw std::invalid_argument(
         "this statement changes its session, but the pool's next statement gets a clean one: put "
         "it in Options::on_connect, in a transaction, or in a pool of one connection");
   }
+  if (detail::asks_about_an_earlier_statement(statement.tokens)) {
+    throw std::invalid_argument(
+        "this statement asks about an earlier one, which in a pool may be another caller's: use "
+        "Result::insert_id, Result::affected_rows or RETURNING, or put both in a transaction");
+  }
+}
+
+/// Runs a statement that is not part of a transaction.
+Result run_alone(const std::shared_ptr<detail::Database>& database, Permit permit,
+                 const detail::Statement& statement) {
+  const bool one_session = database->options.connections == 1;
+  if (!one_session) require_self_contained(statement);
 
   const auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
   lease->connect();

@@ -5,6 +5,9 @@
 namespace fibloop::sql::detail {
 namespace {
 
+constexpr std::string_view query_verbs =
+    "SELECT INSERT UPDATE DELETE WITH REPLACE MERGE VALUES SHOW (";
+
 // A word that is missing from these two lists only costs a needless cleaning.
 constexpr std::string_view keywords_before_parentheses =
     "VALUES IN AND OR NOT AS ON WHERE FROM SELECT EXISTS JOIN USING CONFLICT ALL ANY BETWEEN BY "
@@ -67,9 +70,7 @@ SessionChange change_by_query(const Tokens& tokens, Dialect dialect) {
 
 SessionChange session_change_of(const Tokens& tokens, Dialect dialect) {
   const Token verb = tokens[0];
-  if (verb.is_one_of("SELECT INSERT UPDATE DELETE WITH REPLACE MERGE VALUES SHOW (")) {
-    return change_by_query(tokens, dialect);
-  }
+  if (verb.is_one_of(query_verbs)) return change_by_query(tokens, dialect);
   if (verb.is_one_of("USE LISTEN") || (verb.is("SET") && sets_the_session(tokens, dialect)) ||
       (verb.is("CREATE") && creates_a_temporary(tokens)) ||
       (verb.is("PREPARE") && !tokens[1].is("TRANSACTION")) ||
@@ -79,6 +80,18 @@ SessionChange session_change_of(const Tokens& tokens, Dialect dialect) {
   const bool changes_the_schema = verb.is_one_of("CREATE ALTER DROP TRUNCATE");
   return changes_the_schema && tokens.count("PG_TEMP") == 0 ? SessionChange::none
                                                             : SessionChange::possible;
+}
+
+bool asks_about_an_earlier_statement(const Tokens& tokens) {
+  if (!tokens[0].is_one_of(query_verbs) && !tokens[0].is("CALL")) return false;
+  for (int at = 0; at < tokens.size(); ++at) {
+    if (!tokens[at + 1].is("(")) continue;
+    // With an argument, LAST_INSERT_ID sets the value.
+    const bool no_arguments = tokens[at + 2].is(")");
+    if (no_arguments && tokens[at].is_one_of("LAST_INSERT_ID ROW_COUNT FOUND_ROWS")) return true;
+    if (tokens[at].is_one_of("LASTVAL CURRVAL") && tokens.count("NEXTVAL") == 0) return true;
+  }
+  return false;
 }
 
 }  // namespace fibloop::sql::detail

@@ -15,4 +15,8 @@ enum class SessionChange {
 
 SessionChange session_change_of(const Tokens& tokens, Dialect dialect);
 
+/// Whether it reads what an earlier statement left in the session, as LAST_INSERT_ID() does. Any
+/// INSERT leaves that much, and no cleaning follows it.
+bool asks_about_an_earlier_statement(const Tokens& tokens);
+
 }  // namespace fibloop::sql::detail

@@ -80,6 +80,30 @@ TEST_F(Sql, ASettingThatTheNextStatementWouldNotSeeIsRefused) {
   }
 }
 
+TEST_F(Sql, AQuestionAboutTheLastInsertIsRefusedWhereItCouldBeAStrangers) {
+  await(pool.execute("DROP TABLE IF EXISTS orders"));
+  await(pool.execute("CREATE TABLE orders (id SERIAL)"));
+  const std::string insert = "INSERT INTO orders VALUES (DEFAULT)";
+  const std::string last_id = either("SELECT lastval()", "SELECT LAST_INSERT_ID()");
+  await(pool.execute(insert));
+  for (const std::string& question :
+       {last_id, either("SELECT currval('orders_id_seq')", "SELECT ROW_COUNT()")}) {
+    EXPECT_THAT(error_of<std::invalid_argument>(pool.query(question)).what(),
+                HasSubstr("insert_id"));
+  }
+
+  await(single.execute(insert));
+  EXPECT_EQ(one(single.query(last_id)), 2);
+  const sql::Transaction transaction = await(pool.begin());
+  await(transaction.execute(insert));
+  EXPECT_EQ(one(transaction.query(last_id)), 3);
+  await(transaction.commit());
+  // These set the value that they read.
+  EXPECT_EQ(one(pool.query(either("SELECT nextval('orders_id_seq'), currval('orders_id_seq')",
+                                  "SELECT LAST_INSERT_ID(4)"))),
+            4);
+}
+
 TEST_F(Sql, ARepeatedStatementFollowsItsSessionToAnotherSchema) {
   const sql::Pool own(admin_url(), {.connections = 1});
   await(own.execute("DELETE FROM users"));
