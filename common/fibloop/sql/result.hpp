@@ -35,7 +35,7 @@ class Value {
   Value(char) = delete;  // Would 'a' be text or 97?
   Value(double number) : data_(number) {}
   Value(std::string bytes) : data_(std::move(bytes)) {}
-  Value(std::string_view bytes) : data_(std::string(bytes)) {}
+  Value(std::string_view bytes) : data_(std::in_place_type<std::string>, bytes) {}
   Value(const char* text) : Value(text != nullptr ? Value(std::string(text)) : Value()) {}
   template <typename T>
   Value(std::optional<T> value) : Value(value ? Value(std::move(*value)) : Value()) {}
@@ -73,7 +73,14 @@ class Value {
       if (integer != nullptr && std::in_range<Number>(*integer)) {
         return static_cast<Number>(*integer);
       }
+    } else if constexpr (std::same_as<Number, double>) {
+      if (const auto* const real = std::get_if<double>(&data_)) return *real;
     }
+    return parse<Number>();
+  }
+
+  template <typename Number>
+  Number parse() const {
     const std::string digits = std::integral<Number> ? whole_number_text() : text();
     const char* const end = digits.data() + digits.size();
     Number number{};

@@ -20,7 +20,7 @@ Wire::Wire(Connection connection, const Options& options, Use use)
   read_in_background(true);
 }
 
-void Wire::send(std::string_view bytes, Deferred<Reply> reply) {
+void Wire::send(std::string_view bytes, Deferred<Reply>&& reply) {
   if (waiting_.empty()) {
     read_in_background(false);
     silent_checks_ = 0;

@@ -17,7 +17,7 @@ class Wire final : public BasicStream {
   Wire(Connection connection, const Options& options, Use use);
   ~Wire() override { fail_waiting("it was closed"); }
 
-  void send(std::string_view bytes, Deferred<Reply> reply);
+  void send(std::string_view bytes, Deferred<Reply>&& reply);
 
   /// Closes it, and tells the unanswered commands why.
   void lose(const std::string& cause);

@@ -138,7 +138,7 @@ class MariadbSession final : public Session {
 
   void enter_library() {
     calling = this;
-    clear_tls_errors();  // Unlike libpq, it trusts the queue to be empty.
+    if (uses_tls_) clear_tls_errors();  // Unlike libpq, it trusts the queue to be empty.
   }
 
   /// Returns 1 to have the library try again, and 0 to have it give up.
@@ -156,7 +156,7 @@ class MariadbSession final : public Session {
   }
 
   void pause(bool to_read) {
-    if (!to_read || !large_request_ || mysql_get_ssl_cipher(my()) == nullptr) return wait(!to_read);
+    if (!to_read || !large_request_ || !uses_tls_) return wait(!to_read);
     // Over TLS, some versions ask to read when they mean to write. A full buffer gives that away,
     // unless it has drained this very moment, so do not wait for long.
     pollfd room{.fd = socket(), .events = POLLOUT};
@@ -241,6 +241,7 @@ class MariadbSession final : public Session {
   static inline thread_local MariadbSession* calling = nullptr;
 
   MyConnection connection_;
+  bool uses_tls_ = mysql_get_ssl_cipher(my()) != nullptr;
   MariadbIdentity identity_;
   std::shared_ptr<const MariadbLogin> login_;
   std::vector<std::string> on_connect_;

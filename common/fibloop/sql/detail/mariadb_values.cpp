@@ -60,7 +60,9 @@ MYSQL_BIND ColumnBuffer::bind_to(const MYSQL_FIELD& field) {
       break;
     default:
       type_ = field.type;
-      bind.buffer_type = MYSQL_TYPE_STRING;  // With no buffer: a fetch only tells its length.
+      bind.buffer_type = MYSQL_TYPE_STRING;
+      bind.buffer = short_bytes_.data();
+      bind.buffer_length = short_bytes_.size();
   }
   return bind;
 }
@@ -75,17 +77,18 @@ Value ColumnBuffer::read(MYSQL_STMT* statement, unsigned column) const {
     case MYSQL_TYPE_DOUBLE:
       return real_;
     case MYSQL_TYPE_BIT:
-      return number_from_bits(read_bytes(statement, column));
+      return number_from_bits({short_bytes_.data(), length_});
     default:
-      return read_bytes(statement, column);
+      if (length_ <= short_bytes_.size()) return std::string_view(short_bytes_.data(), length_);
+      return read_long_bytes(statement, column);
   }
 }
 
-std::string ColumnBuffer::read_bytes(MYSQL_STMT* statement, unsigned column) const {
+std::string ColumnBuffer::read_long_bytes(MYSQL_STMT* statement, unsigned column) const {
   std::string bytes(length_, '\0');
   MYSQL_BIND whole{.buffer = bytes.data(), .buffer_length = length_};
   whole.buffer_type = MYSQL_TYPE_STRING;
-  if (length_ > 0 && mysql_stmt_fetch_column(statement, &whole, column, 0) != 0) {
+  if (mysql_stmt_fetch_column(statement, &whole, column, 0) != 0) {
     throw std::runtime_error(mysql_stmt_error(statement));
   }
   return bytes;

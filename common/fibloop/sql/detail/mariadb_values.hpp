@@ -3,6 +3,8 @@
 
 #include <mysql.h>
 
+#include <array>
+
 #include <fibloop/sql/result.hpp>
 
 namespace fibloop::sql::detail {
@@ -19,13 +21,14 @@ class ColumnBuffer {
   Value read(MYSQL_STMT* statement, unsigned column) const;
 
  private:
-  std::string read_bytes(MYSQL_STMT* statement, unsigned column) const;
+  std::string read_long_bytes(MYSQL_STMT* statement, unsigned column) const;
 
   enum_field_types type_ = MYSQL_TYPE_STRING;
   bool is_unsigned_ = false;
   std::int64_t integer_ = 0;
   float single_ = 0;
   double real_ = 0;
+  std::array<char, 256> short_bytes_{};  // A longer string takes a second call.
   unsigned long length_ = 0;
   my_bool is_null_ = 0;
 };

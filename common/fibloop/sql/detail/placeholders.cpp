@@ -45,8 +45,9 @@ Position position_of(const Tokens& tokens, int at, const Parentheses& parenthese
 /// The number in a placeholder of PostgreSQL's own kind, such as $2. Zero for any other token.
 std::size_t number_in(Token token) {
   std::uint16_t number = 0;
-  if (token.text.starts_with('$'))
+  if (token.text.starts_with('$')) {
     std::from_chars(token.text.begin() + 1, token.text.end(), number);
+  }
   return number;
 }
 

@@ -64,26 +64,28 @@ std::string unescape_bytes(const char* text) {
   return {reinterpret_cast<const char*>(bytes.get()), size};
 }
 
-Value read_column(const PGresult* row, int column) {
-  if (PQgetisnull(row, 0, column) != 0) return {};
-  const char* const start = PQgetvalue(row, 0, column);
-  const std::string_view text(start, PQgetlength(row, 0, column));
-  switch (PQftype(row, column)) {
+void append_value(std::vector<Value>& values, Oid type, std::string_view text) {
+  switch (type) {
     case boolean:
-      return text == "t";
+      values.emplace_back(text == "t");
+      break;
     case int2:
     case int4:
     case int8:
-      return parse_number<std::int64_t>(text);
+      values.emplace_back(parse_number<std::int64_t>(text));
+      break;
     case float4:
     case float8:
-      return parse_number<double>(text);
+      values.emplace_back(parse_number<double>(text));
+      break;
     case bit:
-      return text.size() <= 64 ? Value(parse_number<std::uint64_t>(text, 2)) : Value(text);
+      values.push_back(text.size() <= 64 ? Value(parse_number<std::uint64_t>(text, 2)) : text);
+      break;
     case bytea:
-      return unescape_bytes(start);
+      values.emplace_back(unescape_bytes(text.data()));
+      break;
     default:
-      return text;
+      values.emplace_back(text);
   }
 }
 
@@ -144,7 +146,14 @@ std::vector<Value> postgres_values(const PGresult* row) {
   const int count = PQnfields(row);
   std::vector<Value> values;
   values.reserve(count);
-  for (int column = 0; column < count; ++column) values.push_back(read_column(row, column));
+  for (int column = 0; column < count; ++column) {
+    const std::string_view text(PQgetvalue(row, 0, column), PQgetlength(row, 0, column));
+    if (text.empty() && PQgetisnull(row, 0, column) != 0) {
+      values.emplace_back();
+    } else {
+      append_value(values, PQftype(row, column), text);
+    }
+  }
   return values;
 }
 

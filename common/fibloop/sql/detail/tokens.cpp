@@ -109,6 +109,7 @@ bool Token::is_name() const {
 }
 
 Tokens::Tokens(std::string_view text, Dialect dialect) {
+  tokens_.reserve(32);  // Enough for most statements.
   while (!text.empty()) {
     std::size_t length = gap_length(text, dialect);
     if (length == 0) {

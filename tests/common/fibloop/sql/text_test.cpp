@@ -15,6 +15,7 @@ TEST(SqlValue, ConvertsOnlyWhenNothingIsLost) {
   EXPECT_EQ(sql::Value(1e16).as<std::int64_t>(), 10'000'000'000'000'000);
   EXPECT_EQ(sql::Value(-0.0).as<unsigned>(), 0);
   EXPECT_EQ(sql::Value(3).as<double>(), 3.0);
+  EXPECT_EQ(sql::Value(0.1 + 0.2).as<double>(), 0.1 + 0.2);
   EXPECT_EQ(sql::Value().as<std::optional<int>>(), std::nullopt);
   EXPECT_EQ(sql::Value(1).as<std::optional<bool>>(), true);
   for (const sql::Value& misfit : std::vector<sql::Value>{

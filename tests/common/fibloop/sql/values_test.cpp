@@ -22,6 +22,19 @@ TEST_F(Sql, BytesComeBackUnchanged) {
   }
 }
 
+TEST_F(Sql, ShortAndLongStringsInOneColumnKeepTheirLengths) {
+  await(pool.execute("INSERT INTO users VALUES (1, NULL)"));
+  const std::vector<int> lengths{0, 255, 256, 257, 1000};
+  for (const int length : lengths) {
+    await(pool.execute("INSERT INTO users VALUES (?, ?)", -length, std::string(length, 'x')));
+  }
+  const sql::Result result = await(pool.query("SELECT name FROM users ORDER BY id DESC"));
+  EXPECT_TRUE(result.rows.at(0)[0].is_null());
+  for (std::size_t index = 0; index < lengths.size(); ++index) {
+    EXPECT_EQ(result.rows.at(index + 1)[0].as<std::string>(), std::string(lengths[index], 'x'));
+  }
+}
+
 TEST_F(Sql, ANulInTextIsKeptOrRefusedButNeverCutsIt) {
   const std::string text("a\0b", 3);
   if (postgres) {
