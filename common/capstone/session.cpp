@@ -19,17 +19,28 @@ Session::Session(Server& server, Connection connection)
 }
 
 void Session::handle_data(std::string_view bytes) {
-  std::vector<Request> requests = parser_.feed(bytes);
-  auto next = requests.begin();
-  for (; next != requests.end() && server_.calculator().fits_into_turn(*next); ++next) {
-    write(Calculator::compute(*next));
+  Calculator& calculator = server_.calculator();
+  fmt::memory_buffer replies;
+  std::vector<Request> later;  // The first request that cannot be answered now, and all after it.
+  parser_.feed(bytes, [&](Request request) {
+    if (later.empty() && calculator.fits_into_turn(request)) {
+      service::append_reply(request, replies);
+    } else {
+      later.push_back(request);
+    }
+  });
+
+  std::string_view unsent(replies.data(), replies.size());
+  // With no more replies to gather, the stream's queue is only for what the kernel does not take.
+  if (later.empty() && !unsent.empty() && queued() == 0) {
+    unsent.remove_prefix(transport()->try_write(unsent));
   }
-  if (next == requests.end()) return carry_on();
+  if (!unsent.empty()) write(unsent);
+  if (later.empty()) return carry_on();
 
   pause();  // Until this batch is done, further requests wait in the kernel.
   idle_timer_ = {};
-  requests.erase(requests.begin(), next);
-  batch_ = answer_later(std::move(requests)).on_settled([this](const Outcome<void>& outcome) {
+  batch_ = answer_later(std::move(later)).on_settled([this](const Outcome<void>& outcome) {
     batch_ = {};
     if (outcome.error) fail(outcome.error);
     carry_on();

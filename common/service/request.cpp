@@ -64,12 +64,21 @@ std::optional<Request> parse_request(std::string_view line, int max_n) {
 }
 
 std::string reply_to(const Request& request) {
-  if (request.fault != Fault::none) return fmt::format("error: {}\n", cause_of(request));
-  fibloop::trace::note("computes fibonacci({})", request.n);
-  const fmt::format_int digits(fibonacci(request.n));
-  std::string reply(digits.data(), digits.size());
-  reply += '\n';
-  return reply;
+  fmt::memory_buffer reply;
+  append_reply(request, reply);
+  return {reply.data(), reply.size()};
+}
+
+void append_reply(const Request& request, fmt::memory_buffer& replies) {
+  if (request.fault == Fault::none) {
+    fibloop::trace::note("computes fibonacci({})", request.n);
+    const fmt::format_int number(fibonacci(request.n));
+    for (const char digit : std::string_view(number.data(), number.size()))
+      replies.push_back(digit);
+  } else {
+    replies.append("error: " + cause_of(request));
+  }
+  replies.push_back('\n');
 }
 
 }  // namespace service

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <fmt/format.h>
+
 namespace service {
 
 /// The longest line that may hold a request, not counting its line ending.
@@ -31,5 +33,8 @@ inline bool is_heavy(const Request& request) {
 
 /// The line to send back: the fibonacci number, computed here and now, or "error: CAUSE".
 std::string reply_to(const Request& request);
+
+/// The same line, added to others that are to be sent together.
+void append_reply(const Request& request, fmt::memory_buffer& replies);
 
 }  // namespace service

@@ -1,5 +1,5 @@
-// What the C++ peers share. They parse and compute with the stages' own code, so that a difference
-// between two servers is a difference in how they wait.
+// What the C++ peers share. All but the floor parse and compute with the stages' own code, so that
+// a difference between two servers is a difference in how they wait.
 #pragma once
 
 #include <algorithm>
