@@ -1,7 +1,10 @@
 #include <capstone/calculator.hpp>
 
+#include <deque>
+
 #include <fmt/format.h>
 
+#include <capstone/lanes.hpp>
 #include <capstone/remote.hpp>
 #include <fibloop/async/events.hpp>
 #include <fibloop/work/process_pool.hpp>
@@ -11,36 +14,47 @@ using namespace fibloop;
 
 namespace {
 
+/// A pool for each lane. None starts a worker before it has a job for one.
+template <typename Pool>
+std::deque<Pool> make_pools(int workers) {
+  std::deque<Pool> pools;
+  for (const Lane& lane : lanes) pools.emplace_back(lane.pool_options(workers));
+  return pools;
+}
+
 class ThreadWorkers final : public Workers {
  public:
-  explicit ThreadWorkers(const PoolOptions& options) : pool_(options) {}
+  explicit ThreadWorkers(int count) : pools_(make_pools<ThreadPool>(count)) {}
   Promise<std::string> compute(int n) override {
-    // A thread cannot be stopped in mid-computation, so nothing waits for a cancelled job.
-    return pool_.submit([n] { return service::reply_to({n}); }, OnCancel::abandon);
+    return pools_[lane_of(n)].submit([n](const std::stop_token& stop) {
+      return fmt::format("{}\n", service::fibonacci_unless_stopped(n, stop));
+    });
   }
 
  private:
-  ThreadPool pool_;
+  std::deque<ThreadPool> pools_;
 };
 
 class ProcessWorkers final : public Workers {
  public:
-  explicit ProcessWorkers(const PoolOptions& options) : pool_(options), count_(options.workers) {}
+  explicit ProcessWorkers(int count) : pools_(make_pools<ProcessPool>(count)), count_(count) {}
   Promise<std::string> compute(int n) override {
-    return pool_.submit("fibonacci", std::to_string(n));
+    return pools_[lane_of(n)].submit("fibonacci", std::to_string(n));
   }
-  int spare_descriptors() const override { return 2 * count_; }  // A socket pair to start each.
+  // A socket pair to start each, as long as that leaves half for the clients.
+  int spare_descriptors() const override {
+    return static_cast<int>(std::min(2 * count_ * lanes.size(), os::raise_descriptor_limit() / 2));
+  }
 
  private:
-  ProcessPool pool_;
-  int count_;
+  std::deque<ProcessPool> pools_;
+  std::size_t count_;
 };
 
 std::unique_ptr<Workers> make_workers(const OffloadOptions& options) {
-  const PoolOptions pool{.workers = options.workers, .low_priority = options.low_priority};
   if (options.mode == "off") return nullptr;
-  if (options.mode == "threads") return std::make_unique<ThreadWorkers>(pool);
-  if (options.mode == "processes") return std::make_unique<ProcessWorkers>(pool);
+  if (options.mode == "threads") return std::make_unique<ThreadWorkers>(options.workers);
+  if (options.mode == "processes") return std::make_unique<ProcessWorkers>(options.workers);
   // Anything like a URL may hold a password, and must not be quoted below.
   if (options.mode.find_first_of(":@") != std::string::npos) {
     return make_remote_workers(options.mode);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include <fibloop/async/promise.hpp>
-#include <fibloop/work/thread_pool.hpp>
+#include <fibloop/os/process.hpp>
 #include <service/request.hpp>
 
 namespace capstone {
@@ -17,15 +17,14 @@ inline constexpr int first_slow_n = 20;
 struct OffloadOptions {
   std::string mode = "threads";
   int from = first_slow_n;
-  int workers = fibloop::default_worker_count();
-  bool low_priority = false;
+  int workers = fibloop::os::usable_cores();  ///< For each lane.
 };
 
 /// Somewhere else to compute.
 class Workers {
  public:
   virtual ~Workers() = default;
-  /// The reply line for fibonacci(n). Cancelling it drops a job that is still queued.
+  /// The reply line for fibonacci(n). Cancelling it drops the job, even if it has begun.
   virtual fibloop::Promise<std::string> compute(int n) = 0;
   /// How many descriptors clients must leave free, so that the workers can always be reached.
   virtual int spare_descriptors() const { return 0; }

@@ -45,9 +45,7 @@ void add_options(service::CommandLine& command_line, Settings& settings) {
   command_line.add_number("--offload-from", settings.offload.from, 0, service::largest_n + 1,
                           "Smallest n that counts as heavy");
   command_line.add_number("--workers", settings.offload.workers, 1, 1024,
-                          "Most threads or processes that compute");
-  command_line.add_flag("--low-priority", settings.offload.low_priority,
-                        "Those give way at once to other threads, so every core can have one");
+                          "Most threads or processes that compute, for each of three sizes of job");
   command_line.add_seconds("--grace", settings.grace,
                            "How long SIGTERM waits for requests in flight");
   command_line.add_seconds("--idle-timeout", settings.idle_timeout,

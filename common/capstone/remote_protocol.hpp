@@ -1,8 +1,9 @@
-// What servers and workers agree on. The "v1" in each key is the version of this format.
+// What servers and workers agree on. The "v2" in each key is the version of this format.
 #pragma once
 
 #include <cstdlib>
 
+#include <capstone/lanes.hpp>
 #include <fibloop/io/patient_timeout.hpp>
 #include <fibloop/redis.hpp>
 #include <service/log.hpp>
@@ -11,13 +12,15 @@ namespace capstone::remote {
 using namespace std::chrono_literals;
 
 /// A stream with the fields n, server and ticket.
-inline constexpr std::string_view jobs_key = "fibloop:v1:jobs";
+inline std::string jobs_key(const Lane& lane) {
+  return "fibloop:v2:jobs:" + std::string(lane.name);
+}
 inline constexpr std::string_view group = "workers";
 /// Exists for as long as any worker does.
-inline constexpr std::string_view alive_key = "fibloop:v1:alive";
+inline constexpr std::string_view alive_key = "fibloop:v2:alive";
 /// A list of "TICKET N VALUE", where the value is fibonacci(n) or `refused`.
 inline std::string results_key(std::string_view server) {
-  return "fibloop:v1:results:" + std::string(server);
+  return "fibloop:v2:results:" + std::string(server);
 }
 inline constexpr std::string_view refused = "refused";
 

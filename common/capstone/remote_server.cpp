@@ -42,7 +42,7 @@ class RemoteWorkers final : public Workers {
     Job& job = jobs_[ticket];
     job.n = n;
     job.entry =
-        redis_.command("XADD", remote::jobs_key, "*", "n", n, "server", name_, "ticket", ticket);
+        redis_.command("XADD", job.stream(), "*", "n", n, "server", name_, "ticket", ticket);
     remote::ignore_failure(job.entry);  // The check finds it.
     job.reply.on_cancel([this, ticket] { withdraw(ticket); });
     if (!collector_.pending()) collector_ = spawn([this] { collect(); }, "result collector");
@@ -65,6 +65,8 @@ class RemoteWorkers final : public Workers {
     int n = 0;
     Promise<redis::Reply> entry;  // Its id in the stream.
     Deferred<std::string> reply;
+
+    std::string stream() const { return remote::jobs_key(lanes[lane_of(n)]); }
   };
 
   void collect() try {
@@ -107,9 +109,10 @@ class RemoteWorkers final : public Workers {
   /// A job may take any time, provided that a worker lives and Redis still has it.
   void check() {
     const std::uint64_t oldest = jobs_.begin()->first;
+    const std::string stream = jobs_.begin()->second.stream();
     const redis::Reply entry = await(jobs_.begin()->second.entry);
-    const redis::Reply state = await(redis_.command(
-        "EVAL", check_script, 3, results_key_, remote::alive_key, remote::jobs_key, entry.text()));
+    const redis::Reply state = await(redis_.command("EVAL", check_script, 3, results_key_,
+                                                    remote::alive_key, stream, entry.text()));
     if (state.text() == "no worker") fail_all("no worker is running");
     if (state.text() == "lost" && jobs_.contains(oldest))
       fail_all("the job queue has lost the job");
@@ -124,11 +127,12 @@ class RemoteWorkers final : public Workers {
   }
 
   void withdraw(std::uint64_t ticket) {
-    const auto remove = [redis = redis_](const redis::Reply& entry) {
-      remote::ignore_failure(redis.command("XACK", remote::jobs_key, remote::group, entry.text()));
-      return redis.command("XDEL", remote::jobs_key, entry.text());
+    const Job job = std::move(jobs_.extract(ticket).mapped());
+    const auto remove = [redis = redis_, stream = job.stream()](const redis::Reply& entry) {
+      remote::ignore_failure(redis.command("XACK", stream, remote::group, entry.text()));
+      return redis.command("XDEL", stream, entry.text());
     };
-    remote::ignore_failure(jobs_.extract(ticket).mapped().entry.then(remove));
+    remote::ignore_failure(job.entry.then(remove));
   }
 
   redis::Client redis_;

@@ -3,12 +3,14 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <deque>
 
 #include <fmt/format.h>
 
 #include <capstone/remote.hpp>
 #include <capstone/remote_protocol.hpp>
 #include <capstone/termination.hpp>
+#include <fibloop/async/event.hpp>
 #include <service/fibonacci.hpp>
 
 namespace capstone {
@@ -36,12 +38,17 @@ std::string field_of(const redis::Reply& entry, std::string_view name) {
   return "";
 }
 
-class RemoteWorker {
+/// Takes and computes the jobs of one lane.
+class LaneWorker {
  public:
-  explicit RemoteWorker(const WorkerOptions& options)
-      : redis_(remote::connect(options.url, options.threads)),
-        threads_({.workers = options.threads}),
-        max_n_(options.max_n) {}
+  LaneWorker(const Lane& lane, const WorkerOptions& options, redis::Client redis,
+             remote::OutageLog& log, Event& joined)
+      : redis_(std::move(redis)),
+        log_(log),
+        stream_(remote::jobs_key(lane)),
+        threads_(lane.pool_options(options.threads)),
+        max_n_(options.max_n),
+        joined_(joined) {}
 
   void take_jobs(const Promise<>& stop) {
     for (bool joined = false; stop.pending();) {
@@ -63,56 +70,65 @@ class RemoteWorker {
  private:
   void join_group() {
     try {
-      await(redis_.command("XGROUP", "CREATE", remote::jobs_key, remote::group, 0, "MKSTREAM"));
+      await(redis_.command("XGROUP", "CREATE", stream_, remote::group, 0, "MKSTREAM"));
     } catch (const redis::Error& error) {
       if (!std::string_view(error.what()).starts_with("BUSYGROUP")) throw;
     }
-    if (std::exchange(announced_, true)) return;
     await(mark_alive());
-    fmt::print("working for {}\n", redis_.address());
-    std::fflush(stdout);
+    joined_.set();
   }
 
   /// A job whose worker has died, if there is one and it is time to look.
   std::vector<redis::Reply> claim_orphan() {
     if (Loop::current().now() < next_search_) return {};
     next_search_ = Loop::current().now() + remote::heartbeat;
-    const redis::Reply idle = await(redis_.command("XPENDING", remote::jobs_key, remote::group,
-                                                   "IDLE", remote::lease.count(), "-", "+", 1));
+    const redis::Reply idle = await(redis_.command("XPENDING", stream_, remote::group, "IDLE",
+                                                   remote::lease.count(), "-", "+", 1));
     if (idle.items().empty()) return {};
     next_search_ = {};  // There may be more.
-    return await(redis_.command("XCLAIM", remote::jobs_key, remote::group, consumer,
-                                remote::lease.count(), idle[0][0].text()))
+    return await(redis_.command("XCLAIM", stream_, remote::group, consumer, remote::lease.count(),
+                                idle[0][0].text()))
         .items();
   }
 
   std::vector<redis::Reply> read_new() {
     const redis::Reply streams = remote::await_blocking(
         redis_.command("XREADGROUP", "GROUP", remote::group, consumer, "COUNT", 1, "BLOCK",
-                       remote::heartbeat.count(), "STREAMS", remote::jobs_key, ">"));
+                       remote::heartbeat.count(), "STREAMS", stream_, ">"));
     if (streams.is_nil()) return {};
     return streams[0][1].items();
   }
 
   void work_on(const redis::Reply& entry) {
     const std::string& id = entry[0].text();
+    const std::string n = field_of(entry, "n");
+    std::stop_source withdrawn;
     const Handle renewal = Loop::current().every(remote::heartbeat, [&] {
       show_life();
-      remote::ignore_failure(
-          redis_.command("XCLAIM", remote::jobs_key, remote::group, consumer, 0, id, "JUSTID"));
+      renew_claim(id, withdrawn);
     });
-    const std::string n = field_of(entry, "n");
-    const std::string result = fmt::format("{} {} {}", field_of(entry, "ticket"), n, compute(n));
-    await(redis_.command("EVAL", finish_script, 2, remote::jobs_key,
-                         remote::results_key(field_of(entry, "server")), remote::group, id, result,
+    const std::string value = compute(n, withdrawn.get_token());
+    if (withdrawn.stop_requested()) return;
+    await(redis_.command("EVAL", finish_script, 2, stream_,
+                         remote::results_key(field_of(entry, "server")), remote::group, id,
+                         fmt::format("{} {} {}", field_of(entry, "ticket"), n, value),
                          remote::result_lifetime.count()));
   }
 
-  std::string compute(const std::string& n) {
+  /// If there is nothing left to claim, nobody waits for the result any more.
+  void renew_claim(const std::string& id, std::stop_source withdrawn) {
+    redis_.command("XCLAIM", stream_, remote::group, consumer, 0, id, "JUSTID")
+        .on_settled([withdrawn](const Outcome<redis::Reply>& claimed) mutable {
+          if (claimed.ok() && claimed.value->items().empty()) withdrawn.request_stop();
+        })
+        .detach();
+  }
+
+  std::string compute(const std::string& n, const std::stop_token& stop) {
     const std::optional<service::Request> request = service::parse_request(n, max_n_);
     if (!request || request->fault != service::Fault::none) return std::string(remote::refused);
-    return await(
-        threads_.submit([n = request->n] { return std::to_string(service::fibonacci(n)); }));
+    return std::to_string(await(
+        threads_.submit([&] { return service::fibonacci_unless_stopped(request->n, stop); })));
   }
 
   Promise<redis::Reply> mark_alive() {
@@ -121,11 +137,12 @@ class RemoteWorker {
   void show_life() { remote::ignore_failure(mark_alive()); }
 
   redis::Client redis_;
-  remote::OutageLog log_{redis_.address()};
+  remote::OutageLog& log_;
+  std::string stream_;
   ThreadPool threads_;
   int max_n_;
   TimePoint next_search_;
-  bool announced_ = false;
+  Event& joined_;
 };
 
 }  // namespace
@@ -134,17 +151,29 @@ void work_remotely(const WorkerOptions& options) {
   if (options.url.find(':') == std::string::npos) {
     throw std::invalid_argument("--worker must be redis://HOST:PORT; for a count, use --workers");
   }
-  RemoteWorker worker(options);
+  const redis::Client redis = remote::connect(options.url, options.threads * lanes.size());
+  remote::OutageLog log(redis.address());
   const Promise<> stop = terminated(options.grace);
 
-  std::vector<Promise<>> fetchers(options.threads);
-  for (Promise<>& fetcher : fetchers) {
-    fetcher = spawn([&] { worker.take_jobs(stop); }, "job fetcher");
+  Event joined;
+  const Promise<> announcement = joined.wait().then([&] {
+    fmt::print("working for {}\n", redis.address());
+    std::fflush(stdout);
+  });
+
+  std::deque<LaneWorker> workers;
+  std::vector<Promise<>> fetchers;
+  for (const Lane& lane : lanes) {
+    LaneWorker& worker = workers.emplace_back(lane, options, redis, log, joined);
+    for (int thread = 0; thread < options.threads; ++thread) {
+      fetchers.push_back(spawn([&] { worker.take_jobs(stop); }, "job fetcher"));
+    }
   }
   await(stop);
+  announcement.cancel();
   const Handle deadline = Loop::current().after(options.grace, [] {
     service::log("the grace period is over: other workers will claim the jobs in hand");
-    std::_Exit(0);  // A thread cannot be stopped in mid-computation.
+    std::_Exit(0);
   });
   await(all(std::move(fetchers)));
 }

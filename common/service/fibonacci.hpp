@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 
 namespace service {
 
@@ -10,5 +11,8 @@ inline constexpr int largest_n = 93;
 
 /// Takes exponential time on purpose: it stands for any request that keeps the CPU busy.
 std::uint64_t fibonacci(int n);
+
+/// The same recursion, which gives up soon after a stop is requested. The result is then wrong.
+std::uint64_t fibonacci_unless_stopped(int n, const std::stop_token& stop);
 
 }  // namespace service

@@ -13,7 +13,7 @@ namespace bench {
 
 std::vector<Contender> all_contenders(const Machine& machine) {
   using enum Suite;
-  const std::string workers = std::to_string(std::max<std::size_t>(1, machine.cores.size() - 1));
+  const std::string workers = std::to_string(machine.cores.size());
   const std::string make = "run make compare";
   const std::string make_peers = "run make compare-peers";
   const auto install = [&](const std::string& package) {
@@ -33,22 +33,18 @@ std::vector<Contender> all_contenders(const Machine& machine) {
       {"stage7", "promises", stages, {"stage7_promises"}, make},
       {"stage8", "streams that gather replies", stages, {"stage8_streams"}, make},
       {"stage9", "a worker for every core", stages, {"stage9_workers"}, make},
-      {.name = "capstone", .description = "the runtime, with a worker pool of " + workers,
+      {.name = "capstone", .description = "the runtime, with workers in three lanes",
        .suite = both, .command = {"capstone"}, .remedy = make, .pinned_after_start = true},
       {.name = "capstone-nospin", .description = "the capstone without brief polling",
        .suite = peers, .command = {"capstone", "--spin", "off"}, .remedy = make,
        .pinned_after_start = true},
-      {.name = "capstone-low", .description = "the capstone, a low-priority worker for every core",
-       .suite = peers,
-       .command = {"capstone", "--low-priority", "--workers", std::to_string(machine.cores.size())},
-       .remedy = make, .pinned_after_start = true},
       {.name = "fiber", .description = "the runtime, a plain fiber per connection", .suite = peers,
        .command = {"peer_fiber"}, .remedy = make_peers, .simulates_io = true,
        .pinned_after_start = true},
       {"floor", "a bare epoll loop", both, {"peer_epoll"}, make},
       {"libuv", "libuv, with its default of 4 workers", peers, {"peer_libuv"},
        install("libuv1-dev")},
-      {"libuv-matched", "libuv, with the capstone's pool of " + workers, peers,
+      {"libuv-matched", "libuv, with a worker for every core", peers,
        {"peer_libuv", "--workers", workers}, install("libuv1-dev")},
       {"asio", "Boost.Asio coroutines and a thread pool", peers, {"peer_asio"}, make_peers},
       {"threads", "a thread per connection", peers, {"peer_threads"}, make_peers},

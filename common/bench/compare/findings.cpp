@@ -190,6 +190,13 @@ std::string explain_mixed(const Table& table, const Machine& machine) {
                    ahead.range("p99", Unit::seconds));
 }
 
+std::string explain_short(const Table& table) {
+  const Those answered = measured(table, "p99");
+  return Those(table, starves).say("the short job waits for as long as the long ones last") +
+         answered.say("the short job overtakes them: p99 is " +
+                      answered.range("p99", Unit::seconds));
+}
+
 std::string explain_fixed_rates(const Table& table) {
   const Those all = measured(table, "cpu_at_1000");
   if (all.size() == 0) return Those(table, starves).say("clients get no reply");

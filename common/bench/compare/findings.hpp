@@ -15,6 +15,7 @@ std::string explain_single(const Table& table);
 std::string explain_pipelined(const Table& table);
 std::string explain_holding(const Table& table, const Machine& machine);
 std::string explain_mixed(const Table& table, const Machine& machine);
+std::string explain_short(const Table& table);
 std::string explain_fixed_rates(const Table& table);
 std::string explain_bursts(const Table& table);
 

@@ -37,7 +37,6 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
   const int wait_ms = 10;
   return {
       {.name = "heavy",
-       .suite = Suite::stages,
        .question = "What happens when a second heavy client arrives?",
        .method = fmt::format("One client asks for fibonacci({}) again and again; then two do. "
                              "Median time for a reply.",
@@ -86,6 +85,16 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"heavy_rate", "heavy replies", rate}},
        .measure = measure_light_beside_heavy,
        .finding = [machine](const Table& table) { return explain_mixed(table, machine); },
+       .heavy = true,
+       .one_scale = true},
+      {.name = "short",
+       .question = "Does a short job wait for long ones?",
+       .method = fmt::format("{} clients ask for fibonacci({}), which takes seconds; another asks "
+                             "for fibonacci({}) {} times a second, and waits {} at the end.",
+                             heavy_clients, long_n, short_n, short_rate, show(short_patience)),
+       .metrics = {{"p99", "short p99", seconds}, {"p50", "short p50", seconds}},
+       .measure = measure_short_beside_long,
+       .finding = explain_short,
        .heavy = true,
        .one_scale = true},
       {.name = "rates",

@@ -33,6 +33,13 @@ Tally join(Crowd& crowd, const Demand& demand) {
   return crowd.join(demand, demand.connections > 256 ? mass_greeting_patience : greeting_patience);
 }
 
+Sample latencies_of(const Tally& tally) {
+  if (tally.starved > 0) return {{"starved", tally.starved}};
+  return {{"starved", 0},
+          {"p50", tally.latency.percentile(50).count()},
+          {"p99", tally.latency.percentile(99).count()}};
+}
+
 struct Costed {
   Tally tally;
   Seconds cpu;
@@ -130,14 +137,18 @@ Sample measure_light_beside_heavy(const Trial& trial) {
   join(crowd, {.rate = light_rate});
   const auto tallies = crowd.run(trial.window * 2, reply_patience);
   const Tally& heavy = tallies[0];
-  const Tally& light = tallies[1];
-
-  Sample sample{{"heavy_rate", heavy.throughput()}, {"starved", heavy.starved + light.starved}};
-  if (light.starved == 0) {
-    sample["p50"] = light.latency.percentile(50).count();
-    sample["p99"] = light.latency.percentile(99).count();
-  }
+  Sample sample = latencies_of(tallies[1]);
+  sample["heavy_rate"] = heavy.throughput();
+  sample["starved"] += heavy.starved;
   return sample;
+}
+
+// Nobody waits for the long jobs: they end with the server.
+Sample measure_short_beside_long(const Trial& trial) {
+  TrialCrowd crowd(trial);
+  join(crowd, {.connections = heavy_clients, .n = long_n});
+  join(crowd, {.n = short_n, .rate = short_rate});
+  return latencies_of(crowd.run(trial.window * 2, short_patience)[1]);
 }
 
 Sample measure_fixed_rates(const Trial& trial) {

@@ -24,6 +24,10 @@ struct Trial {
 inline constexpr int idle_clients = 16;
 inline constexpr int heavy_clients = 4;
 inline constexpr int light_rate = 1000;
+inline constexpr int long_n = 45;
+inline constexpr int short_n = 25;
+inline constexpr int short_rate = 100;
+inline constexpr Seconds short_patience{0.2};
 inline constexpr int paced_clients = 16;
 /// With fewer connections, the memory of each is lost in the rounding to pages.
 inline constexpr int fewest_for_memory = 100;
@@ -38,6 +42,8 @@ Sample measure_throughput(const Trial& trial, const Demand& demand);
 Sample measure_holding(const Trial& trial);
 /// p50, p99, heavy_rate, starved
 Sample measure_light_beside_heavy(const Trial& trial);
+/// p50, p99, starved
+Sample measure_short_beside_long(const Trial& trial);
 /// cpu_at_1000, cpu_at_10000, cpu_at_20000, starved
 Sample measure_fixed_rates(const Trial& trial);
 /// mean_of_1000, mean_of_10000, starved

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -143,7 +144,7 @@ int usable_cores() {
   return std::max(1, CPU_COUNT(&cores));
 }
 
-void lower_thread_priority() {
+void lower_thread_priority(std::chrono::nanoseconds time_slice) {
   // The first version of the kernel's sched_attr; glibc declares it only from 2.41.
   struct {
     std::uint32_t size, policy;
@@ -151,9 +152,9 @@ void lower_thread_priority() {
     std::int32_t nice;
     std::uint32_t priority;
     std::uint64_t slice_nanoseconds, deadline, period;
-  } attributes{.size = sizeof attributes, .policy = SCHED_OTHER, .nice = 19};
-  // From Linux 6.12, a thread that wakes up preempts one that has asked for longer time slices.
-  attributes.slice_nanoseconds = 100'000'000;
+  } attributes{.size = sizeof attributes, .policy = SCHED_OTHER};
+  attributes.nice = ::getpriority(PRIO_PROCESS, 0) + 3;  // The kernel stops at 19.
+  attributes.slice_nanoseconds = time_slice.count();
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <chrono>
 #include <optional>
 #include <span>
 #include <string>
@@ -66,7 +67,9 @@ class Process {
 /// How many cores this thread may run on.
 int usable_cores();
 
-/// Makes this thread, and any process that it starts, give way to others that wake up.
-void lower_thread_priority();
+/// Makes this thread, and any process that it starts, three steps nicer, which halves its share of
+/// a contested core. From Linux 6.12 it also gives way at once to a thread that wakes up with a
+/// shorter time slice, as an ordinary one has. The kernel allows slices of 0.1 to 100 ms.
+void lower_thread_priority(std::chrono::nanoseconds time_slice);
 
 }  // namespace fibloop::os

@@ -129,9 +129,8 @@ void ThreadPool::enqueue(std::shared_ptr<PoolJob> job) {
 void ThreadPool::start_worker() {
   const std::uint64_t worker = detail::Scheduler::next_id();
   threads_.emplace_back([worker, queue = queue_, mailbox = mailbox_,
-                         unfinished = std::weak_ptr(unfinished_),
-                         low_priority = options_.low_priority] {
-    if (low_priority) os::lower_thread_priority();
+                         unfinished = std::weak_ptr(unfinished_), options = options_] {
+    if (options.low_priority) os::lower_thread_priority(options.time_slice);
     while (std::shared_ptr<PoolJob> job = queue->take()) {
       if (job->traced) mailbox->post([worker, id = job->id] { trace::works(worker, id); });
       job->run();

@@ -18,8 +18,11 @@ struct PoolOptions {
   int workers = default_worker_count();  ///< The most that are started, each when it is needed.
   std::size_t max_queued = 65536;        ///< Jobs that may wait for a worker.
   /// Workers then give way at once to any other thread, so there can be one for every core without
-  /// delaying the loop. The price: while other programs keep the cores busy, jobs hardly advance.
+  /// delaying the loop. The price: beside a busy program, a worker gets a third of a core, not
+  /// half.
   bool low_priority = false;
+  /// With `low_priority`: they also give way to the workers of a pool that has a shorter slice.
+  Delay time_slice = std::chrono::milliseconds(100);
 };
 
 /// What cancelling does to a job that has begun. One that is still queued just never runs.

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include <fibloop/loop/backend.hpp>
+#include <fibloop/os/process.hpp>
 #include <support/files.hpp>
 #include <support/observe.hpp>
 
@@ -113,6 +114,33 @@ TEST_P(Offloading, LightRepliesOvertakeFourHeavyClients) {
   EXPECT_EQ(heavy.back().read_line(0s), std::nullopt);
 }
 
+TEST_P(Offloading, AShorterJobDoesNotWaitForLongOnes) {
+  const Server server(with({"--workers", "1"}));
+  std::vector<Connection> heavy;
+  while (heavy.size() < 4) heavy.push_back(client_awaiting(server, "93"));
+  EXPECT_THAT(replies_to(server, "25\n30\n"), ElementsAre("75025", "832040"));
+}
+
+TEST_P(Offloading, ByDefaultEveryCoreHasAWorker) {
+  const Server server(with({"--narrate"}));
+  std::vector<Connection> heavy;
+  while (std::ssize(heavy) < fibloop::os::usable_cores()) {
+    heavy.push_back(client_awaiting(server, "93"));
+  }
+  EXPECT_TRUE(eventually([&] { return occurrences(server.errors(), "runs job") == heavy.size(); }))
+      << server.errors();
+}
+
+TEST_P(Offloading, AComputationStopsWhenItsClientResets) {
+  const Server server(with({"--workers", "1"}));
+  Connection leaver = client_awaiting(server, "93");
+  ASSERT_TRUE(keeps_busy(server));
+  leaver.reset();
+  EXPECT_TRUE(eventually([&] { return !keeps_busy(server, a_while); }));
+  EXPECT_THAT(replies_to(server, "25\n"), ElementsAre("75025"));
+  EXPECT_EQ(complaints(server), "");
+}
+
 TEST_P(Offloading, RepliesStayInOrderWithSeveralWorkers) {
   const Server server(with({"--workers", "4"}));
   EXPECT_THAT(replies_to(server, "32\n20\n1\n30\nx\n21\n25\n20\n10"),
@@ -123,11 +151,11 @@ TEST_P(Offloading, RepliesStayInOrderWithSeveralWorkers) {
 TEST_P(Offloading, OneClientQueuesOnlyAFewJobsWhichItsResetDrops) {
   const Server server(with({"--workers", "1", "--narrate"}));
   const Connection occupier = client_awaiting(server, "93");
-  Connection greedy = client_awaiting(server, "30\n30\n30\n30\n30\n30");
-  EXPECT_EQ(occurrences(server.errors(), "hands fibonacci(30)"), 2U);
+  Connection greedy = client_awaiting(server, "40\n40\n40\n40\n40\n40");
+  EXPECT_EQ(occurrences(server.errors(), "hands fibonacci(40)"), 2U);
   greedy.reset();
   EXPECT_TRUE(eventually([&] { return occurrences(server.errors(), "withdraws job") == 2; }));
-  EXPECT_EQ(occurrences(server.errors(), "hands fibonacci(30)"), 2U);
+  EXPECT_EQ(occurrences(server.errors(), "hands fibonacci(40)"), 2U);
 }
 
 TEST_P(Offloading, AFailedWriteDropsTheClientsQueuedJobs) {
@@ -136,7 +164,7 @@ TEST_P(Offloading, AFailedWriteDropsTheClientsQueuedJobs) {
   server.signal(SIGSTOP);  // So that the client has gone before the first reply is written.
   {
     Connection gone(server.address());
-    gone.send("10\n30\n30\n");
+    gone.send("10\n40\n40\n");
     gone.reset();
   }
   server.signal(SIGCONT);
@@ -305,11 +333,12 @@ TEST(Processes, AJobSurvivesSignalsThatReachItsWorkerToo) {
   EXPECT_EQ(server.wait(patience), 0);
 }
 
-TEST(Processes, ALowPriorityReachesTheWorkerAndNotTheServer) {
-  const Server server(capstone({"--offload", "processes", "--low-priority"}));
+TEST(Processes, TheWorkerIsNicerThanTheServer) {
+  const Server server(capstone({"--offload", "processes"}));
   const Connection client = client_awaiting(server, "93\n");
-  EXPECT_EQ(::getpriority(PRIO_PROCESS, worker_of(server)), 19);
-  EXPECT_EQ(::getpriority(PRIO_PROCESS, server.id()), ::getpriority(PRIO_PROCESS, 0));
+  const int ours = ::getpriority(PRIO_PROCESS, 0);
+  EXPECT_EQ(::getpriority(PRIO_PROCESS, worker_of(server)), std::min(ours + 3, 19));
+  EXPECT_EQ(::getpriority(PRIO_PROCESS, server.id()), ours);
 }
 
 TEST(Capstone, KillingAWorkerGivesItsClientAnErrorLineAndTheNextRequestSucceeds) {
@@ -323,8 +352,8 @@ TEST(Capstone, KillingAWorkerGivesItsClientAnErrorLineAndTheNextRequestSucceeds)
 TEST(Capstone, NoWorkerIsLeftBehindHoweverItEnds) {
   for (const int signal : {SIGTERM, SIGINT, SIGKILL}) {
     const Server server(capstone({"--offload", "processes", "--workers", "1", "--grace", "0"}));
-    Connection client = client_awaiting(server, "20\n93");
-    ASSERT_EQ(client.read_line(patience), "6765");
+    const Connection client = client_awaiting(server, "93");
+    ASSERT_TRUE(keeps_busy(server));
     const pid_t worker = worker_of(server);
     server.signal(signal);
     EXPECT_TRUE(eventually([&] { return has_ended(worker); })) << "signal " << signal;

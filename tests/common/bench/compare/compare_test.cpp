@@ -77,6 +77,12 @@ TEST_F(Compare, ShowsTheWallsOnOneCoreWithFewDescriptors) {
   }
 }
 
+TEST_F(Compare, AShortJobThatIsStuckBehindLongOnesCountsAsStarved) {
+  const auto run = start("--only floor --scenario short --quick --retake-budget 0");
+  ASSERT_EQ(run.wait(60s), 0) << run.output() << run.errors();
+  EXPECT_EQ(median("short", "floor", "starved"), 1);
+}
+
 TEST_F(Compare, KeepsASampleOfEachRepeatAndJudgesThePeersTargets) {
   const auto run =
       start("--peers --only stage5-epoll,floor --scenario many,rates --repeats 2 --duration 0.02");

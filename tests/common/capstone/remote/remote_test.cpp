@@ -40,17 +40,27 @@ class Remote : public testing::Test {
   }
   Worker start_worker(const std::string& max_n = "93") const { return {database.url(), max_n}; }
 
-  std::int64_t queued() { return await(redis.command("XLEN", remote::jobs_key)).integer(); }
-  std::int64_t taken() {
-    return await(redis.command("XPENDING", remote::jobs_key, remote::group))[0].integer();
+  static std::string stream_for(int n) {
+    return remote::jobs_key(capstone::lanes[capstone::lane_of(n)]);
+  }
+  std::int64_t queued() {
+    std::int64_t count = 0;
+    for (const auto& lane : capstone::lanes) {
+      count += await(redis.command("XLEN", remote::jobs_key(lane))).integer();
+    }
+    return count;
+  }
+  /// Of the jobs in the lane of `n`.
+  std::int64_t taken(int n = 70) {
+    return await(redis.command("XPENDING", stream_for(n), remote::group))[0].integer();
   }
   std::vector<redis::Reply> result_lists() {
     return await(redis.command("KEYS", remote::results_key("*"))).items();
   }
-  /// The fields of the oldest job, once there is one.
-  redis::Reply oldest_job() {
+  /// The fields of the oldest job in the lane of `n`, once there is one.
+  redis::Reply oldest_job(int n = 30) {
     EXPECT_TRUE(eventually([&] { return queued() > 0; }));
-    return await(redis.command("XRANGE", remote::jobs_key, "-", "+"))[0][1];
+    return await(redis.command("XRANGE", stream_for(n), "-", "+"))[0][1];
   }
   void pose_as_a_worker() { await(redis.command("SET", remote::alive_key, 1)); }
 
@@ -76,8 +86,22 @@ TEST_F(Remote, ServersShareWorkersAndEachClientGetsItsOwnReplies) {
     EXPECT_EQ(clients[index].read_line(patience), answers[index / 10]);
   }
   EXPECT_EQ(queued(), 0);
-  EXPECT_EQ(taken(), 0);
+  EXPECT_EQ(taken(20), 0);
   EXPECT_TRUE(result_lists().empty());
+}
+
+TEST_F(Remote, AShortJobOvertakesALongOneWhichStopsWhenItsClientResets) {
+  const Worker worker = start_worker();
+  const bench::Server server = start_server();
+  bench::Connection leaver(server.address());
+  leaver.send(endless);
+  ASSERT_TRUE(eventually([&] { return taken() == 1; }));
+  EXPECT_THAT(support::replies_to(server, "25\n30\n"), testing::ElementsAre("75025", "832040"));
+
+  leaver.reset();
+  EXPECT_TRUE(eventually([&] { return !support::keeps_busy(worker, support::a_while); }));
+  EXPECT_TRUE(result_lists().empty());
+  EXPECT_EQ(worker.errors(), "");
 }
 
 TEST_F(Remote, ThePasswordMayComeFromTheEnvironment) {
@@ -207,7 +231,7 @@ TEST_F(Remote, AJobThatVanishesGetsAnError) {
   bench::Connection client(server.address());
   client.send("30\n");
   oldest_job();
-  await(redis.command("DEL", remote::jobs_key));
+  await(redis.command("DEL", stream_for(30)));
   EXPECT_EQ(client.read_line(patience), "error: the job queue has lost the job");
 }
 
@@ -219,7 +243,7 @@ TEST_F(Remote, AMalformedResultNeverReachesAClient) {
        {" 30 832040\n1", " 31 1346269", " 30 ", "", " 30 -1", " 30 99999999999999999999"}) {
     client.send("30\n");
     const redis::Reply job = oldest_job();
-    redis.command("DEL", remote::jobs_key).detach();
+    redis.command("DEL", stream_for(30)).detach();
     await(redis.command("RPUSH", remote::results_key(job[3].text()), "junk", "999 30 1",
                         job[5].text() + rest));
     EXPECT_EQ(client.read_line(patience), "error: a worker sent a malformed result") << rest;
@@ -227,7 +251,7 @@ TEST_F(Remote, AMalformedResultNeverReachesAClient) {
 }
 
 TEST_F(Remote, AWorkerRefusesMalformedJobsAndThoseAboveItsLimit) {
-  await(redis.command("XADD", remote::jobs_key, "*", "colour", "red"));
+  await(redis.command("XADD", stream_for(25), "*", "colour", "red"));
   const Worker worker = start_worker("25");
   const bench::Server server = start_server();
   EXPECT_THAT(support::replies_to(server, "70\n25\n"),
@@ -240,13 +264,13 @@ TEST_F(Remote, AJobIsWithdrawnWithItsClientAndAResultWithoutAServerExpires) {
   const bench::Server server = start_server();
   bench::Connection leaver(server.address());
   leaver.send(endless);
-  oldest_job();
+  oldest_job(70);
   leaver.reset();
   EXPECT_TRUE(eventually([&] { return queued() == 0; }));
 
   bench::Connection client(server.address());
   client.send("20\n");
-  oldest_job();
+  oldest_job(20);
   server.signal(SIGKILL);
   ASSERT_TRUE(server.wait(30s));
   const Worker worker = start_worker();
@@ -261,7 +285,7 @@ TEST_F(Remote, AWorkerFinishesItsJobOnSigterm) {
   const bench::Server server = start_server();
   bench::Connection client(server.address());
   client.send("37\n");
-  ASSERT_TRUE(eventually([&] { return taken() == 1 || client.read_line(0s); }));
+  ASSERT_TRUE(eventually([&] { return taken(37) == 1 || client.read_line(0s); }));
   worker.signal(SIGTERM);
   EXPECT_EQ(worker.wait(patience), 0);
   EXPECT_EQ(queued(), 0);

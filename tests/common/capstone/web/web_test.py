@@ -9,6 +9,7 @@ import http.client
 import pathlib
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -179,12 +180,26 @@ class Web(unittest.IsolatedAsyncioTestCase):
         self.eventually(lambda: "hands fibonacci(93)" in self.log())
         for count, politely in enumerate((True, False), start=1):
             client = await websockets.connect(f"ws://{self.address}/ws")
-            await client.send("30")
-            self.eventually(lambda: self.log().count("hands fibonacci(30)") == count)
+            await client.send("40")
+            self.eventually(lambda: self.log().count("hands fibonacci(40)") == count)
             if not politely:
                 client.transport.abort()
             await client.close()
             self.eventually(lambda: self.log().count("withdraws job") == count)
+
+    async def test_a_computation_stops_when_its_client_leaves(self):
+        self.start("--max-n", "93", "--workers", "1", "--narrate")
+        browser = self.client()
+        browser.request("GET", "/fib/93")
+        self.eventually(lambda: self.log().count("runs job") == 1)
+        talker = await websockets.connect(f"ws://{self.address}/ws")
+        await talker.send("93")
+        browser.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        browser.close()
+        self.eventually(lambda: self.log().count("runs job") == 2)
+        self.client().request("GET", "/fib/93")
+        await talker.close()
+        self.eventually(lambda: self.log().count("runs job") == 3)
 
     async def test_an_idle_websocket_is_closed_but_not_one_that_waits_for_a_worker(self):
         self.start("--max-n", "93", "--idle-timeout", "0.5")

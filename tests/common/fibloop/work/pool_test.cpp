@@ -55,7 +55,7 @@ TEST_F(Pools, ALowPriorityIsTheWorkersAloneAndNotTheLoops) {
   const auto niceness = [] { return ::getpriority(PRIO_PROCESS, 0); };
   const int before = niceness();
   ThreadPool pool({.low_priority = true});
-  EXPECT_EQ(await(pool.submit(niceness)), 19);
+  EXPECT_EQ(await(pool.submit(niceness)), std::min(before + 3, 19));
   EXPECT_EQ(niceness(), before);
 }
 
