@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
-#include <sstream>
 
 #include <bench/timeline/page.hpp>
+#include <bench/timeline/trace_reader.hpp>
 #include <fibloop/os/error.hpp>
 #include <fibloop/trace/trace_file.hpp>
 
@@ -26,23 +26,22 @@ const std::string& scratch() {
   return path;
 }
 
-auto markup_in_page_of(const Trace& trace) {
-  write_page(trace, "title", scratch());
-  std::ostringstream page;
-  page << std::ifstream(scratch()).rdbuf();
-  return std::ranges::count(page.str(), '<');
+auto markup_in_page_of(Recording recording) {
+  recording.program = {};  // Or each input would have addr2line read whatever file it names.
+  Sources sources;
+  return std::ranges::count(page_showing(batch_json(recording, sources)), '<');
 }
 
 void read_as_file(const std::string& bytes) {
   std::ofstream(scratch()) << bytes;
-  Trace trace;
+  Recording trace;
   try {
     trace = read_trace(scratch());
   } catch (const std::runtime_error& error) {
     return require(std::string_view(error.what()).starts_with(scratch()), "errors name the file");
   }
-  require(std::ranges::is_sorted(trace.entries, {}, &Entry::microseconds), "time goes forward");
-  require(std::ranges::all_of(trace.entries, [](const Entry& entry) { return entry.lane >= 0; }),
+  require(std::ranges::is_sorted(trace.publish(), {}, &Entry::microseconds), "time goes forward");
+  require(std::ranges::all_of(trace.publish(), [](const Entry& entry) { return entry.lane >= 0; }),
           "a file cannot speak for a client");
   static const auto own_markup = markup_in_page_of({});
   require(markup_in_page_of(trace) == own_markup, "a trace adds no markup to the page");
@@ -60,7 +59,7 @@ bool is_utf8(std::string text) {
 
 void record_as_text(const std::string& text) {
   trace::TraceFile(scratch()).record({trace::Kind::note, 1, text});
-  const std::string read = read_trace(scratch()).entries.back().text;
+  const std::string read = read_trace(scratch()).publish().back().text;
   require(is_utf8(text) ? read == "task 1 " + text : read.find("\uFFFD") != std::string::npos,
           "a text comes back as it was, or shows where it was not UTF-8");
 }
