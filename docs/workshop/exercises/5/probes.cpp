@@ -35,14 +35,17 @@ std::string silence() {
 void first_wait() {
   probe("watch", "I watched a new socket for reading, which had something to read.");
   if_thrown(add_or_modify);
-  if_stuck({"poll() does not ask epoll", "It slept in some other call.",
-            "Leave poll() with its epoll_wait, and have watch tell epoll about the socket with "
-            "epoll_ctl."});
+  const Diagnosis no_epoll{"poll() does not ask epoll", "It did not call epoll_wait.",
+                           "Leave poll() with its epoll_wait, and have watch tell epoll about the "
+                           "socket with epoll_ctl."};
+  if_stuck(no_epoll);
+  last_poll_count = -1;
   EpollPoller poller;
   Pair pair;
   pair.feed();
   poller.watch(pair.number(), Direction::read);
   const Sockets ready = poller.poll();
+  expect(last_poll_count >= 0, no_epoll);
   expect(!ready.empty(), {"epoll is not told about the socket", silence(),
                           last_control_error == ENOENT
                               ? add_or_modify

@@ -3,7 +3,19 @@
 # shellcheck source=docs/workshop/exercises/tutor/tutor.sh
 source docs/workshop/exercises/tutor/tutor.sh
 
-refuses() { ! (: <>"$address") 2>/dev/null; }
+now=0 signalled_at=0 accepted_at=0
+
+terminate() { now_ms signalled_at && kill -TERM "$server"; }
+
+# Whether less than so many milliseconds have passed since the signal.
+within() { now_ms now && ((now - signalled_at < $1)); }
+
+refuses() {
+  now_ms now
+  (: <>"$address") 2>/dev/null || return 0
+  accepted_at=$now
+  return 1
+}
 
 # ask MILLISECONDS: as a new client, on the descriptor $client. Succeeds once the call has begun.
 ask() { exec {client}<>"$address" && echo "$1" >&"$client" && settles logged "blocking for $1 ms"; }
@@ -38,15 +50,14 @@ for milliseconds in 60001 60002 60003; do ask $milliseconds || true; done
   "All five began." "Make each call with pool.submit, which runs at most four at a time."
 
 did="I sent SIGTERM while calls of a minute were running."
-kill -TERM "$server"
-settles refuses || fail refuse "the server still takes clients" "$did Then I connected." "The connection succeeded." \
-  "Close the listener first. That also ends the accept loop, without which \`clients\` never settles."
-sleep 1
-running "$server" || fail grace "the clients do not get their two seconds" "$did" "The server exited sooner." \
-  "The loop runs only while something is awaited. Await \`clients\`, with a timeout of 2s."
+terminate
+if ! settles refuses || ((accepted_at - signalled_at > 1500)); then
+  fail refuse "the server still takes clients" "$did Then I connected." "The connection succeeded." \
+    "Close the listener first. That also ends the accept loop, without which \`clients\` never settles."
+fi
 pass refuse "new clients are refused"
 
-if ! timeout 4 tail --pid "$server" --sleep-interval 0.05 -f /dev/null; then
+if ! timeout 5 tail --pid "$server" --sleep-interval 0.05 -f /dev/null; then
   seen="Five seconds later, the server still ran."
   ! read -t 0 -u "$silent" ||
     fail grace "the timeout waits for the calls that it cancelled" "$did" "$seen It had dropped a silent client." \
@@ -54,6 +65,8 @@ if ! timeout 4 tail --pid "$server" --sleep-interval 0.05 -f /dev/null; then
   locate_server
   fail grace "the grace period does not end in time" "$did" "$seen" "Put a timeout of 2s on \`clients\`, and await that."
 fi
+! within 1900 || fail grace "the clients do not get their two seconds" "$did" "The server exited sooner." \
+  "The loop runs only while something is awaited. Await \`clients\`, with a timeout of 2s."
 collect_exit_code
 [[ $code != 1 ]] || ! logged '^error: .*tim' ||
   fail grace "the timeout's exception is not caught" "$did" "The exit code was 1. It said: $(last_words)" \
@@ -65,11 +78,10 @@ did="I sent SIGTERM during a call of 300 ms."
 for try in 1 2 3; do # A busy machine can make one try slow.
   start_server 0
   ask 300
-  signalled_at=${EPOCHREALTIME/[.,]/}
-  kill -TERM "$server"
+  terminate
   replies "$client" "done" || fail in-flight "a request in flight is lost" "$did" "Its reply did not come in time." \
     "The loop runs only while something is awaited. Await \`clients\`, and do not cancel them or sleep."
-  if settles ended "$server" && ((${EPOCHREALTIME/[.,]/} - signalled_at < 1000000)); then break; fi
+  if settles ended "$server" && within 1000; then break; fi
   ((try < 3)) || fail in-flight "the server waits though its clients have left" "$did" \
     "The only client had its reply, and the server stayed." \
     "Await \`clients\` itself, and not a fixed time. It settles as soon as the listener is closed and the last client has left."

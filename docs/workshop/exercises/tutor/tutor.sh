@@ -17,18 +17,22 @@ trap clean_up EXIT
 # fail PROBE TITLE WHAT_I_DID WHAT_HAPPENED LIKELY_CAUSE
 fail() { diagnosis "$@" "$CHAPTER" || exit 1; }
 
+# now_ms VARIABLE
+now_ms() { printf -v "$1" %s $((${EPOCHREALTIME/[.,]/} / 1000)); }
+
 running() { kill -0 "$1" 2>/dev/null; }
 ended() { ! running "$1"; }
 
 # settles CONDITION...: waits until the command succeeds. Fails once the server and this script's
 # other jobs have all slept for a second, so a busy machine makes a check slower, but not stricter.
 settles() {
-  local last_busy=${EPOCHREALTIME/[.,]/} deadline=$((SECONDS + 30)) job now
-  while now=${EPOCHREALTIME/[.,]/} && ! "$@"; do
+  local deadline=$((SECONDS + 30)) job last_busy now
+  now_ms last_busy
+  while now_ms now && ! "$@"; do
     for job in $(jobs -p); do
       if grep -qs '^State:.[RD]' "/proc/$job"/task/*/status; then last_busy=$now; fi
     done
-    ((now - last_busy < 1000000 && SECONDS < deadline)) || return 1
+    ((now - last_busy < 1000 && SECONDS < deadline)) || return 1
     sleep 0.03
   done
 }
