@@ -92,15 +92,12 @@ void BasicStream::read() {
   });
 }
 
-WriteResult BasicStream::write(std::string_view bytes) {
+WriteResult BasicStream::write(std::string_view head, std::string_view body) {
   require_own_thread();
-  const std::size_t size = bytes.size();
-  if (writable() && bytes.size() >= large_write) {
-    flush();
-    if (!closed() && queued() == 0)
-      guarded([&] { bytes.remove_prefix(connection_->try_write(bytes)); });
-  }
-  if (writable() && queued() + bytes.size() > limits_.hard_cap) {
+  const std::size_t size = head.size() + body.size();
+  if (writable() && size >= large_write) write_directly(head, body);
+  const std::size_t left = head.size() + body.size();
+  if (writable() && queued() + left > limits_.hard_cap) {
     fail(std::make_exception_ptr(std::length_error(
         fmt::format("more than {} bytes wait to be sent: wait for drain when write says full",
                     limits_.hard_cap))));
@@ -108,16 +105,29 @@ WriteResult BasicStream::write(std::string_view bytes) {
   if (!writable()) return WriteResult::closed;
 
   Outbox& box = outbox();
-  if (box.bytes.size() + bytes.size() > box.bytes.capacity() &&
-      box.bytes.capacity() < first_capacity) {
+  if (box.bytes.size() + left > box.bytes.capacity() && box.bytes.capacity() < first_capacity) {
     box.bytes.reserve(first_capacity);
   }
-  box.bytes += bytes;
+  if (!head.empty()) box.bytes += head;
+  box.bytes += body;
   if (!box.is_linked() && !box.writer.active()) schedule();
   // Bytes that went out at once count too, or a producer with a quick peer would never give way.
   box.backlog += size;
   full_ |= box.backlog >= limits_.high_water_mark;
   return full_ ? WriteResult::full : WriteResult::ok;
+}
+
+/// Drops from the pieces what the kernel takes now.
+void BasicStream::write_directly(std::string_view& head, std::string_view& body) {
+  flush();
+  if (closed() || queued() > 0) return;
+  guarded([&] {
+    const std::size_t count =
+        head.empty() ? connection_->try_write(body) : connection_->try_write_both(head, body);
+    const std::size_t of_head = std::min(count, head.size());
+    head.remove_prefix(of_head);
+    body.remove_prefix(count - of_head);
+  });
 }
 
 void BasicStream::flush() {

@@ -43,7 +43,9 @@ class BasicStream {
   void resume();
 
   /// Queues bytes. All that a callback and its reactions write goes out in one system call.
-  WriteResult write(std::string_view bytes);
+  WriteResult write(std::string_view bytes) { return write({}, bytes); }
+  /// The same for two pieces. Large ones go out together, without being copied.
+  WriteResult write(std::string_view head, std::string_view body);
   /// Sends what is queued now, as far as the kernel takes it; say, before a long computation.
   void flush();
 
@@ -99,6 +101,7 @@ class BasicStream {
   Outbox& outbox();
   void stop_reading();
   void read();
+  void write_directly(std::string_view& head, std::string_view& body);
   void proceed();
   void finish_output();
   void linger();

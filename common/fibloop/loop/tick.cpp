@@ -127,7 +127,9 @@ void Loop::run_reactions() {
   due_flushes_.splice(due_flushes_.end(), flushes_);
   while (!due_flushes_.empty()) run_first(due_flushes_);
   while (!reactions_.empty() && spend_budget()) run_first(reactions_);
-  budget_ = std::max<std::int64_t>(budget_, 0);
+  // Work that came to its end has kept nobody waiting for long, so the next callback starts afresh.
+  // Otherwise a busy tick would cut each batch of replies into several writes.
+  budget_ = std::max<std::int64_t>(budget_, reactions_.empty() ? budget_per_tick : 0);
 }
 
 void Loop::call_registered(Key key, bool again) {
