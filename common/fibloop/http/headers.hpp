@@ -1,6 +1,7 @@
 // The header fields of a request or a response.
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 namespace fibloop::http {
 
 namespace detail {
-class RequestParser;
+class HeadParser;
 }
 
 struct Field {
@@ -17,7 +18,8 @@ struct Field {
   std::string_view value{};
 };
 
-/// Names match whatever their case, and order is kept. Views last until the next change.
+/// Names match whatever their case, and order is kept. Spaces and tabs around a value are no part
+/// of it. Views last until the next change.
 class Headers {
  public:
   class Iterator {
@@ -51,21 +53,21 @@ class Headers {
   static Iterator end() { return Iterator({}); }
 
  private:
-  friend class detail::RequestParser;
+  friend class detail::HeadParser;
 
   /// For a field that has been checked already, and is not a view of these headers.
   void append(std::string_view name, std::string_view value);
 
-  std::string lines_;  // "name:value\n" for each, so that all share one allocation.
+  std::string lines_;  // As in a head, "name: value\r\n" for each, so a request's are one copy.
 };
 
 /// Compares ASCII text without regard to case.
-bool same_ignoring_case(std::string_view a, std::string_view b);
+inline bool same_ignoring_case(std::string_view a, std::string_view b) {
+  const auto lower = [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte; };
+  return a.size() == b.size() && (a == b || std::ranges::equal(a, b, {}, lower, lower));
+}
 
 namespace detail {
-
-/// Whether it may be a method or a field's name.
-bool is_token(std::string_view text);
 
 /// Whether the field says where a message or a connection ends, which is for this library to say.
 bool is_framing(std::string_view name);

@@ -1,18 +1,9 @@
-// Turns bytes into requests. Beast does the grammar; this adds the bounds and checks that it lacks.
+// Turns bytes into requests, within bounds. HeadParser reads a head, and Beast a chunked body.
 #pragma once
 
-#include <fibloop/http/message.hpp>
+#include <fibloop/http/detail/head.hpp>
 
 namespace fibloop::http::detail {
-
-/// What a request's head says about its body and its connection.
-struct Framing {
-  bool http_1_0 = false;
-  bool head_only = false;  ///< The method is HEAD.
-  bool keep_alive = false;
-  bool expects_continue = false;
-  std::uint64_t content_length = 0;  ///< Zero if it is chunked.
-};
 
 /// Each `read_` call drops what it has used from `input`. Pass the rest again, with more behind it.
 /// A bad request throws Refusal, after which the connection's bytes mean nothing.
@@ -22,18 +13,22 @@ class RequestParser {
   explicit RequestParser(std::size_t max_head);
   ~RequestParser();
 
-  /// Starts on the next request. Gives nothing until its head is whole.
-  std::optional<Framing> read_head(std::string_view& input, Request& request);
+  /// Starts on the next request. Returns whether its head is whole.
+  bool read_head(std::string_view& input, Request& request);
+  /// What the last head has said, as far as it has come.
+  const Framing& framing() const { return framing_; }
   /// Appends as much of the body as there is.
   void read_body(std::string_view& input, std::string& body);
   /// After a head: whether the body has ended.
-  bool done() const;
+  bool done() const { return body_left_ == 0 && !chunks_; }
 
  private:
-  class Grammar;
+  class Chunks;
 
   std::size_t max_head_;
-  std::unique_ptr<std::optional<Grammar>> grammar_;  // Beast's parser is good for one message.
+  Framing framing_;
+  std::uint64_t body_left_ = 0;     // Of a body with a Content-Length.
+  std::unique_ptr<Chunks> chunks_;  // Set until a chunked body has ended.
 };
 
 /// Whether a head ends in this text, with the right line ends or not.

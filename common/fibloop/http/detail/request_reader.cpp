@@ -16,19 +16,19 @@ Refusal cut_short() { return {400, "the connection ended in the middle of the re
 }  // namespace
 
 bool RequestReader::read_head(std::string_view& input, bool ended) {
-  framing_ = {};
-  body_ = {.time_left = options_.read_limit.value};
+  body_.use = BodyUse::keep;
+  body_.invited = false;
+  restart_clock();
   request_.body.clear();
-  request_.read = nullptr;
+  if (request_.read) request_.read = nullptr;
 
-  const std::optional<Framing> framing = parser_.read_head(input, request_);
-  if (!framing && !input.empty() && ended) throw cut_short();
-  if (!framing) return false;
-  framing_ = *framing;
-
+  if (!parser_.read_head(input, request_)) {
+    if (!input.empty() && ended) throw cut_short();
+    return false;
+  }
   if (options_.stream_body_if && options_.stream_body_if(request_)) {
     body_.use = BodyUse::stream;
-  } else if (framing_.content_length > options_.max_body) {
+  } else if (framing().content_length > options_.max_body) {
     throw too_large(options_.max_body);
   }
   return true;
@@ -43,9 +43,7 @@ void RequestReader::read_body(std::string_view& input, bool ended) {
   if (!complete() && ended) throw cut_short();
 
   body_.bytes_on_the_clock += bytes.size() - before;
-  if (body_.bytes_on_the_clock >= body_per_deadline) {
-    body_ = {.use = body_.use, .time_left = options_.read_limit.value};
-  }
+  if (body_.bytes_on_the_clock >= body_per_deadline) restart_clock();
   if (body_.use == BodyUse::stream && (!piece.empty() || complete())) {
     stop_clock();  // The time that the handler spends on the piece is not the client's.
     askers_.resolve_one(std::move(piece));
@@ -55,6 +53,12 @@ void RequestReader::read_body(std::string_view& input, bool ended) {
 TimePoint RequestReader::body_deadline() {
   if (!body_.deadline) body_.deadline = Loop::current().now() + body_.time_left;
   return *body_.deadline;
+}
+
+void RequestReader::restart_clock() {
+  body_.bytes_on_the_clock = 0;
+  body_.time_left = options_.read_limit.value;
+  body_.deadline.reset();
 }
 
 void RequestReader::stop_clock() {

@@ -20,7 +20,7 @@ class RequestReader {
 
   /// The handler may change this in any way, so nothing here depends on what it holds afterwards.
   Request& request() { return request_; }
-  const Framing& framing() const { return framing_; }
+  const Framing& framing() const { return parser_.framing(); }
   /// Whether the handler takes the body in pieces, through `next_piece`.
   bool streamed() const { return body_.use != BodyUse::keep; }
   bool complete() const { return parser_.done(); }
@@ -28,7 +28,9 @@ class RequestReader {
   /// Whether more of the body should be read now. A streamed one is read only when it is asked for.
   bool wants_body() const { return body_.use == BodyUse::stream ? !askers_.empty() : !complete(); }
   /// True once, if the client waits for "100 Continue" before it sends the body.
-  bool take_expectation() { return std::exchange(framing_.expects_continue, false) && !complete(); }
+  bool take_expectation() {
+    return framing().expects_continue && !std::exchange(body_.invited, true) && !complete();
+  }
   /// When the client's time for the next KiB of the body runs out. Its clock starts at this call.
   TimePoint body_deadline();
 
@@ -43,17 +45,18 @@ class RequestReader {
   /// All that belongs to one request's body.
   struct Body {
     BodyUse use = BodyUse::keep;
+    bool invited = false;
     std::size_t bytes_on_the_clock = 0;
     Duration time_left{};
     std::optional<TimePoint> deadline;  // Set while the clock runs.
   };
 
+  void restart_clock();
   void stop_clock();
 
   ServerOptions& options_;
   RequestParser parser_;
   Request request_;
-  Framing framing_;
   Body body_;
   WaitQueue<std::string> askers_{{"an HTTP request's body"}};
 };

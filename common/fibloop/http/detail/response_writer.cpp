@@ -23,6 +23,17 @@ std::string_view date_line() {
   return line;
 }
 
+// Inline, so that a literal becomes a few stores. The buffer's own `append` is a loop.
+[[gnu::always_inline]] inline void append(fmt::memory_buffer& head, std::string_view text) {
+  const std::size_t start = head.size();
+  head.resize(start + text.size());
+  text.copy(head.data() + start, text.size());
+}
+
+void append(fmt::memory_buffer& head, const fmt::format_int& number) {
+  for (const char digit : std::string_view(number.data(), number.size())) head.push_back(digit);
+}
+
 }  // namespace
 
 Response response_to(const std::exception_ptr& error) {
@@ -59,21 +70,24 @@ ResponseWriter::ResponseWriter(BasicStream& stream, const Response& response,
 
 void ResponseWriter::start() {
   fmt::memory_buffer head;
-  const auto put = [&head](const auto&... parts) { (head.append(std::string_view(parts)), ...); };
-  const Headers& headers = response_.headers;
+  const auto put = [&head](const auto&... parts) { (append(head, parts), ...); };
   const int status = response_.status;
 
-  put("HTTP/1.1 ", fmt::format_int(status).c_str(), " ", reason_for(status), "\r\n");
-  for (const auto [name, value] : headers) {
+  put("HTTP/1.1 ", fmt::format_int(status), " ", reason_for(status), "\r\n");
+  bool has_date = false;
+  bool has_type = false;
+  for (const auto [name, value] : response_.headers) {
+    has_date = has_date || same_ignoring_case(name, "Date");
+    has_type = has_type || same_ignoring_case(name, "Content-Type");
     if (!is_framing(name)) put(name, ": ", value, "\r\n");
   }
-  if (!headers.get("Date")) put(date_line());
+  if (!has_date) put(date_line());
 
   if (may_have_body(status)) {
     // Without a type, a browser might take a user's text for a page.
-    if (!headers.get("Content-Type")) put("Content-Type: text/plain; charset=utf-8\r\n");
+    if (!has_type) put("Content-Type: text/plain; charset=utf-8\r\n");
     if (!response_.read) {
-      put("Content-Length: ", fmt::format_int(response_.body.size()).c_str(), "\r\n");
+      put("Content-Length: ", fmt::format_int(response_.body.size()), "\r\n");
     } else if (!http_1_0_) {
       put("Transfer-Encoding: chunked\r\n");
     }
@@ -91,13 +105,12 @@ void ResponseWriter::start() {
   put("\r\n");
 
   if (streams() && http_1_0_) reset_on_close(true);
-  stream_.write({head.data(), head.size()});
-  if (sends_body_ && !streams()) stream_.write(response_.body);
+  const bool with_body = sends_body_ && !streams();
+  stream_.write({head.data(), head.size()}, with_body ? response_.body : std::string_view());
 }
 
 void ResponseWriter::write_piece(std::string_view piece) {
-  if (!http_1_0_) stream_.write(fmt::format("{:x}\r\n", piece.size()));
-  stream_.write(piece);
+  stream_.write(http_1_0_ ? "" : fmt::format("{:x}\r\n", piece.size()), piece);
   if (!http_1_0_) stream_.write("\r\n");
   if (http_1_0_ && piece.empty()) reset_on_close(false);
 }

@@ -10,6 +10,7 @@
 namespace fibloop::http::detail {
 
 class Session;
+struct Exchange;
 
 /// A cancelled handler that still unwinds keeps this alive, and with it the handler's captures.
 struct ServerState : std::enable_shared_from_this<ServerState> {
@@ -24,6 +25,7 @@ struct ServerState : std::enable_shared_from_this<ServerState> {
   std::list<Promise<Connection>> handshakes;
   LinkedList<Session> sessions;  // Owned.
   WaitGroup unfinished;          // Counts backlogs, handshakes, sessions and waiting handlers.
+  std::shared_ptr<Exchange> spare_exchange;  // For the next request, so that it allocates nothing.
   bool shutting_down = false;
 };
 

@@ -42,26 +42,36 @@ void Session::advance(std::string_view fresh_input) {
   if (std::exchange(advancing_, true)) return;  // A handler called back; the loop below goes on.
   const os::ScopeExit leave([this] { advancing_ = false; });
 
-  std::string_view input = unread_.empty() ? fresh_input : unread_.append(fresh_input);
+  if (!input_.empty() && !fresh_input.empty())
+    input_.erase(0, std::exchange(used_, 0)) += fresh_input;
+  std::string_view input = input_.empty() ? fresh_input : unread();
   try {
     while (writable() && step(input)) continue;
   } catch (...) {
     refuse(std::current_exception());
   }
   if (closed()) return;
-  std::string(input).swap(unread_);  // Unlike an assignment, this gives the memory back.
-  if (exchange_ && exchange_->stage == Stage::head) exchange_.reset();
+  keep_unread(input);
+  if (exchange_ && exchange_->stage == Stage::head) give_exchange_back();
   wait();
+}
+
+/// `rest` is the end of `input_`, or of the fresh input if that is empty.
+void Session::keep_unread(std::string_view rest) {
+  if (input_.empty() != rest.empty()) {
+    std::string(rest).swap(input_);  // Unlike an assignment, this gives the memory back.
+  }
+  used_ = input_.size() - rest.size();
 }
 
 // A partial head is parsed again from its start. For a long one that comes a byte at a time that
 // would be quadratic, so it is put aside until it may have ended.
 void Session::handle_data(std::string_view bytes) {
-  if (waiting_for_ != Wait::head || unread_.size() < long_head) return advance(bytes);
-  const std::size_t from = unread_.size() - 2;
-  unread_ += bytes;
-  if (unread_.size() >= server_.options.max_head ||
-      has_blank_line(std::string_view(unread_).substr(from))) {
+  if (waiting_for_ != Wait::head || unread().size() < long_head) return advance(bytes);
+  const std::size_t from = input_.size() - 2;
+  input_ += bytes;
+  if (unread().size() >= server_.options.max_head ||
+      has_blank_line(std::string_view(input_).substr(from))) {
     advance();
   }
 }
@@ -95,7 +105,7 @@ bool Session::step(std::string_view& input) {
 
 bool Session::read_head(std::string_view& input) {
   if (input.empty() || full()) return false;  // A client that does not read gets no more to read.
-  if (!exchange_) exchange_ = std::make_shared<Exchange>(*this, server_.options);
+  if (!exchange_) take_exchange();
   RequestReader& reader = exchange_->reader;
   if (!reader.read_head(input, input_ended())) return false;
   if (reader.streamed()) reader.request().read = body_source(exchange_, server_.thread);
@@ -115,15 +125,17 @@ void Session::call_handler() {
     Reply reply = server_.handler(exchange.reader.request());
     if (auto* const response = std::get_if<Response>(&reply)) {
       exchange.response.emplace().value = std::move(*response);
-    } else {
-      await_into(exchange.response, std::get<Promise<Response>>(reply));
+    } else if (auto& promise = std::get<Promise<Response>>(reply); promise.pending()) {
+      await_into(exchange.response, promise);
+    } else {  // As from a coroutine that had nothing to wait for.
+      exchange.response = fibloop::detail::state_of(std::move(promise))->outcome();
     }
   } catch (...) {
     exchange.response.emplace().error = std::current_exception();
   }
 }
 
-void Session::respond(std::string_view unread) {
+void Session::respond(std::string_view rest) {
   Exchange& exchange = *exchange_;
   Response& response = usable_response(*exchange.response);
   ResponseWriter& writer = exchange.writer.emplace(*this, response, exchange.reader.framing());
@@ -133,7 +145,7 @@ void Session::respond(std::string_view unread) {
     writer.make_last();  // Rather than take in a body that nobody wants.
   }
   if (server_.shutting_down) {
-    const bool another_waits = exchange.reader.complete() && has_more_input(unread);
+    const bool another_waits = exchange.reader.complete() && has_more_input(rest);
     if (!another_waits) writer.make_last();
   }
   writer.start();
@@ -142,7 +154,7 @@ void Session::respond(std::string_view unread) {
   if (!response.upgrade) return;
   flush();
   if (closed() || queued() > 0) return close();  // It has not even read its earlier responses.
-  response.upgrade(detach(), unread);
+  response.upgrade(detach(), rest);
 }
 
 bool Session::stream_response() {
@@ -167,10 +179,22 @@ void Session::finish_exchange() {
   if (!exchange.writer->keeps_alive()) end();
   waiting_for_ = Wait::nothing;
   if (exchange.reader.streamed()) return drop_exchange();  // Its `read` may still be held.
-  // The next request of the same read can use its buffers.
+  // The next request can use its buffers.
   exchange.stage = Stage::head;
   exchange.writer.reset();
   exchange.response.reset();
+}
+
+void Session::take_exchange() {
+  exchange_ = std::move(server_.spare_exchange);
+  if (!exchange_) exchange_ = std::make_shared<Exchange>(server_.options);
+  exchange_->session = this;
+}
+
+void Session::give_exchange_back() {
+  exchange_->session = nullptr;
+  std::string().swap(exchange_->reader.request().body);  // It may be large.
+  server_.spare_exchange = std::move(exchange_);
 }
 
 void Session::drop_exchange() {
@@ -217,24 +241,24 @@ void Session::await_into(std::optional<Outcome<T>>& slot, const Promise<T>& prom
 
 Session::Wait Session::missing() const {
   if (exchange_) return exchange_->reader.wants_body() ? Wait::body : Wait::handler;
-  return unread_.empty() || full() || !writable() ? Wait::request : Wait::head;
+  return unread().empty() || full() || !writable() ? Wait::request : Wait::head;
 }
 
 /// Whether bytes have arrived that no request has used yet.
-bool Session::has_more_input(std::string_view unread) const {
-  return !unread.empty() || unread_in_kernel(*transport()) > 0;
+bool Session::has_more_input(std::string_view rest) const {
+  return !rest.empty() || unread_in_kernel(*transport()) > 0;
 }
 
 void Session::wait() {
   const ServerOptions& options = server_.options;
   const Wait wanted = missing();
-  if (wanted == Wait::request && unread_.empty() &&
-      (input_ended() || (server_.shutting_down && !has_more_input(unread_)))) {
+  if (wanted == Wait::request && unread().empty() &&
+      (input_ended() || (server_.shutting_down && !has_more_input(unread())))) {
     end();
   }
 
   const bool mid_request = wanted == Wait::head || wanted == Wait::body;
-  const bool piled_up = !mid_request && unread_.size() >= input_size;
+  const bool piled_up = !mid_request && unread().size() >= input_size;
   piled_up ? pause() : resume();
   if (wanted == Wait::handler && (input_ended() || piled_up)) watch_for_departure();
 
@@ -244,17 +268,36 @@ void Session::wait() {
   if (changed) last_look_ = {};
   queued_before_ = queued();
 
-  // Timers run before the poll. If it is this process that was slow, what we wait for has arrived
-  // and only has to be read, so the verdict waits for one more poll.
-  const auto expire = [this] {
-    if (!last_look_.active()) last_look_ = Loop::current().after(0s, [this] { time_out(); });
-  };
-  if (wanted == Wait::body) {
-    timer_ = Loop::current().at(exchange_->reader.body_deadline(), expire);
-  } else {
-    const Delay limit = wanted == Wait::head ? options.read_limit : options.idle_limit;
-    timer_ = Loop::current().every(limit, expire);
+  if (!mid_request) return restart_idle_clock();
+  timer_checks_idleness_ = false;
+  timer_ = wanted == Wait::body
+               ? Loop::current().at(exchange_->reader.body_deadline(), [this] { expire(); })
+               : Loop::current().every(options.read_limit, [this] { expire(); });
+}
+
+// This is called for every request, so it leaves the timer alone, and `check_idleness` finds out
+// that it has come early. Most handlers answer at once, so their wait is timed from that check.
+void Session::restart_idle_clock() {
+  idle_since_.reset();
+  if (waiting_for_ == Wait::request || full()) idle_since_ = Loop::current().now();
+  if (!std::exchange(timer_checks_idleness_, true)) {
+    timer_ = Loop::current().after(server_.options.idle_limit, [this] { check_idleness(); });
   }
+}
+
+void Session::check_idleness() {
+  const TimePoint now = Loop::current().now();
+  const Duration limit = server_.options.idle_limit;
+  const bool expired = idle_since_ && *idle_since_ + limit <= now;
+  if (expired) expire();
+  if (expired || !idle_since_) idle_since_ = now;
+  timer_ = Loop::current().at(*idle_since_ + limit, [this] { check_idleness(); });
+}
+
+// Timers run before the poll. If it is this process that was slow, what we wait for has arrived and
+// only has to be read, so the verdict waits for one more poll.
+void Session::expire() {
+  if (!last_look_.active()) last_look_ = Loop::current().after(0s, [this] { time_out(); });
 }
 
 void Session::time_out() {
@@ -279,7 +322,7 @@ void Session::time_out() {
 void Session::watch_for_departure() {
   if (!exchange_->work.pending() || half_close_timer_.active()) return;
   half_close_timer_ = Loop::current().after(server_.options.half_close_limit, [this] {
-    half_close_timer_ = Loop::current().after(0s, [this] { check_departure(); });  // As in `wait`.
+    half_close_timer_ = Loop::current().after(0s, [this] { check_departure(); });  // See `expire`.
   });
 }
 

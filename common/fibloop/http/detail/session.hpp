@@ -17,9 +17,9 @@ struct Exchange {
     answered    // All of the response has. The rest of a streamed request may still be coming.
   };
 
-  Exchange(Session& owner, ServerOptions& options) : session(&owner), reader(options) {}
+  explicit Exchange(ServerOptions& options) : reader(options) {}
 
-  Session* session;  // Null once the session has let go of it.
+  Session* session = nullptr;  // Null once the session has let go of it.
   Stage stage = Stage::head;
   RequestReader reader;
   Promise<> work;  // The wait for `response`, or for `piece`.
@@ -47,14 +47,19 @@ class Session final : public BasicStream, public Link<Session> {
   void handle_drain() override;
   void handle_close() override { server_.remove(*this); }
 
+  std::string_view unread() const { return std::string_view(input_).substr(used_); }
+  void keep_unread(std::string_view rest);
+
   // The steps of an exchange. Those with a result say whether they got further.
   bool step(std::string_view& input);
   bool read_head(std::string_view& input);
   void invite_body();
   void call_handler();
-  void respond(std::string_view unread);
+  void respond(std::string_view rest);
   bool stream_response();
   void finish_exchange();
+  void take_exchange();
+  void give_exchange_back();
   void drop_exchange();
   void refuse(const std::exception_ptr& error);
   template <typename T>
@@ -62,20 +67,26 @@ class Session final : public BasicStream, public Link<Session> {
 
   // Waiting.
   Wait missing() const;
-  bool has_more_input(std::string_view unread) const;
+  bool has_more_input(std::string_view rest) const;
   void wait();
+  void restart_idle_clock();
+  void check_idleness();
+  void expire();
   void time_out();
   void watch_for_departure();
   void check_departure();
 
   ServerState& server_;
-  std::string unread_;
+  std::string input_;  // Holds memory only while some of it is unread.
+  std::size_t used_ = 0;
   std::shared_ptr<Exchange> exchange_;
   Handle timer_;
+  std::optional<TimePoint> idle_since_;
   Handle last_look_;
   Handle half_close_timer_;
   std::size_t queued_before_ = 0;
   Wait waiting_for_ = Wait::nothing;
+  bool timer_checks_idleness_ = false;
   bool advancing_ = false;
 };
 

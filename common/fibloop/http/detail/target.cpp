@@ -3,22 +3,15 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <array>
+
+#include <fibloop/http/detail/characters.hpp>
 
 namespace fibloop::http::detail {
 namespace {
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-
-// A table, because every request's Host goes through it.
-constexpr auto may_be_in_a_name = [] {
-  std::array<bool, 256> allowed{};
-  for (const unsigned char byte : std::string_view(
-           "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~%!$&'()*+,;=")) {
-    allowed[byte] = true;
-  }
-  return allowed;
-}();
+constexpr Alphabet host_alphabet("-._~%!$&'()*+,;=");
+// A path of these alone, as most are, has nothing to decode or to refuse.
+constexpr Alphabet plain_path_alphabet("/-_");
 
 /// Takes the host from the start of a whole URL, and returns the path that follows it.
 std::string_view take_host(std::string_view url, Headers& headers) {
@@ -44,12 +37,24 @@ bool has_dot_segment(std::string_view path) {
   return false;
 }
 
+/// The size of the "[address]" that `text` starts with, or 0 if that is no IPv6 address.
+std::size_t span_of_ipv6(std::string_view text) {
+  const std::size_t bracket = text.find(']');
+  if (bracket == std::string_view::npos) return 0;
+  const std::string address(text.substr(1, bracket - 1));
+  in6_addr unused{};
+  return ::inet_pton(AF_INET6, address.c_str(), &unused) == 1 ? bracket + 1 : 0;
+}
+
 }  // namespace
 
 void interpret_target(Request& request) {
   const std::string_view method = request.method;
   const std::string_view target = request.target;
   if (method == "CONNECT") throw Refusal(501, "this server is not a proxy");
+  if (target.starts_with('/') && plain_path_alphabet.spells(target)) {
+    return assign(request.path, target);
+  }
   if (target == "*" && method == "OPTIONS") {
     request.path = target;
     return;
@@ -65,18 +70,10 @@ void interpret_target(Request& request) {
 }
 
 bool is_host(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
-  if (colon != std::string_view::npos && !text.ends_with(']')) {
-    if (!std::ranges::all_of(text.substr(colon + 1), is_digit)) return false;
-    text = text.substr(0, colon);
-  }
-  if (text.starts_with('[') && text.ends_with(']')) {
-    const std::string address(text.substr(1, text.size() - 2));
-    in6_addr unused{};
-    return ::inet_pton(AF_INET6, address.c_str(), &unused) == 1;
-  }
-  return !text.empty() &&
-         std::ranges::all_of(text, [](unsigned char byte) { return may_be_in_a_name[byte]; });
+  const std::size_t size = text.starts_with('[') ? span_of_ipv6(text) : host_alphabet.span(text);
+  const std::string_view port = text.substr(size);
+  return size > 0 &&
+         (port.empty() || (port[0] == ':' && std::ranges::all_of(port.substr(1), is_digit)));
 }
 
 }  // namespace fibloop::http::detail

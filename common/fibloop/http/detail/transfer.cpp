@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fibloop/http/detail/characters.hpp>
 #include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::http::detail {
@@ -130,7 +131,7 @@ void Transfer::limit_connecting(Delay limit) {
 
 void Transfer::set_request(const Url& url) {
   const ClientRequest& request = *request_;
-  if (!is_token(request.method)) {
+  if (!token_alphabet.spells(request.method)) {
     throw ClientError(fmt::format("{:?} cannot be a method", request.method));
   }
   set(CURLOPT_URL, url.text().c_str());

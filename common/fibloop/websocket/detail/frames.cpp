@@ -49,6 +49,16 @@ void unmask(std::span<char> bytes, std::array<unsigned char, 4> mask) {
   for (; at < bytes.size(); ++at) bytes[at] = static_cast<char>(bytes[at] ^ mask[at % 4]);
 }
 
+bool is_ascii(std::string_view text) {
+  std::uint64_t bits = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    bits |= word;
+  }
+  for (const unsigned char byte : text) bits |= byte;
+  return (bits & 0x8080'8080'8080'8080) == 0;
+}
+
 /// How many bytes the UTF-8 character that starts with this byte has.
 std::size_t character_size(unsigned char first) {
   if (first < 0xc0) return 1;
@@ -58,6 +68,7 @@ std::size_t character_size(unsigned char first) {
 
 /// The bytes at the end of `text` that start a character and do not finish it.
 std::string_view unfinished_character(std::string_view text) {
+  if (text.empty() || static_cast<unsigned char>(text.back()) < 0x80) return {};
   for (std::size_t size = 1; size <= std::min<std::size_t>(text.size(), 3); ++size) {
     const std::string_view tail = text.substr(text.size() - size);
     if (character_size(tail[0]) > size) return tail;
@@ -99,16 +110,20 @@ std::string close_payload(int code) {
 std::string frame_head(Opcode opcode, std::size_t size) {
   constexpr int final_fragment = 0x80;
   const std::size_t size_bytes = size_bytes_for(size);
-  std::string head(1, static_cast<char>(final_fragment | static_cast<int>(opcode)));
-  if (size_bytes == 0) return head += static_cast<char>(size);
-  head += static_cast<char>(size_bytes == 2 ? 126 : 127);
+  const std::size_t second_byte = size_bytes == 0 ? size : (size_bytes == 2 ? 126 : 127);
+  std::string head{static_cast<char>(final_fragment | static_cast<int>(opcode)),
+                   static_cast<char>(second_byte)};
   append_big_endian(head, size, size_bytes);
   return head;
 }
 
-bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
+// simdjson takes a while to set up, which a short text in ASCII need not pay for.
+bool is_utf8(std::string_view text) {
+  return (text.size() < 128 && is_ascii(text)) || simdjson::validate_utf8(text);
+}
 
-std::optional<Frame> Decoder::next(std::string_view& input) {
+// Flattened, as a short message spends more on these calls than in them.
+[[gnu::flatten]] std::optional<Frame> Decoder::next(std::string_view& input) {
   try {
     while (payload_left_ > 0 || read_head(input)) {
       read_payload(input);
@@ -123,19 +138,23 @@ std::optional<Frame> Decoder::next(std::string_view& input) {
 
 /// Returns whether the head is whole.
 bool Decoder::read_head(std::string_view& input) {
-  if (!fill_head(input, 2)) return false;
-  check_first_two_bytes();
-  const std::size_t size_bytes = size_bytes_after(head_[1]);
-  if (!fill_head(input, 2 + size_bytes + mask_.size())) return false;
+  // Copying as much as the longest head has is quicker than finding out how much this one has.
+  const std::size_t earlier = head_size_;
+  if (earlier == 0 && input.size() >= head_.size()) {
+    std::memcpy(head_.data(), input.data(), head_.size());
+  } else {
+    std::ranges::copy(input.substr(0, head_.size() - earlier), head_.begin() + earlier);
+  }
+  const std::size_t known = earlier + input.size();
+  if (known >= 2) check_first_two_bytes();
+
+  const std::size_t size_bytes = known >= 2 ? size_bytes_after(head_[1]) : 0;
+  const std::size_t whole = 2 + size_bytes + mask_.size();
+  head_size_ = std::min(known, whole);
+  input.remove_prefix(head_size_ - earlier);
+  if (head_size_ < whole) return false;
   begin_payload(size_bytes);
   return true;
-}
-
-bool Decoder::fill_head(std::string_view& input, std::size_t size) {
-  for (; head_size_ < size && !input.empty(); input.remove_prefix(1)) {
-    head_[head_size_++] = input.front();
-  }
-  return head_size_ >= size;
 }
 
 void Decoder::check_first_two_bytes() const {

@@ -67,7 +67,6 @@ class Decoder {
   };
 
   bool read_head(std::string_view& input);
-  bool fill_head(std::string_view& input, std::size_t size);
   void check_first_two_bytes() const;
   void begin_payload(std::size_t size_bytes);
   void read_payload(std::string_view& input);

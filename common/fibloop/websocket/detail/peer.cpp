@@ -8,13 +8,13 @@ namespace {
 using http::detail::unread_in_kernel;
 using http::detail::unsent_in_kernel;
 
-// Bounds both a client's turn and the messages that pile up behind a busy task.
-constexpr std::uint32_t input_size = 16 * 1024;
+// Reading stops once this much input has piled up behind a busy task.
+constexpr std::size_t most_piled_up = std::size_t{16} * 1024;
 
 }  // namespace
 
 Peer::Peer(std::shared_ptr<ServerState> server, Connection connection)
-    : BasicStream(std::move(connection), {.read_size = input_size}),
+    : BasicStream(std::move(connection)),
       server_(std::move(server)),
       decoder_(server_->options.max_message) {
   lift_hard_cap();  // One message may have any size; `send` bounds what piles up.
@@ -32,7 +32,9 @@ void Peer::start(const Promise<>& task, std::string_view early) {
     self->leave_if_finished();
   });
   last_activity_ = Loop::current().now();
-  idle_timer_ = Loop::current().after(server_->options.idle_limit, [this] { check_idleness(); });
+  if (has_idle_limit()) {
+    idle_timer_ = Loop::current().after(server_->options.idle_limit, [this] { check_idleness(); });
+  }
   check_client_every(server_->options.ping_interval);
 
   early.empty() ? proceed() : handle_data(early);
@@ -44,17 +46,15 @@ void Peer::start(const Promise<>& task, std::string_view early) {
 Promise<std::optional<Message>> Peer::receive() {
   if (!receivers_.empty()) throw std::logic_error("two tasks read one socket at once");
   note_task(Task::owes_nothing);
-  if (inbox_.empty()) last_activity_ = Loop::current().now();
+  if (inbox_.empty()) note_activity();
   auto message = inbox_.empty() ? receivers_.wait() : resolved(std::optional(take_message()));
-  proceed();
+  if (inbox_.empty()) proceed();
   return message;
 }
 
 Message Peer::take_message() {
-  Message message = std::move(inbox_.front());
-  inbox_.pop_front();
   note_task(Task::owes_answer);
-  return message;
+  return inbox_.pop();
 }
 
 Promise<bool> Peer::send(Opcode opcode, std::string_view payload) {
@@ -63,21 +63,20 @@ Promise<bool> Peer::send(Opcode opcode, std::string_view payload) {
   // One large message is not the client's fault, so it does not count as lag.
   largest_queued_ = std::max(queued() > 0 ? largest_queued_ : 0, payload.size());
   write_frame(opcode, payload);
-  if (!receivers_.empty()) last_activity_ = Loop::current().now();
+  if (!receivers_.empty()) note_activity();
 
   if (can_send() && full()) {
     if (senders_.empty()) room_ = senders_.wait();
     return room_;
   }
   if (task_state_ == Task::owes_answer) note_task(Task::owes_nothing);
-  return resolved(can_send());
+  return can_send() ? server_->has_room : resolved(false);
 }
 
 void Peer::write_frame(Opcode opcode, std::string_view payload) {
   if (!can_send()) return;
   const std::string head = frame_head(opcode, payload.size());
-  write(head);
-  write(payload);
+  write(head, payload);
   written_since_check_ += head.size() + payload.size();
 }
 
@@ -93,11 +92,17 @@ void Peer::handle_data(std::string_view bytes) {
     } else if (frame->opcode == Opcode::close) {
       end_input(frame->payload.substr(0, 2));  // The answer repeats the code.
     } else if (frame->opcode != Opcode::pong && !close_sent_) {
-      got_a_message_ = true;
-      inbox_.push_back({std::move(frame->payload), frame->opcode == Opcode::binary});
+      deliver({std::move(frame->payload), frame->opcode == Opcode::binary});
     }
   }
   proceed();
+}
+
+void Peer::deliver(Message&& message) {
+  got_a_message_ = true;
+  if (receivers_.empty()) return inbox_.push(std::move(message));
+  note_task(Task::owes_answer);
+  receivers_.resolve_one(std::move(message));
 }
 
 void Peer::handle_drain() {
@@ -108,7 +113,6 @@ void Peer::handle_drain() {
 
 /// Does all that can be done now. Every event ends here.
 void Peer::proceed() {
-  if (!receivers_.empty() && !inbox_.empty()) receivers_.resolve_one(take_message());
   if (close_is_ready()) send_close(*due_close_);
   if (!receivers_.empty() && !can_send()) {
     note_task(Task::knows_the_end);
@@ -118,7 +122,7 @@ void Peer::proceed() {
   // Reading goes on behind a busy task, for a while, so that a ping or a close is noticed. It stops
   // for a client that lags, or its pings would pile up pongs.
   if (inbox_.empty()) piled_up_ = 0;
-  const bool has_room = close_sent_ || (piled_up_ < input_size && !(full() && lags()));
+  const bool has_room = close_sent_ || (piled_up_ < most_piled_up && !(full() && lags()));
   if (input_over_ && close_sent_) {
     end();
   } else if (input_over_ || !has_room) {
@@ -224,6 +228,12 @@ void Peer::limit_task() {
     if (++halves >= 2 && receivers_.empty()) send_close(*due_close_);
     proceed();
   });
+}
+
+bool Peer::has_idle_limit() const { return server_->options.idle_limit < Delay(Duration::max()); }
+
+void Peer::note_activity() {
+  if (has_idle_limit()) last_activity_ = Loop::current().now();
 }
 
 void Peer::check_idleness() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <vector>
 
 #include <fibloop/async/event.hpp>
 #include <fibloop/async/wait_group.hpp>
@@ -21,7 +22,32 @@ struct ServerState {
   ThreadCheck thread;
   Peers peers;           // Each stays until it has closed and its task has ended.
   WaitGroup unfinished;  // Counts those.
+  Promise<bool> has_room = resolved(true);  // What most sends give, made once.
   bool shutting_down = false;
+};
+
+/// Messages that wait for the task. Unlike a deque it holds no memory while it is empty, and
+/// unlike a list it does not allocate for each message.
+class Inbox {
+ public:
+  bool empty() const { return messages_.empty(); }
+
+  void push(Message&& message) {
+    if (empty()) messages_.reserve(16);
+    messages_.push_back(std::move(message));
+  }
+
+  Message pop() {
+    Message first = std::move(messages_[taken_++]);
+    if (taken_ == messages_.size()) clear();
+    return first;
+  }
+
+  void clear() { *this = Inbox(); }
+
+ private:
+  std::vector<Message> messages_;
+  std::size_t taken_ = 0;
 };
 
 /// A connection ends in up to three steps. First a close is *due*: the client has sent its own, or
@@ -62,6 +88,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void handle_close() override;
 
   void proceed();
+  void deliver(Message&& message);
   Message take_message();
   void write_frame(Opcode opcode, std::string_view payload);
   bool can_send() const { return writable() && !close_sent_; }
@@ -74,6 +101,8 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
 
   void note_task(Task state);
   void limit_task();
+  bool has_idle_limit() const;
+  void note_activity();
   void check_idleness();
   void check_client_every(Delay interval);
   void check_client();
@@ -84,7 +113,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
 
   // From the client.
   Decoder decoder_;
-  std::list<Message> inbox_;
+  Inbox inbox_;
   std::size_t piled_up_ = 0;  // Bytes read since the inbox was last empty.
   WaitQueue<std::optional<Message>> receivers_{{"a WebSocket message"}};
   bool got_a_message_ = false;

@@ -42,6 +42,24 @@ TEST(HttpParser, EachRequestMeansTheSameHoweverItIsSplit) {
       {post + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n", "400"},
       {post + "Content-Length: -1\r\n\r\n", "400"},
       {post + "Content-Length : 1\r\n\r\n", "400"},
+      {post + "Content-Length: +1\r\n\r\n", "400"},
+      {post + "Content-Length: 1, 1\r\n\r\n", "400"},
+      {post + "Content-Length:\r\n\r\n", "400"},
+      {post + "Content-Length: 18446744073709551616\r\n\r\n", "400"},
+      {post + "content-length:\t1 \r\nCONTENT-LENGTH:01\r\n\r\n!", "POST / !;"},
+      {post + "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked\r\n\r\n", "400"},
+      {post + "Transfer-Encoding:\r\n chunked\r\n\r\n", "400"},
+      {post + "Folded: a\r\n\tb\r\n\r\n", "400"},
+      {post + "Bare: a\rContent-Length: 1\r\n\r\n", "400"},
+      {post + "Connection: close now\r\n\r\n", "400"},
+      {post + "Connection: ,a , close,\r\n\r\n", "POST / ;"},
+      {post + ": a\r\n\r\n", "400"},
+      {post + "\rx", "400"},
+      {" / HTTP/1.0\r\n\r\n", "400"},
+      {"GET  HTTP/1.0\r\n\r\n", "400"},
+      {"GET /\t HTTP/1.0\r\n\r\n", "400"},
+      {"GET / HTTP/1.2\r\nHost: a\r\n\r\n", "400"},
+      {"GET / HTTP/1.10\r\nHost: a\r\n\r\n", "400"},
       {post + "Host: b\r\n\r\n", "400"},
       {post + "Expect: more\r\n\r\n", "417"},
       {"POST / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n", "400"},
@@ -113,6 +131,29 @@ TEST(HttpParser, ItAcceptsJustTheHeadersThatAddDoes) {
       EXPECT_EQ(parsed, outcome_of([&] { http::Headers{field}; }).ok()) << code;
     }
   }
+}
+
+// Values are scanned sixteen bytes at a time.
+TEST(HttpParser, AControlCharacterIsFoundAtEveryPlaceInALongValue) {
+  for (std::size_t at = 0; at < 40; ++at) {
+    for (const char byte : "\0\n\r\x1f\x7f\t ~\x80\xff"s) {
+      std::string value(40, 'x');
+      value[at] = byte;
+      const bool allowed = "\t ~\x80\xff"s.find(byte) != std::string::npos;
+      EXPECT_EQ(meaning_of("GET / HTTP/1.0\r\nA: " + value + "\r\n\r\n", 100),
+                allowed ? "GET / ;" : "400");
+    }
+  }
+}
+
+TEST(HttpParser, AValueHasNoSpacesOrTabsAroundIt) {
+  std::string seen;
+  const std::string bytes = "GET / HTTP/1.0\r\nA:b\r\nC: \t d  e\t \r\nF: \r\n\r\n";
+  support::parse_in_pieces(bytes, 100, [&](const http::Request& request) {
+    for (const auto [name, value] : request.headers)
+      seen.append(name).append("=").append(value) += ';';
+  });
+  EXPECT_EQ(seen, "A=b;C=d  e;F=;");
 }
 
 TEST(HttpHeaders, TextThatCouldStartAnotherHeaderIsRefused) {

@@ -127,6 +127,51 @@ TEST_F(HttpServer, PipelinedRequestsKeepTheirOrderInEveryStyleAndAfterAHalfClose
   EXPECT_EQ(occurrences(replies, "HTTP/1.1"), 4U);
 }
 
+TEST_F(HttpServer, ARequestHasNothingOfAnotherClients) {
+  std::vector<std::string> seen;
+  server.emplace([&](http::Request& request) {
+    seen.push_back(fmt::format("{} {} {} {}", request.method, request.path,
+                               request.headers.get("Cookie").value_or("-"), request.body));
+    return http::Response();
+  });
+  const os::Address address = server->listen("0");
+  ask(address, head("POST /first", "Cookie: secret\r\nContent-Length: 4\r\n") + "body");
+  ask(address, head("GET /b"));
+  EXPECT_THAT(seen, testing::ElementsAre("POST /first secret body", "GET /b - "));
+}
+
+TEST_F(HttpServer, FibersThatAnswerAtOnceShareOneWriteHoweverManyClientsATickHas) {
+  struct Counted final : Transport {
+    Counted(Connection connection, int& count) : below(std::move(connection)), writes(count) {}
+    int number() const override { return below->number(); }
+    std::optional<std::size_t> try_read(std::span<char> room) override {
+      return below->try_read(room);
+    }
+    std::size_t try_write(std::string_view bytes) override {
+      ++writes;
+      return below->try_write(bytes);
+    }
+    Connection below;
+    int& writes;
+  };
+  server.emplace([this](http::Request&) {
+    ++handled;
+    return spawn([] { return http::Response(); });
+  });
+  std::string batch;
+  for (int added = 0; added < 16; ++added) batch += head("GET /");
+  int writes = 0;
+  std::vector<Connection> clients;
+  for (int added = 0; added < 64; ++added) {
+    auto [near, far] = socket_pair();
+    server->serve(std::make_unique<Counted>(std::move(near), writes));
+    clients.emplace_back(std::move(far))->try_write(batch);
+  }
+  run_until([&] { return handled == 64 * 16; });
+  EXPECT_EQ(writes, 64);
+  server.reset();
+}
+
 TEST_F(HttpServer, AWaitingHandlerHoldsUpNobodyOnAnyListener) {
   RawClient waiting(start());
   waiting.send(head("GET /wait"));
