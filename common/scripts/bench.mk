@@ -12,10 +12,11 @@ compare-peers: all ## make compare-peers: run the capstone beside libuv, Asio, G
 	$(call build,peers)
 	@"$(BIN)/fibbench" compare --peers --json "$(BUILD)/peers.json" --html "$(BUILD)/peers.html" $(ARGS)
 
-compare-http: ## make compare-http: run the HTTP server beside nginx, Go and Node under wrk
+compare-http: ## make compare-http: run HTTP, WebSocket and TLS beside nginx, Go and Node (UWEBSOCKETS=FOLDER adds that)
 	$(call set_up,build compare-http)
 	$(call build,compare_http)
-	@"$(BIN)/compare_http" $(ARGS)
+	$(if $(UWEBSOCKETS),@common/bench/http/uwebsockets.sh "$(UWEBSOCKETS)" "$(BUILD)")
+	@"$(BIN)/compare_http" $(if $(UWEBSOCKETS),--uwebsockets) $(ARGS)
 
 compare-data: ## make compare-data: run the SQL and Redis clients beside the vendors' own
 	$(call set_up,build data)
