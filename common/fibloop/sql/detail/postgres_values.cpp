@@ -64,7 +64,9 @@ std::string unescape_bytes(const char* text) {
   return {reinterpret_cast<const char*>(bytes.get()), size};
 }
 
-void append_value(std::vector<Value>& values, Oid type, std::string_view text) {
+/// libpq ends each value with a NUL, which `length` does not count.
+void append_value(std::vector<Value>& values, Oid type, const char* start, std::size_t length) {
+  const std::string_view text(start, length);
   switch (type) {
     case boolean:
       values.emplace_back(text == "t");
@@ -82,7 +84,7 @@ void append_value(std::vector<Value>& values, Oid type, std::string_view text) {
       values.push_back(text.size() <= 64 ? Value(parse_number<std::uint64_t>(text, 2)) : text);
       break;
     case bytea:
-      values.emplace_back(unescape_bytes(text.data()));
+      values.emplace_back(unescape_bytes(start));
       break;
     default:
       values.emplace_back(text);
@@ -147,11 +149,11 @@ std::vector<Value> postgres_values(const PGresult* row) {
   std::vector<Value> values;
   values.reserve(count);
   for (int column = 0; column < count; ++column) {
-    const std::string_view text(PQgetvalue(row, 0, column), PQgetlength(row, 0, column));
-    if (text.empty() && PQgetisnull(row, 0, column) != 0) {
+    const int length = PQgetlength(row, 0, column);
+    if (length == 0 && PQgetisnull(row, 0, column) != 0) {
       values.emplace_back();
     } else {
-      append_value(values, PQftype(row, column), text);
+      append_value(values, PQftype(row, column), PQgetvalue(row, 0, column), length);
     }
   }
   return values;
