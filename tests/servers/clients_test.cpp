@@ -76,7 +76,8 @@ TEST_P(BadClient, AnEndlessLineCostsLittleAndGetsOneError) {
 }
 
 TEST_P(BadClient, ThoseThatVanishLeaveNoDescriptorAndNoLogLine) {
-  const Server server(launch());
+  // A second worker process would start only when it is needed, and take a descriptor for good.
+  const Server server(GetParam().has(offloads) ? launch({"--workers", "1"}) : launch());
   ASSERT_THAT(replies_to(server, "20\n"), ElementsAre("6765"));
   const std::size_t before = bench::open_descriptors(server.id());
 

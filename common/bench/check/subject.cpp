@@ -65,9 +65,13 @@ void Subject::wait_for_announcement(const std::string& program) {
   };
   const auto deadline = Clock::now() + start_up;
   std::optional<Patience> since_listening;
-  while (!announced() && !process_->wait(Patience::tick) && Clock::now() < deadline) {
+  while (!announced() && !process_->wait(Patience::tick)) {
+    if (!since_listening && Clock::now() >= deadline) break;
     const std::optional<Listening> listener = listener_among(process_->id());
-    if (!listener) continue;
+    if (!listener) {
+      since_listening.reset();
+      continue;
+    }
     if (!since_listening) since_listening.emplace(*this);
     if (since_listening->lasts() || announced()) continue;
     const std::string output = process_->output();

@@ -10,8 +10,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <cstdint>
+#include <filesystem>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
@@ -33,6 +35,17 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
     pointers.push_back(const_cast<char*>(word.c_str()));
   }
   return pointers;
+}
+
+/// A program such as `timeout`, or a shell with job control, makes groups of its own.
+void signal_other_groups_in_session(pid_t session, int number) {
+  std::error_code no_proc;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", no_proc)) {
+    const std::string name = entry.path().filename();
+    pid_t id = 0;
+    std::from_chars(name.data(), name.data() + name.size(), id);
+    if (id > 0 && ::getsid(id) == session && ::getpgid(id) != session) ::kill(id, number);
+  }
 }
 
 }  // namespace
@@ -111,6 +124,7 @@ bool Process::signal(int number) const {
   const bool refused = !exit_ && ::kill(id_, 0) < 0 && errno == EPERM;
   ::kill(-id_, number);
   if (::getpgid(id_) != id_) ::kill(id_, number);  // It has moved to another group.
+  if (lifeline_[0]) signal_other_groups_in_session(id_, number);
   return !refused;
 }
 

@@ -46,8 +46,9 @@ class Process {
   ~Process();
 
   pid_t id() const { return id_; }
-  /// Signals it and its group. Returns false if it runs as another user, and so refuses. Does
-  /// nothing once it is reaped, when its id may belong to another process.
+  /// Signals it, its group, and its session if it has its own. Returns false if it runs as another
+  /// user, and so refuses. Does nothing once it is reaped, when its id may belong to another
+  /// process.
   bool signal(int number) const;
   /// Blocks until it has ended. It keeps its id until `reap`, so its group can still be signalled.
   Exit wait();

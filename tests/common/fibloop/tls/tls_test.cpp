@@ -69,6 +69,7 @@ TEST_F(Tls, NoFailureIsLeftInOpenSslsQueueAndNoneFromThereIsTakenForOurs) {
 }
 
 TEST_F(Tls, TheOldestVersionIsOnePointTwoOrTheSystemsIfThatIsNewer) {
+  ::OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, nullptr);  // Or its first use would undo our file.
   const auto oldest_if_the_system_says = [&](const std::string& version) {
     const std::string file = certificate->folder / "openssl.cnf";
     write_file(file,

@@ -55,15 +55,16 @@ TEST_F(Children, ACommandThatCannotRunIsCancelledOrFloodsLeavesNothingBehind) {
 }
 
 TEST_F(Children, CancellingACommandKillsWhatItHasStartedEvenIfTheShellHasGone) {
-  for (const std::string ending : {"wait", "exit"}) {
+  for (const std::string start :
+       {"sleep 60 & END=wait", "sleep 60 & END=exit", "timeout 60 sleep 60 & END=wait"}) {
     const support::TemporaryFolder folder;
     const std::string file = folder / "id";
-    const auto command = run_command(
-        {"sh", "-c", R"(sleep 60 & echo $! >"$0.new"; mv "$0.new" "$0"; )" + ending, file});
+    const auto command =
+        run_command({"sh", "-c", start + R"(; echo $! >"$0.new"; mv "$0.new" "$0"; $END)", file});
     while (!std::filesystem::exists(file)) await(sleep(1ms));
     const int grandchild = std::stoi(support::read_file(file));
     EXPECT_THROW(await(timeout(command, 50ms)), TimedOut);
-    EXPECT_TRUE(support::eventually([&] { return !is_running(grandchild); })) << ending;
+    EXPECT_TRUE(support::eventually([&] { return !is_running(grandchild); })) << start;
   }
 }
 
