@@ -43,18 +43,6 @@ solution-%: ## make solution-N: show how the real stage differs from your copy
 diff-%: ## make diff-N: show what stage N changed (FROM=M for an earlier one, FILE=F for one file)
 	$(workshop) changes "$*" "$(FROM)" "$(FILE)"
 
-TIMELINES := $(addprefix timeline-,1 2 3 4 5 6 7 8 9 capstone)
-.PHONY: $(TIMELINES)
-timeline_is_mine = $(and $(filter-out 0,$(MY)),$(filter-out capstone,$*))
-timeline_name = $(if $(filter capstone,$*),capstone,stage$*)
-timeline_server = $(if $(timeline_is_mine),my_stage$*,$(call program,$(timeline_name)))
-timeline_page = $(BUILD)/timeline-$(if $(timeline_is_mine),my-)$*.html
-
-$(TIMELINES): timeline-%: ## make timeline-N: record stage N (or capstone) as a page; MY=1 for your copy
-	@$(MAKE) $(if $(timeline_is_mine),my-)$(timeline_name)
-	$(call build,fibbench)
-	@"$(BIN)/fibbench" timeline --html "$(timeline_page)" --record -- "$(BIN)/$(timeline_server)" $(ARGS)
-
 TRAPS := $(addprefix trap-,dangling-reference stack-overflow sigpipe short-write)
 .PHONY: $(TRAPS)
 trap_program = $(subst -,_,$@)
@@ -67,3 +55,5 @@ $(TRAPS): ## make trap-NAME: run one of docs/workshop/traps.md, and its fix
 	  "$(BIN)/$(trap_program)" $$option; code=$$?; \
 	  [ $$code -le 128 ] || echo "[killed by SIG$$(kill -l $$code)]"; \
 	done
+
+include $(SCRIPTS)/timeline.mk
