@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <fmt/format.h>
 
@@ -223,8 +224,8 @@ class Plot {
   std::vector<Curve> curves_;
   std::vector<int> sizes_;
   double height_;
-  double lowest_ = INFINITY;  // Powers of ten, of seconds.
-  double highest_ = -INFINITY;
+  double lowest_ = std::numeric_limits<double>::max();  // Powers of ten, of seconds.
+  double highest_ = std::numeric_limits<double>::lowest();
 };
 
 std::string picture_section(const Report& report) {

@@ -108,7 +108,8 @@ std::string Client::exchange() {
       if (!reply) break;
       replies += *reply + '\n';
       ++received_;
-      if (owed_ > 0 && --owed_ > 0) continue;
+      if (unanswered()) --owed_;
+      if (unanswered()) continue;
       // A server traces a write after making it, and the reply should not show before that.
       std::this_thread::sleep_for(200us);
       recorder_.cue(Entry::Phase::ends, lane_, "", "");

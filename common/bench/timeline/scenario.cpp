@@ -32,7 +32,7 @@ class Scenario {
     listen_for(pause);
     ask(b, 5);
     ask(connect(), 7);
-    if (heavy) await(a, 5s);
+    if (heavy) await(a, 10s);
 
     for (Client& client : clients_) {
       await(client, 1s);

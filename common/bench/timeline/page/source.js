@@ -34,9 +34,11 @@ function whatHappensThere(trace, step, origin) {
 function callsOf(trace, { place, category }) {
   const calls = [...(place?.calls ?? [])];
   const last = calls[calls.length - 1];
-  if (!/^\s*trace::/.test(trace.files.get(last.file)?.lines[last.line - 1] ?? "")) return calls;
+  const [text = "", ...following] = trace.files.get(last.file)?.lines.slice(last.line - 1, last.line + 3) ?? [];
+  if (!/^\s*trace::/.test(text)) return calls;
   if (["blocked", "polling", "waiting"].includes(category)) {
-    return [...calls.slice(0, -1), { ...last, line: last.line + 1 }];
+    const line = last.line + 1 + following.findIndex((other) => other.includes("("));
+    return [...calls.slice(0, -1), { ...last, line }];
   }
   return category === "ready" && calls.length > 1 ? calls.slice(0, -1) : calls;
 }
@@ -68,7 +70,7 @@ export function showSource(trace, step) {
   const there = trace.steps[origin];
   const kind = there.place?.kind ?? "thread";
   const action = whatHappensThere(trace, step, origin);
-  element("where").textContent = `${there.lane.label} ${action}`;
+  element("where").textContent = `${there.lane.id === 0 ? "the " : ""}${there.lane.label} ${action}`;
 
   const calls = callsOf(trace, there);
   const buttons = calls.map((call) => {

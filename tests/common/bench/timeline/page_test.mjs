@@ -176,6 +176,7 @@ describe("the timeline", () => {
       assert.match(where, /\(B\) runs here$/);
       assert.match(line, /reply_to/);
       assert.ok(steps.every(({ thread }) => thread.length <= 1));
+      assert.match(steps.find(({ sentence }) => sentence.includes(" polls ")).line, /epoll_wait/);
       if (stage !== "stage9_workers") return;
       const waits = steps.find(({ sentence }) => sentence.endsWith("(client A) waits for a promise"));
       assert.deepEqual([waits.calls.slice(-2), waits.line], [["handle_client", "await"], "Fiber::suspend();"]);

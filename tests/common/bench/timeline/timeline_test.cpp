@@ -16,6 +16,8 @@ using support::read_file;
 using testing::AllOf;
 using testing::HasSubstr;
 
+std::string program(const std::string& name) { return FIBLOOP_BIN_DIR "/" + name; }
+
 std::string trace_of(const std::string& events) {
   return R"({"fibloop_trace_version":1,"traceEvents":[)" + events + "]}";
 }
@@ -25,7 +27,7 @@ constexpr auto one_event = R"({"ph":"B","tid":1,"ts":5,"cat":"running","name":"t
 class Timeline : public testing::Test {
  protected:
   static std::string run(std::vector<std::string> arguments, int expected_code) {
-    arguments.insert(arguments.begin(), {FIBLOOP_BIN_DIR "/fibbench", "timeline"});
+    arguments.insert(arguments.begin(), {program("fibbench"), "timeline"});
     return run_command(arguments, expected_code);
   }
 
@@ -82,7 +84,7 @@ TEST_F(Timeline, TakesATraceFromAPipeAndWritesThePageToOne) {
   for (const char* input : {"-", "/dev/stdin"}) {
     const std::string output =
         run_command({"sh", "-c", R"(cat "$1" | "$0" timeline "$2" --html /dev/stdout | cat)",
-                     FIBLOOP_BIN_DIR "/fibbench", trace, input},
+                     program("fibbench"), trace, input},
                     0);
     EXPECT_THAT(output, AllOf(HasSubstr("task 1 runs"), testing::EndsWith("</html>\n")));
   }
@@ -105,7 +107,7 @@ TEST_F(Timeline, OpensATraceOfTheFirstReleaseWhole) {
 }
 
 TEST_F(Timeline, Stage3PausesInAChainOfGenerators) {
-  run({"--html", page, "--record", "--", FIBLOOP_BIN_DIR "/stage3_select_scheduler"}, 0);
+  run({"--html", page, "--record", "--", program("stage3_select_scheduler")}, 0);
   EXPECT_THAT(place_of("task 2 waits"),
               testing::StartsWith("generators, handle_client, AsyncSocket::read: co_yield Wait{"));
   EXPECT_THAT(place_of("task 2 computes"),
@@ -114,7 +116,7 @@ TEST_F(Timeline, Stage3PausesInAChainOfGenerators) {
 }
 
 TEST_F(Timeline, Stage5PausesOnAFibersStack) {
-  run({"--html", page, "--record", "--", FIBLOOP_BIN_DIR "/stage5_async_socket"}, 0);
+  run({"--html", page, "--record", "--", program("stage5_async_socket")}, 0);
   EXPECT_THAT(
       place_of("task 2 waits"),
       testing::StartsWith("fiber, a lambda, handle_client, AsyncSocket::read: Fiber::suspend("));
@@ -209,9 +211,8 @@ TEST_F(Timeline, ASilentServerWithNoTraceIsFoundByItsPort) {
 }
 
 TEST_F(Timeline, WithoutStraceThereAreTheClientsAlone) {
-  run_command({"env", "PATH=" + (folder / "empty"), FIBLOOP_BIN_DIR "/fibbench",
-               "timeline", "--html", page, "--record", "--system-calls", "--",
-               FIBLOOP_BIN_DIR "/stage5_async_socket", "--port", "0"},
+  run_command({"env", "PATH=" + (folder / "empty"), program("fibbench"), "timeline", "--html", page,
+               "--record", "--system-calls", "--", program("stage5_async_socket"), "--port", "0"},
               0);
   EXPECT_EQ(batch().at("view"), "clients");
   EXPECT_THAT(read_file(page), AllOf(HasSubstr("install strace"), HasSubstr("client C gets 13")));
