@@ -14,8 +14,10 @@ import { create, element } from "./words.js";
 function actionButton(label, action, client = "") {
   const button = create("button", "", label);
   button.addEventListener("click", async () => {
-    const answer = await fetch(`press?${new URLSearchParams({ action, client })}`, { method: "POST" });
-    element("refusal").textContent = await answer.text();
+    const address = `press?${new URLSearchParams({ action, client })}`;
+    element("refusal").textContent = await fetch(address, { method: "POST" })
+      .then((answer) => answer.text())
+      .catch(() => ""); // The server has stopped, which the next request for news will show.
   });
   return button;
 }

@@ -73,9 +73,8 @@ describe("fibbench live", () => {
       const start = performance.now();
       client.write("20\n");
       const reply = once(client, "data");
-      await shows("#where", /^task 2 \(A\)/);
+      await shows("#source", /^\s*task 2 \(A\)[^]*async_socket\.hpp:\d+/);
       quickest = Math.min(quickest, performance.now() - start);
-      assert.match(await page.textContent("#code [aria-current]"), /co_yield|try_read|try_write/);
       assert.deepEqual(await reply, ["6765\n"]);
     }
     assert.ok(quickest < 1000, `${quickest} ms`);
@@ -84,12 +83,12 @@ describe("fibbench live", () => {
     await page.click("#first");
     await page.evaluate(() => {
       const next = document.getElementById("next");
-      for (let count = 0; count < 99 && !/computes/.test(document.getElementById("sentence").textContent); ++count) next.click();
+      for (let count = 0; count < 99 && !/ reads /.test(document.getElementById("sentence").textContent); ++count) next.click();
     });
-    assert.equal(await page.textContent("#sentence"), "task 2 (client A) computes fibonacci(20)");
-    assert.match(await page.textContent("#code [aria-current]"), /reply_to\(request\)/);
+    assert.match(await page.textContent("#sentence"), /^task 2 reads 3 bytes from socket \d+ \(client A\)$/);
+    assert.match(await page.textContent("#code [aria-current]"), /socket_\.try_read\(\)/);
     await page.reload();
-    await shows("#sentence", /computes fibonacci\(20\)/);
+    await shows("#sentence", /reads 3 bytes/);
     await once(client.end().resume(), "close");
   });
 
