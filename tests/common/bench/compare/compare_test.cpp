@@ -55,7 +55,7 @@ class Compare : public testing::Test {
 };
 
 TEST_F(Compare, ShowsTheWallsOnOneCoreWithFewDescriptors) {
-  const auto run = start("--only stage1,stage2,stage5 --duration 0.05",
+  const auto run = start("--only stage1,stage2,stage5 --duration 0.05 --retake-budget 0",
                          {.cores = {::sched_getcpu()}, .descriptor_limit = 1024});
   ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
 
@@ -63,7 +63,6 @@ TEST_F(Compare, ShowsTheWallsOnOneCoreWithFewDescriptors) {
   EXPECT_EQ(saved().at("servers").size(), 4U);
   EXPECT_EQ(median("heavy", "stage1", "starved"), 1);
   EXPECT_EQ(median("heavy", "stage5-epoll", "starved"), 0);
-  EXPECT_GT(median("idle", "stage2", "cpu"), median("idle", "stage5-select", "cpu"));
   EXPECT_EQ(median("holding", "stage1", "served"), 1);
   EXPECT_EQ(median("holding", "stage5-epoll", "served"), 960);
   EXPECT_GE(median("holding", "stage5-epoll", "memory"), 4096);  // A fiber's first stack page.
@@ -75,6 +74,14 @@ TEST_F(Compare, ShowsTheWallsOnOneCoreWithFewDescriptors) {
     EXPECT_LE(std::ranges::count_if(line, [](char byte) { return (byte & 0xc0) != 0x80; }), 100)
         << line;
   }
+}
+
+// On a busy machine, even a server that spins may get no turn in a short measurement.
+TEST_F(Compare, AServerThatSpinsUsesMoreCpuThanOneThatSleeps) {
+  const auto run =
+      start("--only stage2,stage5-select --scenario idle --quick --duration 0.7 --retake-budget 0");
+  ASSERT_EQ(run.wait(60s), 0) << run.output() << run.errors();
+  EXPECT_GT(median("idle", "stage2", "cpu"), median("idle", "stage5-select", "cpu"));
 }
 
 TEST_F(Compare, AShortJobThatIsStuckBehindLongOnesCountsAsStarved) {
