@@ -22,6 +22,7 @@ using Kind = Load::Kind;
 
 constexpr const char* our_program = FIBLOOP_BIN_DIR "/http_fibloop";
 constexpr const char* go_program = FIBLOOP_BIN_DIR "/http_go";
+constexpr const char* capstone_program = FIBLOOP_BIN_DIR "/capstone";
 constexpr const char* certificate = FIBLOOP_SCRATCH_DIR "/certificate.pem";
 constexpr const char* key = FIBLOOP_SCRATCH_DIR "/key.pem";
 
@@ -206,7 +207,7 @@ void compare(const Comparison& comparison, int rounds, TextTable& table) {
 }
 
 void weigh_websockets(int count, TextTable& table) {
-  const Process capstone({{FIBLOOP_BIN_DIR "/capstone", "--port", "0", "--http", "0"}});
+  const Process capstone({{capstone_program, "--port", "0", "--http", "0"}});
   const Address address = Address::parse(capstone.wait_for_line("http on ", 10s));
   const double each = bytes_per_idle_websocket({capstone.id(), address}, count);
   const Verdict verdict{"", Figure({each}), at_most(1500), Unit::bytes};

@@ -45,8 +45,8 @@ std::string frame_from_client(std::string_view text) {
 
 // Setting up, one step at a time
 
-Connection connect_to(const Endpoint& server) {
-  Connection plain = await(connect(server.address));
+fibloop::Connection connect_to(const Endpoint& server) {
+  fibloop::Connection plain = await(connect(server.address));
   if (!server.trust) return plain;
   return await(tls::connect(std::move(plain), "localhost", *server.trust));
 }
@@ -73,7 +73,7 @@ void require_status(const std::string& response, std::string_view status) {
 
 /// Each server has a head of its own, so its first response is the pattern for the others.
 Reply fetch_once(const Load& load, const Endpoint& server) {
-  const Connection connection = connect_to(server);
+  const fibloop::Connection connection = connect_to(server);
   std::string bytes =
       ask(*connection, request_for(load.path, load.headers), "\r\n\r\n" + load.text);
   require_status(bytes, "200");
@@ -82,11 +82,11 @@ Reply fetch_once(const Load& load, const Endpoint& server) {
   return {std::move(bytes), date + 7, date + 7 + Reply::date_size};
 }
 
-Connection open_websocket(const Endpoint& server, std::string_view path) {
+fibloop::Connection open_websocket(const Endpoint& server, std::string_view path) {
   constexpr std::string_view upgrade =
       "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
       "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n";
-  Connection connection = connect_to(server);
+  fibloop::Connection connection = connect_to(server);
   require_status(ask(*connection, request_for(path, upgrade), "\r\n\r\n"), "101");
   return connection;
 }
@@ -108,7 +108,7 @@ class Group {
  public:
   Group(Traffic& traffic, int depth) : traffic_(traffic), depth_(depth) {}
 
-  void add(Connection connection) { members_.emplace_back(*this, std::move(connection)); }
+  void add(fibloop::Connection connection) { members_.emplace_back(*this, std::move(connection)); }
 
   /// Resolves once the traffic is stopping, and the last batch has had all its replies.
   Promise<> run() {
@@ -119,7 +119,7 @@ class Group {
  private:
   class Member final : public BasicStream {
    public:
-    Member(Group& group, Connection connection)
+    Member(Group& group, fibloop::Connection connection)
         : BasicStream(std::move(connection)), group_(group) {
       resume();
     }
@@ -224,7 +224,7 @@ Run apply(const Load& load, const Endpoint& server, Seconds length) {
 }
 
 double bytes_per_idle_websocket(const Endpoint& capstone, int count) {
-  std::vector<Connection> clients;
+  std::vector<fibloop::Connection> clients;
   const auto add_client = [&] {
     clients.push_back(open_websocket(capstone, "/ws"));
     ask(*clients.back(), frame_from_client("10"), frame_from_server("55"));

@@ -77,7 +77,7 @@ bool HeadParser::take_exactly(std::string_view expected, const char* what) {
 }
 
 std::string_view HeadParser::take(std::size_t size) {
-  const std::string_view taken(rest_.data(), size);
+  const std::string_view taken(rest_.begin(), rest_.begin() + size);
   rest_.remove_prefix(size);
   return taken;
 }
