@@ -49,6 +49,9 @@ void with_a_fiber(int user) {
 int main() {
   run([] {
     with_callbacks(100);  // There is no way to wait for this one.
-    await(all(with_promises(100), with_a_coroutine(100), spawn([] { with_a_fiber(100); })));
+    const Promise<> promises = with_promises(100);
+    const Promise<> coroutine = with_a_coroutine(100);
+    const Promise<> fiber = spawn([] { with_a_fiber(100); });
+    await(all(promises, coroutine, fiber));
   });
 }
