@@ -45,7 +45,7 @@ class MemoryCap final : public testing::EmptyTestEventListener {
 };
 
 [[maybe_unused]] const bool installed = [] {
-  testing::UnitTest::GetInstance()->listeners().Append(std::make_unique<MemoryCap>().release());
+  testing::UnitTest::GetInstance()->listeners().Append(new MemoryCap);
   return true;
 }();
 

@@ -81,14 +81,14 @@ void on_read(uv_stream_t* stream, ssize_t count, const uv_buf_t* buffer) {
   auto requests = client.parser.feed({buffer->base, count < 0 ? 0 : std::size_t(count)});
   if (is_heavy(requests)) {
     uv_read_stop(stream);
-    return queue_work(std::make_unique<Batch>(Batch{&client, std::move(requests)}).release());
+    return queue_work(new Batch{&client, std::move(requests)});
   }
   std::string replies = replies_to(requests);
   const uv_buf_t all = uv_buf_init(replies.data(), replies.size());
   if (!replies.empty()) replies.erase(0, std::max(0, uv_try_write(stream, &all, 1)));
   if (!replies.empty()) {
     uv_read_stop(stream);
-    return queue_write(std::make_unique<Batch>(Batch{&client, {}, std::move(replies)}).release());
+    return queue_write(new Batch{&client, {}, std::move(replies)});
   }
   if (client.parser.finished()) close_client(client);
 }
@@ -96,7 +96,7 @@ void on_read(uv_stream_t* stream, ssize_t count, const uv_buf_t* buffer) {
 void on_connection(uv_stream_t* listener, int status) {
   if (status < 0) return;
   const RequestParser parser(*static_cast<Protocol*>(listener->data));
-  Client& client = *std::make_unique<Client>(Client{.parser = parser}).release();
+  Client& client = *new Client{.parser = parser};
   uv_tcp_init(listener->loop, &client.handle);
   client.handle.data = &client;
   uv_accept(listener, client.stream()) < 0 ? close_client(client) : resume_reading(client);

@@ -86,6 +86,15 @@ void MariadbLogin::kill(const MariadbIdentity& victim) const {
 }
 
 MyConnection MariadbLogin::connect_to(const ServerUrl::Host& host, unsigned seconds) const {
+  // From 3.4, the library would skip the check for these two addresses, and not say so.
+  const bool check_would_be_skipped =
+      mysql_get_client_version() >= 30400 && (host.name == "127.0.0.1" || host.name == "::1");
+  if (tls_mode_ == "verify-full" && check_would_be_skipped) {
+    throw ConnectFailed(
+        fmt::format("this libmariadb cannot check the certificate of {}: give a name, such as "
+                    "localhost, or sslmode=prefer",
+                    host.name));
+  }
   clear_tls_errors();
   MyConnection connection(mysql_init(nullptr), mysql_close);
   MYSQL* const mysql = connection.get();

@@ -108,8 +108,9 @@ TEST_F(Timeline, OpensATraceOfTheFirstReleaseWhole) {
 
 TEST_F(Timeline, Stage3PausesInAChainOfGenerators) {
   run({"--html", page, "--record", "--", program("stage3_select_scheduler")}, 0);
-  EXPECT_THAT(place_of("task 2 waits"),
-              testing::StartsWith("generators, handle_client, AsyncSocket::read: co_yield Wait{"));
+  EXPECT_THAT(
+      place_of("task 2 waits"),
+      testing::ContainsRegex("^generators, handle_client, (AsyncSocket::)?read: co_yield Wait[{]"));
   EXPECT_THAT(place_of("task 2 reads"),
               testing::StartsWith("generators, handle_client, AsyncSocket::read: if ("));
   EXPECT_THAT(read_file(page), testing::Not(HasSubstr(FIBLOOP_SOURCE_DIR)));

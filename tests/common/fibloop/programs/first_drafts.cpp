@@ -141,11 +141,19 @@ void start_a_grandchild() {
   run([] { await(run_command({"sh", "-c", "sleep 60 & echo $! >\"$0\"; wait", argument})); });
 }
 
-void match_letters(std::size_t count, std::size_t stack_size) {
-  const auto match = [count] {
-    return std::regex_match(std::string(count, 'a'), std::regex("a*"));
-  };
-  fmt::print("{}\n", await(spawn(match, {.name = "matcher", .stack_size = stack_size})));
+void match_400_letters() {
+  const auto match = [] { return std::regex_match(std::string(400, 'a'), std::regex("a*")); };
+  fmt::print("{}\n", await(spawn(match)));
+}
+
+int descend(int depth) {
+  std::array<volatile char, 1000> frame{};
+  return depth == 0 ? 0 : descend(depth - 1) + 1 + frame.back();
+}
+
+void use_four_megabytes_of_stack(std::size_t stack_size) {
+  const auto deep = [] { return descend(4000); };
+  fmt::print("{}\n", await(spawn(deep, {.name = "diver", .stack_size = stack_size})));
 }
 
 const std::map<std::string, std::function<void()>> programs{
@@ -177,12 +185,12 @@ const std::map<std::string, std::function<void()>> programs{
     {"terminal", write_to_an_unread_terminal},
     {"refused-kill", kill_without_permission},
     {"grandchild", start_a_grandchild},
-    {"match-400", [] { match_letters(400, 0); }},
-    {"match-10000", [] { match_letters(10'000, std::stoul(argument)); }},
-    {"match-on-a-roomy-loop",
+    {"match-400", match_400_letters},
+    {"recurse", [] { use_four_megabytes_of_stack(std::stoul(argument)); }},
+    {"recurse-on-a-roomy-loop",
      [] {
        const Loop loop({.stack_size = 64 << 20});
-       match_letters(10'000, 0);
+       use_four_megabytes_of_stack(0);
      }},
 };
 

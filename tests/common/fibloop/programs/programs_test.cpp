@@ -161,14 +161,13 @@ TEST_F(Programs, AChildAndWhatItStartedDieWithUs) {
 }
 
 TEST_F(Programs, AStackOverflowNamesTheTaskAndItsRemediesWork) {
-  shell("ulimit -c 0; draft match-10000 0");
+  shell("ulimit -c 0; draft recurse 0");
   EXPECT_NE(code, 0);
-  EXPECT_THAT(errors,
-              AllOf(ContainsRegex(R"(stack overflow in task [0-9]+ \(matcher\), started at )"
-                                  ".*first_drafts.cpp:[0-9]+: .* 256 KiB"),
-                    HasSubstr("stack_size")));
-  shell("draft match-10000 67108864; draft match-on-a-roomy-loop");
-  EXPECT_EQ(output, "true\ntrue\n");
+  EXPECT_THAT(errors, AllOf(ContainsRegex(R"(stack overflow in task [0-9]+ \(diver\), started at )"
+                                          ".*first_drafts.cpp:[0-9]+: .* 256 KiB"),
+                            HasSubstr("stack_size")));
+  shell("draft recurse 67108864; draft recurse-on-a-roomy-loop");
+  EXPECT_EQ(output, "4000\n4000\n");
 #ifndef FIBLOOP_SANITIZED  // Its frames are several times as large.
   shell("draft match-400");
   EXPECT_EQ(output, "true\n");
