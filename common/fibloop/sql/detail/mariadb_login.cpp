@@ -93,7 +93,8 @@ MyConnection MariadbLogin::connect_to(const ServerUrl::Host& host, unsigned seco
     throw ConnectFailed(
         fmt::format("this libmariadb cannot check the certificate of {}: give a name, such as "
                     "localhost, or sslmode=prefer",
-                    host.name));
+                    host.name),
+        "08001");
   }
   clear_tls_errors();
   MyConnection connection(mysql_init(nullptr), mysql_close);
