@@ -4,16 +4,10 @@
 
 namespace fibloop::detail {
 
-Task::Task(StateBase& state, Kind kind, std::string&& name, SourceLine start)
-    : state_(state), label_{Scheduler::next_id(), std::move(name), start}, kind_(kind) {
+void Task::inherit_from(const Task& starter) {
   // A coroutine that `spawn` calls has the name that `spawn` was given.
-  if (kind == Kind::coroutine && running != nullptr && running->kind_ == Kind::call) {
-    if (!running->label_.name.empty()) label_.name = running->label_.name;
-  }
-  if (running != nullptr)
-    started_by_a_clean_up_ = running->cleaning_up_ || running->started_by_a_clean_up_;
-  Scheduler::add(*this);
-  if (kind != Kind::call) trace::spawned(label_.id, label_.name);
+  if (kind_ == Kind::coroutine && starter.kind_ == Kind::call) label_.name = starter.label_.name;
+  started_by_a_clean_up_ = starter.cleaning_up_ || starter.started_by_a_clean_up_;
 }
 
 std::vector<Task*> Task::all() {

@@ -74,7 +74,14 @@ class Task : public Resource {
   void report_refusal_to_end();
 
  protected:
-  Task(StateBase& state, Kind kind, std::string&& name, SourceLine start);
+  // Inlined, because a coroutine has no name of its own, and then pays nothing for one.
+  [[gnu::always_inline]] Task(StateBase& state, Kind kind, std::string&& name, SourceLine start)
+      : state_(state), label_{Scheduler::next_id(), {}, start}, kind_(kind) {
+    if (!name.empty()) label_.name = std::move(name);
+    if (running != nullptr && running->has_something_to_pass_on()) inherit_from(*running);
+    Scheduler::add(*this);
+    if (kind != Kind::call) trace::spawned(label_.id, label_.name);
+  }
   ~Task() = default;
 
   /// Calls `body` as this task.
@@ -97,6 +104,10 @@ class Task : public Resource {
   void hand_over_to(StateBase& returned);
 
  private:
+  bool has_something_to_pass_on() const {
+    return cleaning_up_ || started_by_a_clean_up_ || (kind_ == Kind::call && !label_.name.empty());
+  }
+  void inherit_from(const Task& starter);
   void weigh_cancellation();
   void unwind() final { state_.drop(); }
 
@@ -121,7 +132,8 @@ class TaskState : public State<T>, public TaskKind {
   using State<T>::end_wait;
 
   template <typename... Args>
-  explicit TaskState(Args&&... args) : TaskKind(*this, std::forward<Args>(args)...) {}
+  [[gnu::always_inline]] explicit TaskState(Args&&... args)
+      : TaskKind(*this, std::forward<Args>(args)...) {}
 
  private:
   const Task* task() const final { return this; }
