@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <thread>
@@ -29,6 +30,14 @@ os::Socket connect_with_small_buffers(const os::Address& server) {
   set(IPPROTO_TCP, TCP_MAXSEG, 536);
   set(IPPROTO_TCP, TCP_NODELAY, 1);
   set(SOL_SOCKET, SO_RCVBUF, 8192);
+  // The kernel remembers each pair of addresses. After heavy traffic, such as a benchmark's, it
+  // starts with a large buffer for that pair. So come from a loopback address that has no history.
+  if (server.host().starts_with("127.")) {
+    const pid_t id = ::getpid();
+    const auto source =
+        os::Address::parse(fmt::format("127.{}.{}.{}:0", 1 + id / 65536, id / 256 % 256, id % 256));
+    os::checked(::bind(socket.number(), source.data(), source.size()), "bind a client's socket");
+  }
   if (::connect(socket.number(), server.data(), server.size()) < 0 && errno != EINPROGRESS) {
     os::throw_errno("connect");
   }
