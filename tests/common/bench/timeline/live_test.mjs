@@ -29,6 +29,7 @@ function watching(server, name, body) {
     try {
       const [greeting] = await Promise.race([once(live.stdout, "data"), exit]);
       const [, url, port] = /(http:\S+)[^]*nc 127.0.0.1 (\d+)/.exec(greeting);
+      await page.setViewportSize(windows[1]);
       await page.goto(url);
       await shows("#position", /^step/);
       await body({ url, port: Number(port), live });
@@ -104,7 +105,10 @@ describe("fibbench live", () => {
     await shows("#wall", /^B waits behind A: the thread is blocked writing to A, who does not read/);
     for (const size of windows) {
       await page.setViewportSize(size);
-      await page.waitForFunction(`(${findClippedText})("#lanes").length === 0`);
+      // The page takes a moment to lay itself out again.
+      const clipped = () => page.evaluate(findClippedText, "#lanes");
+      for (let tries = 0; tries < 600 && (await clipped()).length > 0; ++tries) await page.waitForTimeout(50);
+      assert.deepEqual(await clipped(), []);
     }
     await page.setViewportSize(windows[1]);
     await press("A", "Read again");
