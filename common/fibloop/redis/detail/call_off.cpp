@@ -5,7 +5,7 @@
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/events.hpp>
-#include <fibloop/io/patient_timeout.hpp>
+#include <fibloop/io/detail/patient_timeout.hpp>
 
 namespace fibloop::redis::detail {
 namespace {

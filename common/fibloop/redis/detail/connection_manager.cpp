@@ -2,7 +2,7 @@
 
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/dns/dns.hpp>
-#include <fibloop/io/patient_timeout.hpp>
+#include <fibloop/io/detail/patient_timeout.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::redis::detail {

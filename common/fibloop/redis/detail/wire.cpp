@@ -1,6 +1,6 @@
 #include <fibloop/redis/detail/wire.hpp>
 
-#include <fibloop/io/keepalive.hpp>
+#include <fibloop/io/detail/keepalive.hpp>
 #include <fibloop/os/has_input.hpp>
 
 namespace fibloop::redis::detail {

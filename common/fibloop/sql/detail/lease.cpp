@@ -2,7 +2,7 @@
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/spawn.hpp>
-#include <fibloop/io/patient_timeout.hpp>
+#include <fibloop/io/detail/patient_timeout.hpp>
 
 namespace fibloop::sql::detail {
 namespace {

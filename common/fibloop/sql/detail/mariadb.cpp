@@ -8,7 +8,7 @@
 
 #include <fibloop/async/events.hpp>
 #include <fibloop/async/fiber.hpp>
-#include <fibloop/io/keepalive.hpp>
+#include <fibloop/io/detail/keepalive.hpp>
 #include <fibloop/os/error.hpp>
 #include <fibloop/sql/detail/mariadb_login.hpp>
 #include <fibloop/sql/detail/mariadb_values.hpp>
