@@ -2,18 +2,9 @@ include(../cmake/Base.cmake)
 include(../cmake/Install.cmake)
 find_package(Threads REQUIRED)
 
-add_library(fibloop STATIC
-  loop/activity.cpp loop/backend.cpp loop/ending.cpp loop/epoll_backend.cpp loop/loop.cpp
-  loop/mailbox.cpp loop/select_backend.cpp loop/thread_check.cpp loop/tick.cpp
-  loop/detail/narration.cpp loop/detail/poller.cpp loop/detail/signals.cpp
-  loop/detail/stall_detector.cpp
-  async/errors.cpp async/events.cpp async/run.cpp async/semaphore.cpp async/task_dump.cpp
-  async/task_group.cpp
-  async/detail/fiber_task.cpp async/detail/gather.cpp async/detail/state.cpp async/detail/task.cpp
-  io/async_socket.cpp io/basic_stream.cpp io/connect.cpp io/listener.cpp io/stream.cpp
-  io/transport.cpp io/detail/owned_stream.cpp
-  work/child_process.cpp work/files.cpp work/process_pool.cpp work/thread_pool.cpp
-  work/detail/blocking_files.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS async/*.cpp io/*.cpp loop/*.cpp work/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/libuv_backend.cpp$")
+add_library(fibloop STATIC ${sources})
 target_link_libraries(fibloop PUBLIC fibloop_base Threads::Threads)
 fibloop_export(fibloop_base base)
 fibloop_export(fibloop fibloop)

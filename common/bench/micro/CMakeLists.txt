@@ -5,8 +5,8 @@ if(NOT benchmark_FOUND OR NOT boost_fiber_FOUND OR NOT FIBLOOP_EV_LIBRARY OR NOT
   return()
 endif()
 
-add_executable(fibloop_microbench EXCLUDE_FROM_ALL
-  main.cpp coordination.cpp features.cpp fibers.cpp other_languages.cpp promises.cpp timers.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(fibloop_microbench EXCLUDE_FROM_ALL ${sources})
 set_target_properties(fibloop_microbench PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(fibloop_microbench PRIVATE
   MICRO_DIR="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,9 +1,9 @@
-fibloop_layer(http
-  SOURCES headers.cpp message.cpp server.cpp detail/head.cpp detail/parser.cpp
-          detail/request_reader.cpp detail/response_writer.cpp detail/session.cpp detail/target.cpp
-  HEADERS boost/beast/http/basic_parser.hpp)
-fibloop_layer(http_client
-  SOURCES client.cpp detail/address_cache.cpp detail/transfer.cpp detail/transfer_pool.cpp
-          detail/url.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB client_sources CONFIGURE_DEPENDS
+  client*.cpp detail/address_cache.cpp detail/transfer*.cpp detail/url.cpp)
+list(REMOVE_ITEM sources ${client_sources})
+
+fibloop_layer(http SOURCES ${sources} HEADERS boost/beast/http/basic_parser.hpp)
+fibloop_layer(http_client SOURCES ${client_sources}
   LINK fibloop_http fibloop_dns fibloop_tls
   HEADERS curl/curl.h idn2.h openssl/err.h LIBRARIES curl idn2 crypto)

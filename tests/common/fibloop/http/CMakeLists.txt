@@ -1,5 +1,8 @@
 # One program for dns, tls, http and websocket, with the tests of each layer that was built.
-set(sources parser_test.cpp server_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB client_sources CONFIGURE_DEPENDS client*_test.cpp)
+file(GLOB websocket_sources CONFIGURE_DEPENDS ../websocket/*_test.cpp)
+list(REMOVE_ITEM sources ${client_sources})
 set(layers fibloop::http)
 macro(test_layer layer source packages)
   if(TARGET fibloop::${layer})
@@ -12,8 +15,8 @@ endmacro()
 
 test_layer(dns ../dns/dns_test.cpp libc-ares-dev)
 test_layer(tls ../tls/tls_test.cpp libssl-dev)
-test_layer(http_client client_test.cpp "libcurl4-openssl-dev libc-ares-dev libidn2-dev libssl-dev")
-test_layer(websocket ../websocket/websocket_test.cpp "libsimdjson-dev libssl-dev")
+test_layer(http_client "${client_sources}" "libcurl4-openssl-dev libc-ares-dev libidn2-dev libssl-dev")
+test_layer(websocket "${websocket_sources}" "libsimdjson-dev libssl-dev")
 if(TARGET fibloop::tls)
   list(APPEND layers ${FIBLOOP_LIBRARY_ssl} ${FIBLOOP_LIBRARY_crypto}) # To look at OpenSSL's state.
 endif()

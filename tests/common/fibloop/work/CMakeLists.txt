@@ -1,4 +1,3 @@
 # All that involves a second thread, so that this program alone needs ThreadSanitizer.
-fibloop_test(threads
-  SOURCES files_test.cpp loop_threads_test.cpp pool_test.cpp process_test.cpp wrong_thread_test.cpp
-  LINK fibloop)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+fibloop_test(threads SOURCES ${sources} LINK fibloop)
