@@ -1,5 +1,5 @@
-// fibloop for `make compare-http`, as a server or as a client, with every option at its default.
-// Usage: http_fibloop serve CERTIFICATE KEY, or http_fibloop fetch URL SECONDS
+// fibloop's server for `make compare-http`, with every option at its default.
+// Usage: http_fibloop CERTIFICATE KEY
 
 #include <csignal>
 #include <set>
@@ -8,7 +8,6 @@
 
 #include <bench/http/bodies.hpp>
 #include <fibloop/async.hpp>
-#include <fibloop/http/client.hpp>
 #include <fibloop/http/server.hpp>
 #include <fibloop/os/scope_exit.hpp>
 #include <fibloop/tls/tls.hpp>
@@ -18,8 +17,6 @@ namespace bench {
 namespace {
 
 using namespace fibloop;
-
-constexpr int fetchers = 16;
 
 http::Response greet() { return {.body = std::string(short_body)}; }
 
@@ -66,36 +63,13 @@ void serve(const tls::Identity& identity, std::set<websocket::Socket>& room) {
   await(interrupted);
 }
 
-void fetch(const std::string& url, std::chrono::duration<double> length) {
-  const http::Client client;
-  const TimePoint start = Loop::current().now();
-  const auto elapsed = [&] { return std::chrono::duration<double>(Loop::current().now() - start); };
-  double replies = 0;
-  const auto keep_fetching = [&] {
-    for (; elapsed() < length; ++replies) {
-      const http::Response reply = await(client.get(url));
-      if (reply.status != 200 || reply.body != short_body) throw std::runtime_error("wrong reply");
-    }
-  };
-  std::vector<Promise<>> tasks(fetchers);
-  for (Promise<>& task : tasks) task = spawn(keep_fetching);
-  await(all(std::move(tasks)));
-  fmt::print("replies a second: {}\n", replies / elapsed().count());
-}
-
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) try {
-  const std::string_view role = argc == 4 ? argv[1] : "";
-  if (role == "serve") {
-    std::set<fibloop::websocket::Socket> room;
-    fibloop::run([&] { bench::serve({argv[2], argv[3]}, room); });
-  } else if (role == "fetch") {
-    fibloop::run([&] { bench::fetch(argv[2], std::chrono::duration<double>(std::stod(argv[3]))); });
-  } else {
-    throw std::invalid_argument("give serve CERTIFICATE KEY, or fetch URL SECONDS");
-  }
+  if (argc != 3) throw std::invalid_argument("give CERTIFICATE KEY");
+  std::set<fibloop::websocket::Socket> room;
+  fibloop::run([&] { bench::serve({argv[1], argv[2]}, room); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

@@ -29,6 +29,12 @@ std::string request_for(std::string_view path, std::string_view headers) {
   return fmt::format("GET {} HTTP/1.1\r\nHost: localhost\r\n{}\r\n", path, headers);
 }
 
+std::string request_for(const Load& load) {
+  if (load.body.empty()) return request_for(load.path, load.headers);
+  return fmt::format("POST {} HTTP/1.1\r\nHost: localhost\r\n{}Content-Length: {}\r\n\r\n{}",
+                     load.path, load.headers, load.body.size(), load.body);
+}
+
 std::string frame_from_server(std::string_view text) {
   return websocket::detail::frame_head(websocket::detail::Opcode::text, text.size()).append(text);
 }
@@ -74,8 +80,7 @@ void require_status(const std::string& response, std::string_view status) {
 /// Each server has a head of its own, so its first response is the pattern for the others.
 Reply fetch_once(const Load& load, const Endpoint& server) {
   const fibloop::Connection connection = connect_to(server);
-  std::string bytes =
-      ask(*connection, request_for(load.path, load.headers), "\r\n\r\n" + load.text);
+  std::string bytes = ask(*connection, request_for(load), "\r\n\r\n" + load.text);
   require_status(bytes, "200");
   const std::size_t date = bytes.find("\nDate: ");
   if (date == std::string::npos) return {std::move(bytes)};
@@ -209,7 +214,7 @@ Run apply(const Load& load, const Endpoint& server, Seconds length) {
   Traffic traffic{.reply =
                       is_http ? fetch_once(load, server) : Reply{frame_from_server(load.text)}};
   for (int added = 0; added < load.depth; ++added) {
-    traffic.batch += is_http ? request_for(load.path, load.headers) : frame_from_client(load.text);
+    traffic.batch += is_http ? request_for(load) : frame_from_client(load.text);
   }
 
   std::list<Group> groups;

@@ -33,6 +33,9 @@ struct Load {
   int depth = 1;          ///< How many go out at once. The next ones wait for all their replies.
   std::string headers{};  ///< Lines to send besides Host.
   int connections = 64;
+  std::string body{};   ///< If there is one, the request is a POST.
+  bool secure = false;  ///< Whether it goes to the servers' TLS ports.
+  bool brief = false;   ///< Whether its runs are shorter than the others'.
 };
 
 struct Run {

@@ -1,0 +1,132 @@
+// The loads that the servers are compared under.
+
+#include <bench/http/bodies.hpp>
+#include <bench/http/rows.hpp>
+
+namespace bench {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Load::Kind;
+
+// With Host, these make ten.
+constexpr const char* browser_headers =
+    "Connection: keep-alive\r\n"
+    "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/126.0.0.0 Safari/537.36\r\n"
+    "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,*/*;q=0.8\r\n"
+    "Accept-Encoding: gzip, deflate, br, zstd\r\n"
+    "Accept-Language: en-US,en;q=0.9\r\n"
+    "Sec-Fetch-Dest: document\r\n"
+    "Sec-Fetch-Mode: navigate\r\n"
+    "Upgrade-Insecure-Requests: 1\r\n"
+    "Cookie: session=0123456789abcdef0123456789abcdef; theme=dark\r\n";
+
+std::string repeated(std::string_view piece, std::size_t size) {
+  std::string text;
+  while (text.size() < size) text += piece;
+  return text;
+}
+
+enum class Peer : std::uint8_t { uwebsockets, nginx, go, node };
+
+/// Builds rows, as in `plan.row("name", load).beside(Peer::nginx, 0.9).beside(Peer::go)`.
+class Plan {
+ public:
+  Plan(const Servers& servers, Seconds length) : servers_(servers), length_(length) {}
+
+  /// Starts a row, with fibloop under that load.
+  Plan& row(const char* name, Load load) {
+    rows.push_back({.name = name, .by_cpu = load.secure});
+    load_ = std::move(load);
+    if (!load_.secure) return add("fibloop", endpoint_of(servers_.ours), load_, 0);
+    const auto address = fibloop::os::Address::parse(servers_.ours.wait_for_line("TLS on ", 10s));
+    return add("fibloop", {servers_.ours.id(), address, trust_}, load_, 0);
+  }
+
+  /// Puts a peer under the row's load, at a path of its own if one is given.
+  Plan& beside(Peer peer, double wanted = 1, const char* path = nullptr) {
+    Load load = load_;
+    if (path != nullptr) load.path = path;
+    if (peer == Peer::go) return add("Go", endpoint_of(servers_.go), load, wanted);
+    if (peer == Peer::node) return add("Node", endpoint_of(servers_.node), load, wanted);
+    if (peer == Peer::nginx) return add("nginx", nginx(), load, wanted);
+    if (!servers_.uwebsockets) return *this;
+    return add("uWebSockets", endpoint_of(*servers_.uwebsockets), load, wanted);
+  }
+
+  std::vector<Row> rows;
+
+ private:
+  Endpoint nginx() const {
+    if (load_.secure) return {servers_.nginx.id(), servers_.nginx_secure, trust_};
+    return {servers_.nginx.id(), servers_.nginx_plain};
+  }
+
+  Plan& add(const char* name, const Endpoint& server, const Load& load, double wanted) {
+    const Seconds length = load.brief ? length_ * brief_share : length_;
+    rows.back().contenders.push_back({name, [=] { return apply(load, server, length); }, wanted});
+    return *this;
+  }
+
+  const Servers& servers_;
+  Seconds length_;
+  fibloop::tls::Trust trust_{certificate_file};
+  Load load_;
+};
+
+void add_http(Plan& plan) {
+  using enum Peer;
+  const std::string hello(short_body);
+  plan.row("HTTP, one at a time", {Kind::requests, "/plain", hello}).beside(uwebsockets);
+  for (const Peer peer : {nginx, go, node}) plan.beside(peer);
+  plan.row("HTTP, a browser's headers", {Kind::requests, "/plain", hello, 1, browser_headers})
+      .beside(uwebsockets);
+  plan.row("HTTP, a 64 KiB body", {Kind::requests, "/large", large_body}).beside(uwebsockets);
+  plan.row("16 pipelined, plain", {Kind::requests, "/plain", hello, 16}).beside(uwebsockets);
+  for (const Peer peer : {nginx, go, node}) plan.beside(peer, 4);
+  plan.row("16 pipelined, a browser's headers",
+           {Kind::requests, "/plain", hello, 16, browser_headers})
+      .beside(uwebsockets);
+  // uWebSockets has one kind of handler, which stands beside each of ours.
+  plan.row("16 pipelined, coroutine handler", {Kind::requests, "/coroutine", hello, 16})
+      .beside(uwebsockets, 0.8, "/plain");
+  plan.row("16 pipelined, fiber handler", {Kind::requests, "/fiber", hello, 16})
+      .beside(uwebsockets, 0.8, "/plain");
+}
+
+void add_websockets(Plan& plan) {
+  const auto add = [&](const char* name, const Load& load) {
+    plan.row(name, load).beside(Peer::uwebsockets);
+  };
+  const std::string message(20, 'x');
+  constexpr std::size_t long_text = std::size_t{16} * 1024;
+  add("WebSocket echo, 20 bytes", {Kind::echo, "/echo", message});
+  add("WebSocket echo, 16 in flight", {Kind::echo, "/echo", message, 16});
+  add("WebSocket echo, 16 KiB of ASCII", {Kind::echo, "/echo", repeated("text", long_text)});
+  add("WebSocket echo, 16 KiB of Greek", {Kind::echo, "/echo", repeated("και το εν ", long_text)});
+  add("WebSocket broadcast, one at a time", {Kind::broadcast, "/room", message});
+  add("WebSocket broadcast, 16 in flight", {Kind::broadcast, "/room", message, 16});
+}
+
+void add_tls(Plan& plan) {
+  const auto add = [&](const char* name, Load load) {
+    load.connections = 16;
+    load.secure = true;
+    plan.row(name, load).beside(Peer::nginx, 0.9);
+  };
+  add("TLS handshakes", {Kind::handshakes, "/plain", std::string(short_body)});
+  add("TLS, a 1 MiB body", {Kind::requests, "/bulk", bulk_body});
+}
+
+}  // namespace
+
+std::vector<Row> server_rows(const Servers& servers, Seconds length) {
+  Plan plan(servers, length);
+  add_http(plan);
+  add_websockets(plan);
+  add_tls(plan);
+  return std::move(plan.rows);
+}
+
+}  // namespace bench
