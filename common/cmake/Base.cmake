@@ -13,6 +13,7 @@ add_library(fibloop_base STATIC
   "${common}/fibloop/os/error.cpp"
   "${common}/fibloop/os/process.cpp"
   "${common}/fibloop/os/socket.cpp"
+  "${common}/fibloop/os/socket_file.cpp"
   "${common}/fibloop/trace/fold.cpp"
   "${common}/fibloop/trace/trace.cpp"
   "${common}/fibloop/trace/trace_file.cpp")

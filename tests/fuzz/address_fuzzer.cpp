@@ -14,10 +14,6 @@
 namespace {
 using fibloop::os::Address;
 
-bool same(const Address& left, const Address& right) {
-  return left.size() == right.size() && std::memcmp(left.data(), right.data(), left.size()) == 0;
-}
-
 /// Numeric, so that it never asks the network.
 Address as_the_system_reads(const std::string& text) {
   const std::size_t colon = text.rfind(':');
@@ -44,7 +40,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   require(text.find('\0') == std::string::npos, "no part of the text is ignored");
-  require(same(*address, as_the_system_reads(text)), "the system reads the same address");
-  require(same(*address, Address::parse(address->to_string())), "it survives being written");
+  if (address->is_unix()) {
+    require(address->to_string() == text, "the path is kept as it is");
+  } else {
+    require(*address == as_the_system_reads(text), "the system reads the same address");
+  }
+  require(*address == Address::parse(address->to_string()), "it survives being written");
   return 0;
 }

@@ -145,7 +145,8 @@ class Lookup {
 std::optional<os::Address> numeric_address(const std::string& host, std::uint16_t port) {
   const bool ipv6 = host.find(':') != std::string::npos;
   const std::string text = (ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
-  return outcome_of([&] { return os::Address::parse(text); }).value;
+  const auto address = outcome_of([&] { return os::Address::parse(text); }).value;
+  return address && address->is_ip() ? address : std::nullopt;  // A host may be called "unix".
 }
 
 /// Connects once `turn` is set. It sets `next_turn` when it fails, or has had its head start.

@@ -254,9 +254,11 @@ Promise<> AsyncSocket::flush() { return engine().flush_all(); }
 
 Promise<> AsyncSocket::close() { return engine().close_when_sent(); }
 
+os::Address AsyncSocket::peer_address() const { return engine().peer_address(); }
+
 BasicStream& AsyncSocket::stream() { return engine(); }
 
-AsyncSocket::Engine& AsyncSocket::engine() {
+AsyncSocket::Engine& AsyncSocket::engine() const {
   if (!engine_) throw std::logic_error("cannot use an AsyncSocket that was moved from");
   auto& engine = static_cast<Engine&>(*engine_);
   engine.require_own_thread();

@@ -34,12 +34,15 @@ class AsyncSocket {
   /// The same, and then closes the connection. Cancelling either ends only the wait.
   Promise<> close();
 
+  /// Who is or was at the other end; `os::Address()` for a pipe.
+  os::Address peer_address() const;
+
   /// For `end_output`, closing at once, and the transport.
   BasicStream& stream();
 
  private:
   class Engine;
-  Engine& engine();
+  Engine& engine() const;
 
   std::unique_ptr<detail::OwnedStream, detail::OwnedStream::Disown> engine_;
 };

@@ -172,6 +172,7 @@ void BasicStream::end() {
 void BasicStream::close() {
   require_own_thread();
   if (closed()) return;
+  before_close();
   if (queued() > 0) output_lost_ = true;
   reader_ = {};
   outbox_.reset();
@@ -197,6 +198,10 @@ Connection BasicStream::detach() {
 }
 
 std::size_t BasicStream::queued() const { return outbox_ ? outbox_->unsent().size() : 0; }
+
+os::Address BasicStream::peer_address() const {
+  return closed() ? os::Address() : connection_->peer_address();
+}
 
 BasicStream::Outbox& BasicStream::outbox() {
   if (!outbox_) outbox_ = std::make_unique<Outbox>(*this);

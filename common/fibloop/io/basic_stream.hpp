@@ -68,6 +68,9 @@ class BasicStream {
   std::size_t queued() const;
   /// Null once it is closed.
   Transport* transport() const { return connection_.get(); }
+  /// Who is at the other end; `os::Address()` for a pipe, and once it is closed. A Stream and an
+  /// AsyncSocket still know it then.
+  virtual os::Address peer_address() const;
 
  protected:
   /// `bytes` is never empty, and lasts only for the call.
@@ -78,6 +81,8 @@ class BasicStream {
   virtual void handle_drain() {}
   virtual void handle_error(std::exception_ptr /*error*/) {}
   virtual void handle_close() {}
+  /// The last moment at which it has its transport. This is no event: it is called from `close`.
+  virtual void before_close() {}
 
   /// Whether waiting for input is no reason for the loop to keep going.
   void read_in_background(bool background) { reader_.set_background(background); }

@@ -4,6 +4,7 @@
 #include <fibloop/async/wait_queue.hpp>
 #include <fibloop/os/acceptor.hpp>
 #include <fibloop/os/has_input.hpp>
+#include <fibloop/os/socket_file.hpp>
 
 namespace fibloop {
 
@@ -20,6 +21,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
   }
 
   const os::Address& address() const { return address_; }
+  void own_socket_file() { file_.emplace(address_); }
 
   void serve(Function<void(Connection)> handler) {
     require_unused();
@@ -54,6 +56,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
     watcher_ = {};
     retry_ = {};
     drain_retry_ = {};
+    file_.reset();
     acceptor_.reset();
     waiter_.reject_all(Cancelled());
     unclaimed_.clear();
@@ -153,6 +156,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
 
   os::Address address_;
   std::optional<os::Acceptor> acceptor_;
+  std::optional<os::SocketFile> file_;
   int backlog_;
   std::size_t max_connections_;
   std::size_t open_connections_ = 0;
@@ -168,7 +172,9 @@ class Listener::State : public std::enable_shared_from_this<State> {
 };
 
 Listener::Listener(const os::Address& address, const ListenerOptions& options)
-    : Listener(os::Socket::listen(address, options.backlog), options) {}
+    : Listener(os::Socket::listen(address, options.backlog), options) {
+  state_->own_socket_file();
+}
 
 Listener::Listener(os::Socket socket, const ListenerOptions& options)
     : state_(std::make_shared<State>(std::move(socket), options)) {}

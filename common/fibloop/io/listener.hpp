@@ -1,4 +1,4 @@
-// Accepts TCP connections, and pauses while there is no room for another.
+// Accepts TCP or Unix connections, and pauses while there is no room for another.
 #pragma once
 
 #include <limits>
@@ -20,12 +20,14 @@ struct ListenerOptions {
 /// cause once and tries again every 50 ms. Destroying it stops listening; its connections go on.
 class Listener {
  public:
-  /// Throws std::system_error if it cannot listen there.
+  /// Throws std::system_error if it cannot listen there. A Unix socket's file replaces one that a
+  /// dead server left behind, and is removed when the listener closes.
   explicit Listener(const os::Address& address, const ListenerOptions& options = {});
-  /// "8080" (on loopback), "127.0.0.1:8080" or "[::1]:8080". Port 0 picks a free one.
+  /// "8080" (on loopback), "127.0.0.1:8080", "[::1]:8080" or "unix:/run/app.sock". Port 0 picks a
+  /// free one.
   explicit Listener(std::string_view address, const ListenerOptions& options = {})
       : Listener(os::Address::parse(address), options) {}
-  /// Takes a socket that listens already.
+  /// Takes a socket that listens already. Its file, if it has one, remains the caller's.
   explicit Listener(os::Socket socket, const ListenerOptions& options = {});
   Listener(Listener&&) noexcept;
   Listener& operator=(Listener other) noexcept;

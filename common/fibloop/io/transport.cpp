@@ -106,6 +106,14 @@ Connection standard_stream(int number, os::Direction direction) {
 
 }  // namespace
 
+os::Address Transport::peer_address() {
+  try {
+    return socket() != nullptr ? socket()->peer_address() : os::Address();
+  } catch (const std::system_error& /*never_connected*/) {
+    return {};
+  }
+}
+
 std::pair<Connection, Connection> socket_pair() {
   auto [first, second] = os::Socket::pair();
   return {std::make_unique<SocketTransport>(std::move(first)),

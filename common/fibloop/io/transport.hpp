@@ -38,6 +38,9 @@ class Transport {
   virtual bool is_standard_output() const { return false; }
   /// The socket at the bottom, for its addresses and options; null if there is none.
   virtual os::Socket* socket() { return nullptr; }
+
+  /// Who is at the other end, even after a reset. A pipe gives `os::Address()`. It never throws.
+  os::Address peer_address();
 };
 
 /// An open connection with no buffers or callbacks yet. Give it to a Stream or an AsyncSocket.

@@ -3,8 +3,10 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstddef>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
@@ -13,12 +15,21 @@
 
 namespace fibloop::os {
 
-Address::Address(const sockaddr& address) {
-  storage_.any.sa_family = address.sa_family;
-  std::memcpy(&storage_, &address, size());
+namespace {
+constexpr std::string_view unix_prefix = "unix:";
+constexpr socklen_t unix_name_offset = offsetof(sockaddr_un, sun_path);
+}  // namespace
+
+Address::Address(const sockaddr& address, socklen_t size)
+    : size_(std::min<socklen_t>(size, sizeof(sockaddr_un))) {
+  std::memcpy(&storage_, &address, size_);
 }
 
+Address::Address(const sockaddr& address)
+    : Address(address, address.sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6)) {}
+
 Address Address::parse(std::string_view text) {
+  if (text.starts_with(unix_prefix)) return parse_unix(text);
   const auto colon = text.rfind(':');
   const bool bare_port = colon == std::string_view::npos;
   const std::string host(bare_port ? "127.0.0.1" : text.substr(0, colon));
@@ -31,6 +42,7 @@ Address Address::parse(std::string_view text) {
     if (::inet_pton(AF_INET, host.c_str(), &address.storage_.v4.sin_addr) == 1) {
       address.storage_.v4.sin_family = AF_INET;
       address.storage_.v4.sin_port = htons(port);
+      address.size_ = sizeof(sockaddr_in);
       return address;
     }
     if (host.starts_with('[') && host.ends_with(']') &&
@@ -38,12 +50,36 @@ Address Address::parse(std::string_view text) {
                     &address.storage_.v6.sin6_addr) == 1) {
       address.storage_.v6.sin6_family = AF_INET6;
       address.storage_.v6.sin6_port = htons(port);
+      address.size_ = sizeof(sockaddr_in6);
       return address;
     }
   }
   throw std::invalid_argument(fmt::format(
-      "{:?} is not an address: write PORT, 127.0.0.1:PORT or [::1]:PORT, with a port up to 65535",
+      "{:?} is not an address: write PORT, 127.0.0.1:PORT or [::1]:PORT, with a port up to 65535, "
+      "or unix:PATH",
       text));
+}
+
+Address Address::parse_unix(std::string_view text) {
+  const auto refuse = [text](std::string_view reason) {
+    throw std::invalid_argument(fmt::format("{:?} is not an address: {}", text, reason));
+  };
+  const std::string_view name = text.substr(unix_prefix.size());
+  constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1;
+  if (name.empty() || name == "@") refuse("write unix:PATH or unix:@NAME");
+  if (name.find('\0') != std::string_view::npos) refuse("a path cannot have a NUL in it");
+  if (name.size() > longest) {
+    refuse(fmt::format("the path has {} bytes, and a socket's may have {}", name.size(), longest));
+  }
+
+  Address address;
+  address.storage_.local.sun_family = AF_UNIX;
+  name.copy(address.storage_.local.sun_path, name.size());
+  // To the kernel, an abstract name starts with a NUL, and a path ends with one.
+  const bool abstract = name.starts_with('@');
+  if (abstract) address.storage_.local.sun_path[0] = '\0';
+  address.size_ = unix_name_offset + name.size() + (abstract ? 0 : 1);
+  return address;
 }
 
 Address Address::resolve(const std::string& host, std::uint16_t port) {
@@ -61,6 +97,7 @@ Address Address::resolve(const std::string& host, std::uint16_t port) {
 }
 
 std::string Address::host() const {
+  if (!is_ip()) return "";
   std::array<char, INET6_ADDRSTRLEN> text{};
   const void* bytes = &storage_.v6.sin6_addr;
   if (family() == AF_INET) bytes = &storage_.v4.sin_addr;
@@ -68,12 +105,31 @@ std::string Address::host() const {
 }
 
 std::uint16_t Address::port() const {
+  if (!is_ip()) return 0;
   return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
 }
 
+std::string_view Address::unix_name() const {
+  if (!is_unix() || size_ < unix_name_offset) return "";
+  return {storage_.local.sun_path, size_ - unix_name_offset};
+}
+
+std::string Address::path() const {
+  const std::string_view name = unix_name();
+  return std::string(name.substr(0, name.find('\0')));
+}
+
 std::string Address::to_string() const {
-  return family() == AF_INET ? fmt::format("{}:{}", host(), port())
-                             : fmt::format("[{}]:{}", host(), port());
+  if (family() == AF_INET) return fmt::format("{}:{}", host(), port());
+  if (family() == AF_INET6) return fmt::format("[{}]:{}", host(), port());
+  if (!is_unix()) return "unknown";
+  std::string name = unix_name().starts_with('\0') ? std::string(unix_name()) : path();
+  std::ranges::replace(name, '\0', '@');
+  return std::string(unix_prefix) + name;
+}
+
+bool Address::operator==(const Address& other) const {
+  return size_ == other.size_ && std::memcmp(data(), other.data(), size_) == 0;
 }
 
 }  // namespace fibloop::os

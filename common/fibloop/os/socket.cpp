@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include <fibloop/os/error.hpp>
+#include <fibloop/os/socket_file.hpp>
 #include <fibloop/trace/trace.hpp>
 
 namespace fibloop::os {
@@ -18,11 +19,11 @@ void enable(const Socket& socket, int level, int option) {
   checked(::setsockopt(socket.number(), level, option, &on, sizeof on), "set a socket option");
 }
 
-Socket open_tcp(const Address& address) {
+Socket open_stream(const Address& address) {
   const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
   Socket socket(Descriptor(checked(::socket(address.family(), type, 0), "open a socket")));
   // Otherwise a second small write waits for the first one's acknowledgement, up to 40 ms.
-  enable(socket, IPPROTO_TCP, TCP_NODELAY);
+  if (address.is_ip()) enable(socket, IPPROTO_TCP, TCP_NODELAY);
   return socket;
 }
 
@@ -62,22 +63,30 @@ Address query_address(int socket, int (*query)(int, sockaddr*, socklen_t*)) {
   socklen_t size = sizeof storage;
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   checked(query(socket, address, &size), "read a socket's address");
-  return Address(*address);
+  return {*address, size};
+}
+
+/// Like getpeername, which forgets the peer once it has reset the connection. SO_PEERNAME does not,
+/// but it must be told the address's exact size, and our own address has the same.
+int get_peer_name(int socket, sockaddr* address, socklen_t* size) {
+  if (::getpeername(socket, address, size) == 0) return 0;
+  if (::getsockname(socket, address, size) < 0) return -1;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERNAME, address, size);
 }
 
 }  // namespace
 
 Socket Socket::listen(const Address& address, int backlog) {
-  Socket socket = open_tcp(address);
+  Socket socket = open_stream(address);
   enable(socket, SOL_SOCKET, SO_REUSEADDR);  // A restart need not wait out TIME_WAIT.
   const std::string operation = "listen on " + address.to_string();
-  checked(::bind(socket.number(), address.data(), address.size()), operation);
+  bind_socket(socket.number(), address, operation);
   checked(::listen(socket.number(), backlog), operation);
   return socket;
 }
 
 Socket Socket::start_connect(const Address& address) {
-  Socket socket = open_tcp(address);
+  Socket socket = open_stream(address);
   const std::string operation = "connect to " + address.to_string();
   if (::connect(socket.number(), address.data(), address.size()) < 0 && errno != EINPROGRESS) {
     throw_errno(operation);
@@ -139,6 +148,6 @@ std::error_code Socket::error() {
 
 Address Socket::local_address() const { return query_address(number(), ::getsockname); }
 
-Address Socket::peer_address() const { return query_address(number(), ::getpeername); }
+Address Socket::peer_address() const { return query_address(number(), get_peer_name); }
 
 }  // namespace fibloop::os

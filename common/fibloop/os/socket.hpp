@@ -1,4 +1,4 @@
-// A TCP socket. Each method is one system call; waiting and retrying are the caller's business.
+// A TCP or Unix socket. Each method is one system call; waiting and retrying are up to the caller.
 #pragma once
 
 #include <cstddef>

@@ -12,8 +12,12 @@
 namespace fibloop {
 
 /// Makes a TCP socket fail once its peer's machine has not answered for about `limit`. The
-/// questions also keep a firewall from forgetting the idle connection.
+/// questions also keep a firewall from forgetting the idle connection. A Unix socket needs none.
 inline void enable_keepalive(int socket, Delay limit) {
+  int family = 0;
+  socklen_t size = sizeof family;
+  if (::getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &family, &size) == 0 && family == AF_UNIX) return;
+
   const auto set = [socket](int level, int option, int value) {
     os::checked(::setsockopt(socket, level, option, &value, sizeof value), "set TCP keepalive");
   };

@@ -39,6 +39,15 @@ void OwnedStream::disown() {
   }
 }
 
+os::Address OwnedStream::peer_address() const {
+  return last_peer_ ? *last_peer_ : BasicStream::peer_address();
+}
+
+// A program asks who the peer was when it logs a failure, and by then the socket has gone.
+void OwnedStream::before_close() {
+  if (owned_) last_peer_ = std::make_unique<os::Address>(transport()->peer_address());
+}
+
 // The event may make the owner let go, so the stream is deleted only after it.
 void OwnedStream::handle_close() {
   patience_ = {};

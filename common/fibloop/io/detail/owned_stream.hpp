@@ -15,6 +15,8 @@ class OwnedStream : public BasicStream, protected Resource {
     void operator()(OwnedStream* stream) const { stream->disown(); }
   };
 
+  os::Address peer_address() const final;
+
  protected:
   OwnedStream(Connection connection, StreamLimits limits);
 
@@ -36,10 +38,12 @@ class OwnedStream : public BasicStream, protected Resource {
   void disown();
   void report_unseen_error();
   void give_up_on_a_silent_peer();
+  void before_close() final;
   void handle_close() final;
   void send_output() final;
 
   Handle patience_;
+  std::unique_ptr<os::Address> last_peer_;
   std::exception_ptr unseen_error_;
   bool is_standard_output_;
   bool owned_ = true;

@@ -1,10 +1,11 @@
-// Listening and connecting over TCP, on every backend.
+// Listening and connecting over TCP and Unix sockets, on every backend.
 
 #include <sys/resource.h>
 
 #include <bench/driver/connection.hpp>
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/io.hpp>
+#include <support/files.hpp>
 
 namespace runtime_test {
 namespace {
@@ -14,7 +15,6 @@ class Tcp : public BackendTest {
   Tcp() { use_real_clock(); }
 
   static void expect_a_round_trip(Listener& listener) {
-    ASSERT_NE(listener.address().port(), 0);
     AsyncSocket client(await(connect(listener.address())));
     AsyncSocket server(await(listener.accept()));
     client.write("hello");
@@ -26,6 +26,7 @@ INSTANTIATE_TEST_SUITE_P(On, Tcp, backends(), backend_name);
 TEST_P(Tcp, ABarePortMeansLoopbackAndPortZeroReportsTheRealOne) {
   Listener listener("0");
   EXPECT_EQ(listener.address().host(), "127.0.0.1");
+  EXPECT_NE(listener.address().port(), 0);
   expect_a_round_trip(listener);
 }
 
@@ -131,6 +132,75 @@ TEST_P(Tcp, AConnectThatFailsGivesTheCauseAndLeavesNothingBehind) {
   EXPECT_THAT(error_of(connect(listener.address())), HasSubstr("Connection refused"));
   EXPECT_EQ(open_descriptors(), before - 1);
   EXPECT_FALSE(loop->has_work());
+}
+
+TEST_P(Tcp, ThePeersAddressIsKnownEvenAfterAResetHasClosedTheSocket) {
+  Listener listener("0");
+  Connection client = await(connect(listener.address().to_string()));
+  const os::Address caller = client->socket()->local_address();
+  EXPECT_EQ(client->peer_address(), listener.address());
+  AsyncSocket server(await(listener.accept()));
+  EXPECT_EQ(server.peer_address(), caller);
+
+  await(server.send("unread input makes a close a reset"));
+  await(readable(client->number()));
+  client.reset();
+  EXPECT_THAT(error_of(server.receive()), HasSubstr("reset"));
+  EXPECT_EQ(server.peer_address(), caller);
+  EXPECT_EQ(standard_error()->peer_address(), os::Address());
+}
+
+class UnixSocket : public Tcp {
+ protected:
+  std::string why_not(const std::string& text) {
+    return error_of(spawn([&] { const Listener listener(text); }));
+  }
+
+  support::TemporaryFolder folder;
+  std::string path = folder / "server.sock";
+  std::string address = "unix:" + path;
+};
+INSTANTIATE_TEST_SUITE_P(On, UnixSocket, backends(), backend_name);
+
+TEST_P(UnixSocket, ItsFileReplacesADeadServersAndGoesWhenItCloses) {
+  os::Socket::listen(os::Address::parse(address), 1);
+  EXPECT_THAT(error_of(connect(address)), HasSubstr(address + ": Connection refused"));
+  Listener listener(address);
+  EXPECT_EQ(listener.address(), os::Address::parse(address));
+  expect_a_round_trip(listener);
+  listener.close();
+  EXPECT_THAT(error_of(connect(address)), HasSubstr(address + ": No such file"));
+
+  Listener abstract("unix:@" + path);
+  EXPECT_EQ(abstract.address().to_string(), "unix:@" + path);
+  expect_a_round_trip(abstract);
+}
+
+TEST_P(UnixSocket, ALiveServerIsNeitherReplacedNorDisturbed) {
+  Listener first(address);
+  EXPECT_THAT(why_not(address), HasSubstr("Address already in use"));
+  expect_a_round_trip(first);
+
+  std::filesystem::remove(path);
+  Listener second(address);
+  first.close();
+  expect_a_round_trip(second);
+}
+
+TEST_P(UnixSocket, AnotherKindOfFileStaysAndAMissingFolderIsNamed) {
+  support::write_file(path, "precious");
+  EXPECT_THAT(why_not(address), HasSubstr("is not a socket"));
+  EXPECT_EQ(support::read_file(path), "precious");
+  EXPECT_THAT(why_not("unix:" + folder / "no/a"), HasSubstr("folder \"" + folder / "no/"));
+}
+
+TEST_P(UnixSocket, PastTheBacklogAClientWaitsAsItDoesOverTcp) {
+  Listener listener(address, {.backlog = 0});
+  const Connection first = await(connect(address));
+  EXPECT_THROW(await(connect(address, 25ms)), TimedOut);
+  const auto second = connect(address);
+  await(listener.accept());
+  EXPECT_EQ(await(second)->peer_address(), listener.address());
 }
 
 }  // namespace

@@ -37,6 +37,28 @@ TEST(Address, RefusesAnythingElse) {
   }
 }
 
+TEST(Address, HoldsAUnixPathOrAnAbstractName) {
+  const std::string longest = "unix:/" + std::string(106, 'x');
+  for (const std::string text :
+       {"unix:/run/a b:80", "unix:a.sock", "unix:@name", longest.c_str()}) {
+    const Address address = Address::parse(text);
+    EXPECT_EQ(address.to_string(), text);
+    EXPECT_EQ(address.path(), text == "unix:@name" ? "" : text.substr(5));
+    EXPECT_EQ(address.host(), "");
+    EXPECT_EQ(address.port(), 0);
+  }
+  EXPECT_EQ(Socket::pair().first.peer_address().to_string(), "unix:");
+  EXPECT_EQ(Address().to_string(), "unknown");
+
+  const auto refusal = [](const std::string& text, const char* reason) {
+    EXPECT_THAT([&] { Address::parse(text); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(reason)));
+  };
+  refusal(longest + 'x', "has 108 bytes, and a socket's may have 107");
+  refusal(std::string("unix:a\0b", 8), "NUL");
+  for (const char* text : {"unix:", "unix:@", "/run/a.sock"}) refusal(text, "unix:PATH");
+}
+
 TEST(Address, ResolvesANamePreferringIpv4) {
   EXPECT_EQ(Address::resolve("localhost", 80).to_string(), "127.0.0.1:80");
   EXPECT_EQ(Address::resolve("::1", 80).to_string(), "[::1]:80");
