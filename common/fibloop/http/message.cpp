@@ -7,6 +7,16 @@
 
 namespace fibloop::http {
 
+const std::string& Request::parameter(std::string_view name) const {
+  for (const Parameter& candidate : parameters) {
+    if (candidate.name == name) return candidate.value;
+  }
+  std::string names;
+  for (const Parameter& candidate : parameters) names += fmt::format(" {{{}}}", candidate.name);
+  throw std::logic_error(fmt::format("the route for {} {:?} has no parameter {{{}}}; it has{}",
+                                     method, path, name, names.empty() ? " none" : names));
+}
+
 std::optional<std::string> Request::query(std::string_view name) const {
   const auto decode = [](std::string text) {
     std::ranges::replace(text, '+', ' ');  // As forms send it.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <vector>
 
 #include <fibloop/async/promise.hpp>
 #include <fibloop/http/headers.hpp>
@@ -13,6 +14,12 @@ namespace fibloop::http {
 /// called again until there is room for more, and that is all the backpressure it needs.
 using BodySource = Function<Promise<std::string>()>;
 
+/// What a path has in the place of a route's "{name}" or "{name...}", decoded.
+struct Parameter {
+  std::string name{};
+  std::string value{};
+};
+
 struct Request {
   std::string method{};
   std::string target{};  ///< As it was sent: "/a%20b?x=1".
@@ -20,7 +27,10 @@ struct Request {
   Headers headers{};
   std::string body{};  ///< All of it, unless it is streamed.
   BodySource read{};   ///< Set for the requests that `ServerOptions::stream_body_if` picks.
+  std::vector<Parameter> parameters{};  ///< Set by a Router, in the order of the pattern.
 
+  /// The value for the route's "{name}". Throws std::logic_error if the route has no such name.
+  const std::string& parameter(std::string_view name) const;
   /// The decoded value of the query's first parameter with that name.
   std::optional<std::string> query(std::string_view name) const;
 };
@@ -30,16 +40,25 @@ struct Response {
   Headers headers{};
   std::string body{};
   BodySource read{};  ///< If set, the body comes from here instead.
+  /// How many bytes `read` will give; if it gives more or fewer, the response is broken off. In
+  /// answer to HEAD it needs no `read`, and says how long the body of a GET would be.
+  std::optional<std::uint64_t> length{};
+  /// For a `read` that could go on for ever: called when the server shuts down, to make it end.
+  Callback on_shutdown{};
   /// With status 101: gets the connection, and any bytes that came after the request.
   Function<void(Connection, std::string_view)> upgrade{};
 };
 
 /// A handler throws this to answer with a status and a message that the client may see.
 struct Refusal : std::runtime_error {
-  Refusal(int code, const std::string& message) : std::runtime_error(message), status(code) {}
-  Response response() const { return {.status = status, .body = std::string(what()) + '\n'}; }
+  Refusal(int code, const std::string& message, Headers fields = {})
+      : std::runtime_error(message), status(code), headers(std::move(fields)) {}
+  Response response() const {
+    return {.status = status, .headers = headers, .body = std::string(what()) + '\n'};
+  }
 
   int status;
+  Headers headers;  ///< Such as Retry-After or WWW-Authenticate.
 };
 
 /// Makes any text safe as one segment of a path or one value in a query. No encoding lets "." or

@@ -20,6 +20,7 @@ bool RequestReader::read_head(std::string_view& input, bool ended) {
   body_.invited = false;
   restart_clock();
   request_.body.clear();
+  request_.parameters.clear();
   if (request_.read) request_.read = nullptr;
 
   if (!parser_.read_head(input, request_)) {

@@ -47,15 +47,21 @@ Response response_to(const std::exception_ptr& error) {
   }
 }
 
-Response& usable_response(Outcome<Response>& outcome) {
+Response& usable_response(Outcome<Response>& outcome, const Framing& framing) {
   if (!outcome.ok()) outcome.value = response_to(outcome.error);
-  const int status = outcome.value->status;
-  const bool allowed = outcome.value->upgrade ? status == 101 : status >= 200 && status <= 599;
-  if (!allowed) {
-    outcome.value = response_to(std::make_exception_ptr(
-        std::invalid_argument(fmt::format("a handler cannot answer with status {}", status))));
+  Response& response = *outcome.value;
+  const auto replace = [&response](const std::string& fault) {
+    response = response_to(std::make_exception_ptr(std::invalid_argument(fault)));
+  };
+  const int status = response.status;
+  if (response.upgrade ? status != 101 : status < 200 || status > 599) {
+    replace(fmt::format("a handler cannot answer with status {}", status));
+  } else if (response.length && !response.read && *response.length != response.body.size() &&
+             may_have_body(status) && !framing.head_only) {
+    replace(fmt::format("a response's length is {}, but its body has {} bytes", *response.length,
+                        response.body.size()));
   }
-  return *outcome.value;
+  return response;
 }
 
 ResponseWriter::ResponseWriter(BasicStream& stream, const Response& response,
@@ -65,7 +71,7 @@ ResponseWriter::ResponseWriter(BasicStream& stream, const Response& response,
       http_1_0_(framing.http_1_0),
       sends_body_(may_have_body(response.status) && !framing.head_only),
       keep_alive_(framing.keep_alive && !response.headers.lists("Connection", "close")) {
-  if (streams() && http_1_0_) make_last();  // It has no chunks, so only a close can end the body.
+  if (ends_by_closing()) make_last();
 }
 
 void ResponseWriter::start() {
@@ -86,8 +92,9 @@ void ResponseWriter::start() {
   if (may_have_body(status)) {
     // Without a type, a browser might take a user's text for a page.
     if (!has_type) put("Content-Type: text/plain; charset=utf-8\r\n");
-    if (!response_.read) {
-      put("Content-Length: ", fmt::format_int(response_.body.size()), "\r\n");
+    if (response_.length || !response_.read) {
+      const std::uint64_t length = response_.length.value_or(response_.body.size());
+      put("Content-Length: ", fmt::format_int(length), "\r\n");
     } else if (!http_1_0_) {
       put("Transfer-Encoding: chunked\r\n");
     }
@@ -104,18 +111,41 @@ void ResponseWriter::start() {
   }
   put("\r\n");
 
-  if (streams() && http_1_0_) reset_on_close(true);
+  if (ends_by_closing()) reset_on_close(true);
+  if (streams() && response_.length == 0U) {  // The head is all of it; see `write_counted`.
+    last_piece_ = fmt::to_string(head);
+    return;
+  }
   const bool with_body = sends_body_ && !streams();
   stream_.write({head.data(), head.size()}, with_body ? response_.body : std::string_view());
 }
 
-void ResponseWriter::write_piece(std::string_view piece) {
+void ResponseWriter::write_piece(std::string piece) {
+  if (response_.length) return write_counted(std::move(piece));
   stream_.write(http_1_0_ ? "" : fmt::format("{:x}\r\n", piece.size()), piece);
   if (!http_1_0_) stream_.write("\r\n");
   if (http_1_0_ && piece.empty()) reset_on_close(false);
 }
 
-void ResponseWriter::break_off() { http_1_0_ ? stream_.close() : stream_.end(); }
+// The piece that completes the body is held back until the source has ended. Otherwise the start
+// of a body that is too long would pass for all of it.
+void ResponseWriter::write_counted(std::string piece) {
+  const std::uint64_t length = *response_.length;
+  counted_ += piece.size();
+  if (counted_ > length || (piece.empty() && counted_ < length)) {
+    throw std::length_error(
+        fmt::format("a response's length is {}, but its read gave {} bytes", length, counted_));
+  }
+  if (piece.empty()) {
+    stream_.write(last_piece_);
+  } else if (counted_ == length) {
+    last_piece_ = std::move(piece);
+  } else {
+    stream_.write(piece);
+  }
+}
+
+void ResponseWriter::break_off() { ends_by_closing() ? stream_.close() : stream_.end(); }
 
 // HTTP/1.0 has no last chunk to leave out, so only a reset can say that a body is not whole. Asking
 // for one beforehand covers every way to end: a failure, a time limit, even a crash.

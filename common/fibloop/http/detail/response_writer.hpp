@@ -10,8 +10,9 @@ namespace fibloop::http::detail {
 /// that case the error goes to `on_unobserved_error`.
 Response response_to(const std::exception_ptr& error);
 
-/// The handler's response, or the one that stands for its failure or for a status it cannot use.
-Response& usable_response(Outcome<Response>& outcome);
+/// The handler's response, or the one that stands for its failure or for a status or a length that
+/// cannot be right. `framing` is the request's.
+Response& usable_response(Outcome<Response>& outcome, const Framing& framing);
 
 /// Writes one response.
 class ResponseWriter {
@@ -29,16 +30,21 @@ class ResponseWriter {
   /// Writes the head, and the body too unless it `streams`. It adds the date, a default type, and
   /// the fields that say where the body ends and whether the connection does.
   void start();
-  /// An empty piece is the end.
-  void write_piece(std::string_view piece);
+  /// An empty piece is the end. Throws std::length_error if they do not add up to a given `length`.
+  void write_piece(std::string piece);
   /// Ends the connection so that the client can tell that a streamed body is not whole.
   void break_off();
 
  private:
+  /// HTTP/1.0 has no chunks, so only a close can end a body of unknown length.
+  bool ends_by_closing() const { return streams() && http_1_0_ && !response_.length; }
+  void write_counted(std::string piece);
   void reset_on_close(bool reset);
 
   BasicStream& stream_;
   const Response& response_;
+  std::uint64_t counted_ = 0;
+  std::string last_piece_;
   bool http_1_0_;
   bool sends_body_;
   bool keep_alive_;

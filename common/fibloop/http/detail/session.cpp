@@ -137,7 +137,7 @@ void Session::call_handler() {
 
 void Session::respond(std::string_view rest) {
   Exchange& exchange = *exchange_;
-  Response& response = usable_response(*exchange.response);
+  Response& response = usable_response(*exchange.response, exchange.reader.framing());
   ResponseWriter& writer = exchange.writer.emplace(*this, response, exchange.reader.framing());
   if (writer.streams()) {
     invite_body();  // The response's source may read the request's body.
@@ -159,17 +159,20 @@ void Session::respond(std::string_view rest) {
 
 bool Session::stream_response() {
   Exchange& exchange = *exchange_;
+  Response& response = *exchange.response->value;
+  if (server_.shutting_down && response.on_shutdown) std::exchange(response.on_shutdown, nullptr)();
   if (exchange.piece) {
-    const std::string piece = std::exchange(exchange.piece, std::nullopt)->take();
-    exchange.writer->write_piece(piece);
-    if (piece.empty()) {
+    std::string piece = std::exchange(exchange.piece, std::nullopt)->take();
+    const bool ended = piece.empty();
+    exchange.writer->write_piece(std::move(piece));
+    if (ended) {
       exchange.stage = Stage::answered;
       exchange.reader.skip_body();  // It is too late to say that the connection will close.
       return true;
     }
   }
   if (!exchange.work.pending() && writable() && !full()) {
-    await_into(exchange.piece, exchange.response->value->read());
+    await_into(exchange.piece, response.read());
   }
   return false;
 }

@@ -13,8 +13,7 @@ constexpr Alphabet host_alphabet("-._~%!$&'()*+,;=");
 // A path of these alone, as most are, has nothing to decode or to refuse.
 constexpr Alphabet plain_path_alphabet("/-_");
 
-/// Takes the host from the start of a whole URL, and returns the path that follows it.
-std::string_view take_host(std::string_view url, Headers& headers) {
+std::string_view host_in(std::string_view url) {
   const std::size_t scheme_end = url.find("://");
   const std::string_view scheme = url.substr(0, scheme_end);
   if (scheme_end == std::string_view::npos ||
@@ -22,10 +21,9 @@ std::string_view take_host(std::string_view url, Headers& headers) {
     throw Refusal(400, "the target must be a path that starts with /, or an http or https URL");
   }
   url.remove_prefix(scheme_end + 3);
-  const std::string_view host = url.substr(0, url.find('/'));
+  const std::string_view host = url.substr(0, url.find_first_of("/?"));
   if (!is_host(host)) throw Refusal(400, "the target's host must be a name or an address");
-  headers.set("Host", host);
-  return host.size() == url.size() ? "/" : url.substr(host.size());
+  return host;
 }
 
 bool has_dot_segment(std::string_view path) {
@@ -61,12 +59,18 @@ void interpret_target(Request& request) {
   }
   if (target.find('#') != std::string_view::npos) throw Refusal(400, "a target cannot have a #");
 
-  std::string_view path = target.substr(0, target.find('?'));
-  if (!path.starts_with('/')) path = take_host(path, request.headers);
-  request.path = percent_decode(path);
+  if (!target.starts_with('/')) request.headers.set("Host", host_in(target));
+  request.path = percent_decode(encoded_path(target));
   // Clients resolve these before they send. If we did it instead, "/public/..%2Fsecret" could get
   // past a proxy that lets only "/public/" through.
   if (has_dot_segment(request.path)) throw Refusal(400, "a path cannot have a . or .. segment");
+}
+
+std::string_view encoded_path(std::string_view target) {
+  target = target.substr(0, target.find('?'));
+  if (target.starts_with('/') || target == "*") return target;
+  const std::size_t start = target.find('/', target.find("://") + 3);
+  return start == std::string_view::npos ? "/" : target.substr(start);
 }
 
 bool is_host(std::string_view text) {
