@@ -9,9 +9,6 @@ namespace detail {
 /// All of `run` that does not depend on the main task's type.
 class Program {
  public:
-  /// As much as the real `main` has.
-  static constexpr std::size_t main_stack_size = std::size_t{8} << 20;
-
   Program();
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -25,6 +22,14 @@ class Program {
   std::exception_ptr unobserved_;
 };
 
+template <typename Body>
+auto* start_main_task(Body body, SourceLine start) {
+  constexpr std::size_t stack_size = std::size_t{8} << 20;  // As much as the real `main` has.
+  auto* const task = start_task(std::move(body), "main", stack_size, start);
+  task->make_main();
+  return task;
+}
+
 }  // namespace detail
 
 /// Runs `main_task`, a fiber or a coroutine as for `spawn`, and returns what it returns. When it
@@ -37,10 +42,8 @@ template <std::invocable Body>
 detail::TaskResult<Body> run(Body main_task, Delay grace = std::chrono::seconds(5),
                              SourceLine start = SourceLine::here()) {
   detail::Program program;
-  auto* const state =
-      detail::start_task(std::move(main_task), "main", detail::Program::main_stack_size, start);
-  state->make_main();
-  const detail::Ref<detail::State<detail::TaskResult<Body>>> task(state);
+  const detail::Ref<detail::State<detail::TaskResult<Body>>> task(
+      detail::start_main_task(std::move(main_task), start));
   program.run(*task, grace);
   return task->outcome().take();
 }

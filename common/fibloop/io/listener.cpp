@@ -2,18 +2,19 @@
 
 #include <fibloop/async/event.hpp>
 #include <fibloop/async/wait_queue.hpp>
+#include <fibloop/io/detail/shared_addresses.hpp>
 #include <fibloop/os/acceptor.hpp>
 #include <fibloop/os/has_input.hpp>
-#include <fibloop/os/socket_file.hpp>
 
 namespace fibloop {
 
 class Listener::State : public std::enable_shared_from_this<State> {
  public:
-  State(os::Socket socket, const ListenerOptions& options)
-      : address_(socket.local_address()),
-        acceptor_(std::in_place, std::move(socket), Loop::current().descriptor_ceiling(),
+  State(detail::ListeningSocket listening, const ListenerOptions& options)
+      : address_(listening.socket.local_address()),
+        acceptor_(std::in_place, std::move(listening.socket), Loop::current().descriptor_ceiling(),
                   options.spare_descriptors),
+        file_(std::move(listening.file)),
         backlog_(options.backlog),
         max_connections_(options.max_connections),
         waiter_({"a client on socket", acceptor_->socket().number()}) {
@@ -21,7 +22,6 @@ class Listener::State : public std::enable_shared_from_this<State> {
   }
 
   const os::Address& address() const { return address_; }
-  void own_socket_file() { file_.emplace(address_); }
 
   void serve(Function<void(Connection)> handler) {
     require_unused();
@@ -156,7 +156,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
 
   os::Address address_;
   std::optional<os::Acceptor> acceptor_;
-  std::optional<os::SocketFile> file_;
+  std::shared_ptr<const void> file_;
   int backlog_;
   std::size_t max_connections_;
   std::size_t open_connections_ = 0;
@@ -172,12 +172,11 @@ class Listener::State : public std::enable_shared_from_this<State> {
 };
 
 Listener::Listener(const os::Address& address, const ListenerOptions& options)
-    : Listener(os::Socket::listen(address, options.backlog), options) {
-  state_->own_socket_file();
-}
+    : state_(std::make_shared<State>(detail::open_listening_socket(address, options.backlog),
+                                     options)) {}
 
 Listener::Listener(os::Socket socket, const ListenerOptions& options)
-    : state_(std::make_shared<State>(std::move(socket), options)) {}
+    : state_(std::make_shared<State>(detail::ListeningSocket{std::move(socket)}, options)) {}
 
 Listener::Listener(Listener&&) noexcept = default;
 

@@ -76,9 +76,10 @@ int get_peer_name(int socket, sockaddr* address, socklen_t* size) {
 
 }  // namespace
 
-Socket Socket::listen(const Address& address, int backlog) {
+Socket Socket::listen(const Address& address, int backlog, Port port) {
   Socket socket = open_stream(address);
   enable(socket, SOL_SOCKET, SO_REUSEADDR);  // A restart need not wait out TIME_WAIT.
+  if (port == Port::shared) socket.share_port();
   const std::string operation = "listen on " + address.to_string();
   bind_socket(socket.number(), address, operation);
   checked(::listen(socket.number(), backlog), operation);
@@ -99,6 +100,8 @@ std::pair<Socket, Socket> Socket::pair() {
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "open a socket pair");
   return {Socket(Descriptor(ends[0])), Socket(Descriptor(ends[1]))};
 }
+
+void Socket::share_port() { enable(*this, SOL_SOCKET, SO_REUSEPORT); }
 
 std::optional<Socket> Socket::try_accept() {
   Descriptor client(::accept4(number(), nullptr, nullptr, SOCK_CLOEXEC));

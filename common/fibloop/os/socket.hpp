@@ -20,16 +20,22 @@ class Socket {
   /// The most that one read returns.
   static constexpr std::size_t read_size = 4096;
 
+  /// Sockets that share a port all listen on it, and the kernel gives each some of the clients.
+  enum class Port { exclusive, shared };
+
   explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
 
   /// Binds and listens. The connections that it accepts send small writes at once (TCP_NODELAY).
-  static Socket listen(const Address& address, int backlog);
+  static Socket listen(const Address& address, int backlog, Port port = Port::exclusive);
 
   /// Starts to connect, in non-blocking mode. Once the socket is writable, `error` has the outcome.
   static Socket start_connect(const Address& address);
 
   /// Two local sockets, connected to each other.
   static std::pair<Socket, Socket> pair();
+
+  /// Lets other sockets listen on this one's port from now on.
+  void share_port();
 
   /// The next waiting connection, or nothing if there is none.
   std::optional<Socket> try_accept();

@@ -1,6 +1,7 @@
-// Carries signals from their handler, where almost nothing is allowed, to the loop.
+// Carries signals from their handler, where almost nothing is allowed, to the loops.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <deque>
 #include <map>
@@ -10,14 +11,17 @@
 
 namespace fibloop::detail {
 
-/// The handler, on whichever thread the kernel picks, only sets a flag and rings the loop's bell.
+/// One loop's listeners. A signal belongs to the whole process: its handler, on whichever thread
+/// the kernel picks, only counts it and rings the bell of every loop that listens. Each loop then
+/// compares that count with its own. So a loop that begins to listen a little later than another
+/// still hears of a signal that came in between.
 class Signals {
  public:
-  explicit Signals(int bell) : bell_(bell) {}
+  explicit Signals(int bell);
 
-  /// Throws if the signal cannot be caught, or another thread's loop listens for it.
+  /// Throws if the signal cannot be caught.
   void add(int signal, Key listener);
-  /// Removing a signal's last listener restores what the signal did before.
+  /// Removing a signal's last listener, of all loops, restores what the signal did before.
   void remove(int signal, Key listener);
 
   bool any_caught() const;
@@ -26,13 +30,9 @@ class Signals {
   void collect(std::uint64_t first_new_id, std::deque<Key>& due);
 
  private:
-  struct Subscription {
-    struct sigaction earlier{};
-    std::vector<Key> listeners;
-  };
-
   int bell_;
-  std::map<int, Subscription> subscriptions_;
+  std::map<int, std::vector<Key>> listeners_;
+  std::array<unsigned, NSIG> arrivals_seen_{};
 };
 
 }  // namespace fibloop::detail
