@@ -1,9 +1,8 @@
 #include <fibloop/http/message.hpp>
 
-#include <algorithm>
-#include <charconv>
-
 #include <fmt/format.h>
+
+#include <fibloop/http/detail/urlencoded.hpp>
 
 namespace fibloop::http {
 
@@ -18,17 +17,11 @@ const std::string& Request::parameter(std::string_view name) const {
 }
 
 std::optional<std::string> Request::query(std::string_view name) const {
-  const auto decode = [](std::string text) {
-    std::ranges::replace(text, '+', ' ');  // As forms send it.
-    return percent_decode(text);
-  };
-  for (std::size_t mark = target.find('?'); mark != std::string::npos;) {
-    const std::size_t start = mark + 1;
-    mark = target.find('&', start);
-    const std::string pair = target.substr(start, mark - start);
-    const std::size_t equals = pair.find('=');
-    if (decode(pair.substr(0, equals)) != name) continue;
-    return equals == std::string::npos ? "" : decode(pair.substr(equals + 1));
+  const std::size_t mark = target.find('?');
+  if (mark == std::string::npos) return std::nullopt;
+  for (std::string_view rest = std::string_view(target).substr(mark + 1); !rest.empty();) {
+    const Field pair = detail::take_pair(rest);
+    if (detail::form_decode(pair.name) == name) return detail::form_decode(pair.value);
   }
   return std::nullopt;
 }
@@ -47,20 +40,6 @@ std::string percent_encode(std::string_view text) {
   return encoded;
 }
 
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (auto mark = text.find('%'); mark != std::string_view::npos; mark = text.find('%')) {
-    const std::string_view digits = text.substr(mark + 1, 2);
-    unsigned char byte = 0;
-    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2 ||
-        byte == 0) {
-      throw Refusal(400, "a % in the URL must be followed by two hexadecimal digits, and not 00");
-    }
-    decoded.append(text.substr(0, mark)).push_back(static_cast<char>(byte));
-    text.remove_prefix(mark + 3);
-  }
-  decoded += text;
-  return decoded;
-}
+std::string percent_decode(std::string_view text) { return detail::url_decode(text, '+'); }
 
 }  // namespace fibloop::http

@@ -1,8 +1,12 @@
 // A request as a handler gets it, and a response as a handler or the client gives it.
 #pragma once
 
+#include <charconv>
+#include <limits>
 #include <stdexcept>
 #include <vector>
+
+#include <fmt/format.h>
 
 #include <fibloop/async/promise.hpp>
 #include <fibloop/http/headers.hpp>
@@ -28,6 +32,7 @@ struct Request {
   std::string body{};  ///< All of it, unless it is streamed.
   BodySource read{};   ///< Set for the requests that `ServerOptions::stream_body_if` picks.
   std::vector<Parameter> parameters{};  ///< Set by a Router, in the order of the pattern.
+  os::Address client{};  ///< The other end of the connection. Behind a proxy, that is the proxy.
 
   /// The value for the route's "{name}". Throws std::logic_error if the route has no such name.
   const std::string& parameter(std::string_view name) const;
@@ -67,5 +72,16 @@ struct Refusal : std::runtime_error {
 std::string percent_encode(std::string_view text);
 /// Throws a Refusal with 400 for a stray "%", or for "%00".
 std::string percent_decode(std::string_view text);
+
+/// Reads a decimal number that a client has sent. Throws a Refusal with 400 for anything else.
+template <std::integral Integer = std::int64_t>
+Integer to_integer(std::string_view text) {
+  Integer number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc{} && end == text.data() + text.size()) return number;
+  using Limits = std::numeric_limits<Integer>;
+  throw Refusal(400, fmt::format("{:?} is not a whole number from {} to {}", text.substr(0, 40),
+                                 Limits::min(), Limits::max()));
+}
 
 }  // namespace fibloop::http

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include <fibloop/async.hpp>
-#include <fibloop/http/server.hpp>
+#include <fibloop/http/router.hpp>
 #include <fibloop/os/scope_exit.hpp>
 #include <fibloop/websocket/websocket.hpp>
 
@@ -45,18 +45,22 @@ class Room {
   int guests_so_far_ = 0;
 };
 
-http::Response file(std::string_view type, std::string text) {
-  return {.headers = {{"Content-Type", type}}, .body = std::move(text)};
+http::Handler file(const char* type, const char* text) {
+  return [type, text](const http::Request&) {
+    return http::Response{.headers = {{"Content-Type", type}}, .body = text};
+  };
 }
 
 void serve(Room& room, std::string_view port) {
   websocket::Server sockets({.max_message = 4096});
-  http::Server server([&](http::Request& request) -> http::Response {
-    if (request.path == "/") return file("text/html; charset=utf-8", page);
-    if (request.path == "/chat.js") return file("text/javascript; charset=utf-8", script);
-    if (request.path != "/room") throw http::Refusal(404, "try /");
+  http::Router routes;
+  routes.get("/", file("text/html; charset=utf-8", page));
+  routes.get("/chat.js", file("text/javascript; charset=utf-8", script));
+  routes.get("/room", [&](const http::Request& request) {
     return sockets.accept(request, [&](websocket::Socket guest) { return room.host(guest); });
   });
+
+  http::Server server(routes);
   const Promise<> interrupted = signalled(SIGINT);
   fmt::print("listening on {}\n", server.listen(port).to_string());
   std::fflush(stdout);

@@ -83,11 +83,14 @@ inline void assign(std::string& text, std::string_view bytes) {
   bytes.copy(text.data(), bytes.size());
 }
 
-/// Takes the first item from a comma-separated list. It may be empty.
-inline std::string_view take_item(std::string_view& list) {
-  const std::string_view first = list.substr(0, list.find(','));
-  list.remove_prefix(std::min(first.size() + 1, list.size()));
-  return trimmed(first);
+/// Takes the text up to and with the first separator, or all of it. Returns it without that.
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view first = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(first.size() + 1, text.size()));
+  return first;
 }
+
+/// Takes the first item from a comma-separated list. It may be empty.
+inline std::string_view take_item(std::string_view& list) { return trimmed(take_until(list, ',')); }
 
 }  // namespace fibloop::http::detail

@@ -31,7 +31,9 @@ BodySource body_source(std::weak_ptr<Exchange> weak, ThreadCheck thread) {
 }  // namespace
 
 Session::Session(ServerState& server, Connection connection)
-    : BasicStream(std::move(connection), {.read_size = input_size}), server_(server) {
+    : BasicStream(std::move(connection), {.read_size = input_size}),
+      server_(server),
+      client_(peer_address()) {
   lift_hard_cap();  // One response may have any size; the next one waits until it has gone.
   fail_on_reset();
 }
@@ -107,6 +109,7 @@ bool Session::read_head(std::string_view& input) {
   if (input.empty() || full()) return false;  // A client that does not read gets no more to read.
   if (!exchange_) take_exchange();
   RequestReader& reader = exchange_->reader;
+  reader.request().client = client_;
   if (!reader.read_head(input, input_ended())) return false;
   if (reader.streamed()) reader.request().read = body_source(exchange_, server_.thread);
   exchange_->stage = Stage::body;

@@ -77,6 +77,7 @@ class Session final : public BasicStream, public Link<Session> {
   void check_departure();
 
   ServerState& server_;
+  os::Address client_;
   std::string input_;  // Holds memory only while some of it is unread.
   std::size_t used_ = 0;
   std::shared_ptr<Exchange> exchange_;

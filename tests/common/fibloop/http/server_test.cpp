@@ -121,6 +121,28 @@ TEST_F(HttpServer, AnotherThreadIsToldToUsePost) {
   });
 }
 
+TEST_F(HttpServer, EachRequestHasItsOwnClientsAddress) {
+  const os::Address address = start_with([](http::Request& request) {
+    return http::Response{.body = std::exchange(request.client, {}).to_string() + ']'};
+  });
+  std::array clients{RawClient(address), RawClient(address)};
+  for (const int turn : {0, 1, 0}) {
+    RawClient& client = clients.at(turn);
+    const std::string own = client.stream().transport()->socket()->local_address().to_string();
+    client.send(head("GET /") + head("GET /"));
+    EXPECT_THAT(client.read_through("]"), EndsWith('\n' + own + ']'));
+    EXPECT_THAT(client.read_through("]"), EndsWith('\n' + own + ']'));
+  }
+}
+
+TEST(HttpInteger, IsAllOfTheTextAndFitsItsType) {
+  EXPECT_EQ(http::to_integer("-042"), -42);
+  for (const char* text : {"", "1x", "1.0", "-1", "256"}) {
+    EXPECT_THAT([&] { http::to_integer<std::uint8_t>(text); },
+                ThrowsMessage<http::Refusal>(EndsWith("is not a whole number from 0 to 255")));
+  }
+}
+
 TEST_F(HttpServer, ARefusalCarriesItsHeaders) {
   const os::Address address = start_with([](http::Request&) -> http::Response {
     throw http::Refusal(503, "busy", {{"Retry-After", "7"}});

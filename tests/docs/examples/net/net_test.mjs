@@ -63,7 +63,33 @@ describe("the HTTP examples", () => {
     await assert.rejects(fetch(url, { signal: AbortSignal.timeout(200) }), { name: "TimeoutError" });
     assert.equal((await fetch(url, { method: "POST", body: "hello" })).status, 204);
     assert.deepEqual(await Promise.all(polls), Array(20).fill("1 hello\n"));
-    assert.equal(await poll("x"), "after must be a version\n");
+    assert.match(await poll("x"), /^"x" is not a whole number from 0 to /);
+  });
+
+  it("long_poll sends a browser's forms to its EventSource, as text", async (test) => {
+    const url = await serve(test, "long_poll");
+    await fetch(`${url}/news`, { method: "POST", body: "missed" });
+    const page = await browser.newPage();
+    await page.goto(url);
+    const text = " 100% h\u00e9llo + &a=\u{1f44b}\n\nevent: other\rid: 9\r\ndata: \"x\"\n";
+    const events = await page.evaluate(async (text) => {
+      const source = new globalThis.EventSource("/events");
+      const next = () => new Promise((resolve) => {
+        source.onmessage = (event) => resolve([event.lastEventId, event.data]);
+      });
+      const multipart = new FormData();
+      multipart.append("file", new Blob(["\0\r\n--"]), 'a"b\\.txt');
+      multipart.append("text", text);
+      const seen = [await next()];
+      for (const body of [new URLSearchParams({ text }), multipart, new URLSearchParams("text=")]) {
+        const event = next();
+        await fetch("/form", { method: "POST", body });
+        seen.push(await event);
+      }
+      return seen;
+    }, text);
+    const lines = text.replace(/\r\n?/g, "\n");
+    assert.deepEqual(events, [["1", "missed"], ["2", lines], ["3", lines], ["4", ""]]);
   });
 
   it("fan_out has its requests in flight together, and reports each", async (test) => {

@@ -1,0 +1,147 @@
+#include <fibloop/http/event_stream.hpp>
+
+#include <fmt/format.h>
+
+#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/http/detail/characters.hpp>
+#include <fibloop/loop/linked_list.hpp>
+
+namespace fibloop::http {
+namespace detail {
+
+/// One client's events on their way to it. Its response owns it, so it goes when the client does.
+class Subscriber : public Link<Subscriber> {
+ public:
+  explicit Subscriber(std::string first) : queued_(std::move(first)) {}
+
+  /// The response's `read`.
+  Promise<std::string> next_piece() {
+    if (queued_.empty() && is_linked()) return readers_.wait();
+    return resolved(std::exchange(queued_, {}));
+  }
+
+  void push(std::string_view events) {
+    readers_.empty() ? void(queued_ += events) : readers_.resolve_one(std::string(events));
+  }
+
+  /// It takes no more events, and its body ends after those that it has.
+  void end() {
+    unlink();
+    readers_.resolve_all();
+  }
+
+  std::size_t queued() const { return queued_.size(); }
+
+ private:
+  std::string queued_;
+  WaitQueue<std::string> readers_{{"a server-sent event"}};
+};
+
+class Audience {
+ public:
+  explicit Audience(const EventStreamOptions& options) : options_(options) {}
+  ~Audience() { close(); }
+
+  void add(Subscriber& subscriber) {
+    subscribers_.push_back(subscriber);
+    if (heartbeat_.active()) return;
+    heartbeat_ = Loop::current().every(options_.heartbeat, [this] { beat(); });
+    heartbeat_.set_background();
+  }
+
+  void push(std::string_view events) {
+    for (auto next = subscribers_.begin(); next != subscribers_.end();) {
+      Subscriber& subscriber = *next++;  // Before `end` takes it out of the list.
+      subscriber.queued() > options_.max_queued ? subscriber.end() : subscriber.push(events);
+    }
+  }
+
+  void close() {
+    closed_ = true;
+    while (!subscribers_.empty()) subscribers_.front().end();
+  }
+
+  bool closed() const { return closed_; }
+  std::size_t size() const { return subscribers_.size(); }
+
+  static constexpr std::string_view comment = ":\n\n";
+  ThreadCheck thread;
+
+ private:
+  void beat() { subscribers_.empty() ? heartbeat_.cancel() : push(comment); }
+
+  EventStreamOptions options_;
+  LinkedList<Subscriber> subscribers_;
+  Handle heartbeat_;
+  bool closed_ = false;
+};
+
+}  // namespace detail
+
+namespace {
+
+void append_line(std::string& text, std::string_view field, std::string_view value) {
+  text.append(field).append(": ").append(value).push_back('\n');
+}
+
+void append_label(std::string& text, std::string_view field, std::string_view value) {
+  if (detail::span_of_text(value) < value.size()) {
+    throw std::invalid_argument(fmt::format(
+        "an event's type or id cannot have a line break or another control character: {:?}",
+        value));
+  }
+  if (!value.empty()) append_line(text, field, value);
+}
+
+std::string encode_event(const ServerEvent& event) {
+  std::string text;
+  append_label(text, "event", event.type);
+  append_label(text, "id", event.id);
+  // Each line is a field of its own, so no text can end the event or start another.
+  for (std::string_view rest = event.data;;) {
+    const auto is_break = [](char byte) { return byte == '\r' || byte == '\n'; };
+    const std::string_view line(rest.begin(), std::ranges::find_if(rest, is_break));
+    append_line(text, "data", line);
+    rest.remove_prefix(line.size());
+    if (rest.empty()) break;
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
+  }
+  text += '\n';
+  return text;
+}
+
+}  // namespace
+
+EventStream::EventStream(const EventStreamOptions& options)
+    : audience_(std::make_shared<detail::Audience>(options)) {
+  if (options.heartbeat.value <= Duration::zero()) {
+    throw std::invalid_argument("a heartbeat must be longer than 0; Duration::max() means none");
+  }
+}
+
+detail::Audience& EventStream::audience() const {
+  if (!audience_) throw std::logic_error("cannot use an EventStream that was moved from");
+  audience_->thread.require("an EventStream");
+  return *audience_;
+}
+
+Response EventStream::subscribe(const std::vector<ServerEvent>& first) const {
+  if (audience().closed()) return {.status = 204};
+  std::string opening(detail::Audience::comment);  // Some proxies hold a head until a body begins.
+  for (const ServerEvent& event : first) opening += encode_event(event);
+  const auto subscriber = std::make_shared<detail::Subscriber>(std::move(opening));
+  audience_->add(*subscriber);
+  return {.headers = {{"Content-Type", "text/event-stream"},
+                      {"Cache-Control", "no-store"},
+                      {"X-Accel-Buffering", "no"}},  // Or nginx would keep events back.
+          .read = [subscriber] { return subscriber->next_piece(); },
+          .on_shutdown = [subscriber] { subscriber->end(); }};
+}
+
+void EventStream::send(const ServerEvent& event) const { audience().push(encode_event(event)); }
+
+std::size_t EventStream::clients() const { return audience().size(); }
+
+void EventStream::close() const { audience().close(); }
+
+}  // namespace fibloop::http

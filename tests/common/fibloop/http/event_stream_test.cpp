@@ -1,0 +1,110 @@
+// Server-sent events, byte for byte. The examples' test reads them with a browser.
+
+#include <fibloop/http/event_stream.hpp>
+
+#include <thread>
+
+#include <common/fibloop/http/server_fixture.hpp>
+
+namespace http_tests {
+namespace {
+
+class HttpEvents : public HttpServer {
+ protected:
+  /// A client that has read its response up to the first event.
+  RawClient join(std::string_view fields = "") {
+    RawClient client(address);
+    client.send(head("GET /", fields));
+    EXPECT_THAT(client.read_through("\r\n\r\n"), HasSubstr("Content-Type: text/event-stream\r\n"));
+    client.read_through(":\n\n");
+    return client;
+  }
+
+  http::Response subscribe(const http::Request& request) const {
+    const auto last = request.headers.get("Last-Event-ID");
+    return last ? events.subscribe({{.data = fmt::format("after {}", *last)}}) : events.subscribe();
+  }
+
+  static constexpr const char* last_chunk = "\n\n\r\n0\r\n\r\n";
+  http::EventStream events;
+  os::Address address = server
+                            .emplace([this](http::Request& request) { return subscribe(request); },
+                                     http::ServerOptions{.half_close_limit = 10ms})
+                            .listen("0");
+};
+
+TEST_F(HttpEvents, EveryClientGetsThemInOrderAndTextStaysData) {
+  RawClient fresh = join();
+  RawClient returning = join("Last-Event-ID: 6\r\n");
+  EXPECT_EQ(returning.read_through("\n\n"), "data: after 6\n\n");
+  EXPECT_THROW(events.send({.type = "a\ndata: b"}), std::invalid_argument);
+  EXPECT_THROW(events.send({.id = "1\r"}), std::invalid_argument);
+  events.send({.data = " a\r\n\nid: 9\rb\n", .type = "news", .id = "7"});
+  events.send({});
+  for (RawClient* const client : {&fresh, &returning}) {
+    EXPECT_THAT(
+        client->read_through("\n\n"),
+        EndsWith("\r\nevent: news\nid: 7\ndata:  a\ndata: \ndata: id: 9\ndata: b\ndata: \n\n"));
+    EXPECT_THAT(client->read_through("\n\n"), EndsWith("data: \n\n"));
+  }
+  std::jthread([&] { EXPECT_THROW(events.send({}), std::logic_error); });
+}
+
+TEST_F(HttpEvents, ShutdownEndsEachResponseAfterItsQueuedEventsEvenOneThatStartsLater) {
+  RawClient client = join();
+  RawClient late(address);
+  late.send("GET / HT");
+  late.stream().flush();
+  for (const char* text : {"one", "two", "bye"}) events.send({.data = text});
+  const Promise<> drained = server->shutdown();
+  EXPECT_THAT(client.read_to_end(),
+              AllOf(HasSubstr("one"), EndsWith(std::string("bye") + last_chunk)));
+  late.send("TP/1.1\r\nHost: test\r\n\r\n");
+  EXPECT_THAT(late.read_to_end(), EndsWith(last_chunk));
+  result_of(drained);
+  EXPECT_EQ(logged, "");
+}
+
+TEST_F(HttpEvents, ClosingOrDestroyingTheStreamEndsItsResponses) {
+  for (const bool destroy : {true, false}) {
+    RawClient client = join();
+    events.send({.data = "bye"});
+    destroy ? void(events = http::EventStream()) : events.close();
+    EXPECT_THAT(client.read_through(last_chunk), HasSubstr("bye"));
+  }
+  EXPECT_THAT(ask(address, head("GET /")), StartsWith("HTTP/1.1 204"));
+}
+
+TEST_F(HttpEvents, AClientThatLeavesOrAsksOnlyForTheHeadIsForgottenWithNothingSent) {
+  RawClient client = join();
+  EXPECT_THAT(ask(address, head("HEAD /")), StartsWith("HTTP/1.1 200"));
+  EXPECT_EQ(events.clients(), 1U);
+  client.stream().close();
+  run_until([&] { return events.clients() == 0; });
+}
+
+TEST_F(HttpEvents, AClientThatLagsIsEndedAfterAWholeEventAndHoldsUpNobody) {
+  RawClient deaf = join();
+  RawClient keen = join();
+  const http::ServerEvent event{.data = std::string(mebibyte / 4, 'x') + '!'};
+  for (int sent = 0; events.clients() == 2; ++sent) {
+    ASSERT_LT(sent, 256);
+    events.send(event);
+    ASSERT_THAT(keen.read_through("\n\n"), EndsWith("!\n\n"));
+  }
+  EXPECT_THAT(deaf.read_through(last_chunk), EndsWith(std::string("!") + last_chunk));
+  events.send({.data = "more"});
+  EXPECT_THAT(keen.read_through("\n\n"), EndsWith("more\n\n"));
+}
+
+TEST_F(HttpEvents, AQuietStreamSendsComments) {
+  EXPECT_THROW(http::EventStream({.heartbeat = 0s}), std::invalid_argument);
+  events = http::EventStream({.heartbeat = 5ms});
+  RawClient client = join();
+  for (int beat = 0; beat < 2; ++beat) EXPECT_THAT(client.read_through("\n\n"), EndsWith(":\n\n"));
+  events = http::EventStream({.heartbeat = Duration::max()});
+  join();
+}
+
+}  // namespace
+}  // namespace http_tests
