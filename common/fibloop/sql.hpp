@@ -3,3 +3,4 @@
 
 #include <fibloop/async.hpp>
 #include <fibloop/sql/pool.hpp>
+#include <fibloop/work/thread_pool.hpp>  // For QueueFull and PoolClosed.

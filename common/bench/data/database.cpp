@@ -89,4 +89,8 @@ std::string Database::url(const std::string& host) const {
                      port(), mariadb ? "fibloop" : "postgres");
 }
 
+std::string Database::socket_url() const {
+  return url("localhost") + (kind_ == "mariadb" ? "?socket=" : "?host=") + socket_path();
+}
+
 }  // namespace bench

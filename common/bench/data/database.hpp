@@ -26,6 +26,12 @@ class Database {
 
   /// With the password.
   std::string url(const std::string& host = "127.0.0.1") const;
+  /// The same, through the Unix socket of PostgreSQL or MariaDB.
+  std::string socket_url() const;
+  /// As their client libraries want it: MariaDB's socket, or the folder that holds PostgreSQL's.
+  std::string socket_path() const {
+    return folder_ + (kind_ == "mariadb" ? "/data/socket" : "/data");
+  }
   std::uint16_t port() const { return reservation_.local_address().port(); }
   const std::string& password() const { return password_; }
   /// For TLS to an SQL server by the name localhost.

@@ -32,7 +32,7 @@ case $kind in
       "${run[@]}" initdb data --username fibloop --pwfile password --auth scram-sha-256 \
         --encoding UTF8 --no-locale --no-sync
     fi
-    exec "${run[@]}" postgres -D data -h 127.0.0.1 -p "$port" -k '' -c fsync=off \
+    exec "${run[@]}" postgres -D data -h 127.0.0.1 -p "$port" -k . -c fsync=off \
       -c ssl=on -c ssl_cert_file=../server.crt -c ssl_key_file=../server.key
     ;;
   pgbouncer)
@@ -63,6 +63,7 @@ END
       cat >start.sql <<END
 CREATE DATABASE IF NOT EXISTS fibloop CHARACTER SET utf8mb4;
 GRANT ALL ON fibloop.* TO fibloop@'127.0.0.1' IDENTIFIED BY '$password';
+GRANT ALL ON fibloop.* TO fibloop@localhost IDENTIFIED BY '$password';
 GRANT ALL ON *.* TO admin@'127.0.0.1' IDENTIFIED BY '$password' WITH GRANT OPTION;
 END
     fi

@@ -9,7 +9,8 @@ if(FIBLOOP_HEADER_libpq_fe_h)
 endif()
 if(FIBLOOP_HEADER_mariadb_stmt_h)
   list(APPEND drivers mariadb)
-  list(APPEND needs SOURCES detail/mariadb.cpp detail/mariadb_login.cpp detail/mariadb_values.cpp
+  list(APPEND needs SOURCES detail/mariadb.cpp detail/mariadb_errors.cpp detail/mariadb_login.cpp
+                            detail/mariadb_values.cpp
                     HEADERS mariadb_stmt.h LIBRARIES mariadb)
 endif()
 if(NOT drivers)
@@ -18,8 +19,8 @@ if(NOT drivers)
 endif()
 
 fibloop_layer(sql ${needs}
-  SOURCES pool.cpp result.cpp transaction.cpp detail/driver.cpp detail/lease.cpp detail/session.cpp
-          detail/session_change.cpp detail/tokens.cpp
+  SOURCES pool.cpp result.cpp transaction.cpp detail/driver.cpp detail/lease.cpp
+          detail/open_transaction.cpp detail/session.cpp detail/session_change.cpp detail/tokens.cpp
   HEADERS openssl/ssl.h LIBRARIES crypto)
 if(TARGET fibloop_sql)
   set_target_properties(fibloop_sql PROPERTIES FIBLOOP_SQL_DRIVERS "${drivers}")

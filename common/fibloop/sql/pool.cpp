@@ -1,6 +1,6 @@
 #include <fibloop/sql/pool.hpp>
 
-#include <fibloop/sql/detail/lease.hpp>
+#include <fibloop/sql/detail/open_transaction.hpp>
 #include <fibloop/sql/detail/turns.hpp>
 
 namespace fibloop::sql {
@@ -54,19 +54,52 @@ Result run_alone(const std::shared_ptr<detail::Database>& database, Permit permi
   return outcome.take();
 }
 
+/// Calls `work(permit)` in a fiber, once the pool has a connection to spare.
+template <typename Work, typename T = std::invoke_result_t<Work&, Permit>>
+Promise<T> with_a_connection(detail::Database& database, Work work) {
+  database.thread.require("a SQL pool");
+  if (database.closed) return rejected<T>(PoolClosed());
+  const Options& options = database.options;
+  return detail::run_in_turn(database.permits, options.wait_limit, options, std::move(work));
+}
+
 }  // namespace
 
 Pool::Pool(std::string_view url, const Options& options)
     : database_(std::make_shared<detail::Database>(driver_for(ServerUrl(url), options), options)) {}
 
 Promise<Result> Pool::query_with(std::string text, std::vector<Value> parameters) const {
-  database_->thread.require("a SQL pool");
   auto work = [database = database_, text = std::move(text),
                parameters = std::move(parameters)](Permit permit) {
     return run_alone(database, std::move(permit), {text, parameters, database->driver.dialect});
   };
-  const Options& options = database_->options;
-  return detail::run_in_turn(database_->permits, options.wait_limit, options, std::move(work));
+  return with_a_connection(*database_, std::move(work));
+}
+
+Promise<Transaction> Pool::begin(std::optional<Isolation> isolation) const {
+  auto work = [database = database_, isolation](Permit permit) {
+    auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
+    lease->connect();
+    lease->begin(isolation);
+    auto open = std::make_shared<detail::OpenTransaction>(*database, std::move(lease));
+    return Transaction(std::make_shared<Transaction::State>(open, open->outermost()));
+  };
+  return with_a_connection(*database_, std::move(work));
+}
+
+Promise<> Pool::close() const {
+  database_->thread.require("a SQL pool");
+  database_->closed = true;
+  // Permits go out in order of arrival. So whoever gets them all has outlasted all earlier work.
+  std::vector<Promise<Permit>> permits(database_->options.connections);
+  for (Promise<Permit>& permit : permits) permit = database_->permits.acquire();
+  auto disconnect = [database = database_](const std::vector<Permit>& /*all_of_them*/) {
+    database->idle.clear();
+    return database->threads.shutdown();
+  };
+  return timeout(shield(all(std::move(permits)).then(std::move(disconnect))),
+                 database_->options.statement_limit,
+                 "closing the pool outlasted the statement_limit: is a transaction still open?");
 }
 
 }  // namespace fibloop::sql

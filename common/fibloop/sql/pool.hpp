@@ -22,6 +22,9 @@ struct Options {
   std::vector<std::string> on_connect{};
 };
 
+/// How much a transaction is shielded from others that run at the same time, in rising order.
+enum class Isolation { read_uncommitted, read_committed, repeatable_read, serializable };
+
 /// What a Pool and a Transaction share. The text holds one statement, with a `?` for each
 /// parameter. Parameters travel apart from the text, so they need no quoting.
 ///
@@ -58,13 +61,18 @@ class Transaction final : public Queries {
  public:
   Promise<Result> query_with(std::string text, std::vector<Value> parameters) const override;
 
-  /// Each takes its turn after the statements so far, and gives the connection back.
+  /// Begins a transaction inside this one, which can fail or be rolled back by itself. Its `commit`
+  /// makes its work a part of this one. Until it has ended, failed or been dropped, statements
+  /// belong on it: one on this transaction is a std::logic_error.
+  Promise<Transaction> savepoint() const;
+
+  /// Each takes its turn after the statements so far. The outermost gives the connection back.
   Promise<> commit() const;
   Promise<> rollback() const;
 
  private:
   friend class Pool;
-  class State;
+  struct State;
 
   explicit Transaction(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
@@ -85,7 +93,13 @@ class Pool final : public Queries {
 
   Promise<Result> query_with(std::string text, std::vector<Value> parameters) const override;
 
-  Promise<Transaction> begin() const;
+  /// The level holds for this transaction alone. With none, the server's default does.
+  Promise<Transaction> begin(std::optional<Isolation> isolation = std::nullopt) const;
+
+  /// From now on, new statements and transactions reject with PoolClosed. Those that run or wait go
+  /// on. It resolves when they have ended and every connection has been closed, or rejects with
+  /// TimedOut after the statement_limit. Cancelling it only ends the wait. It may be repeated.
+  Promise<> close() const;
 
  private:
   std::shared_ptr<detail::Database> database_;

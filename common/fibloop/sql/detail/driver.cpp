@@ -6,9 +6,7 @@ namespace fibloop::sql::detail {
 namespace {
 
 /// No host at all means the library's default, which is on this machine.
-bool is_socket_or_default(const std::string& host) {
-  return host.empty() || host.starts_with('/') || host.starts_with('@');
-}
+bool is_socket_or_default(const std::string& host) { return host.empty() || is_unix_socket(host); }
 
 int count_addresses(const std::string& host) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};

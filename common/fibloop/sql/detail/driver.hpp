@@ -20,6 +20,11 @@ struct Driver {
 Driver postgres_driver(const ServerUrl& url, const Options& options);
 Driver mariadb_driver(const ServerUrl& url, const Options& options);
 
+/// A host that starts with a slash is a path, and one with an @ is in Linux's abstract namespace.
+inline bool is_unix_socket(std::string_view host) {
+  return host.starts_with('/') || host.starts_with('@');
+}
+
 /// The entries of a list such as "a,b". An empty text is a list of one empty entry.
 std::vector<std::string> split_list(std::string_view list);
 

@@ -18,6 +18,22 @@ int checked_size(int connections) {
   return connections;
 }
 
+std::string name_of(Isolation isolation) {
+  switch (isolation) {
+    case Isolation::read_uncommitted:
+      return "READ UNCOMMITTED";
+    case Isolation::read_committed:
+      return "READ COMMITTED";
+    case Isolation::repeatable_read:
+      return "REPEATABLE READ";
+    case Isolation::serializable:
+      return "SERIALIZABLE";
+  }
+  throw std::invalid_argument("there is no such isolation level");
+}
+
+std::string savepoint_at(std::size_t depth) { return "SAVEPOINT fibloop_" + std::to_string(depth); }
+
 /// Starts a fiber that goes on when its caller gives up, for at most `limit`. The promise gives the
 /// fiber's error, or null. If the caller is gone by then, the error is of no interest.
 Promise<std::exception_ptr> in_background(Callback work, const char* name, Delay limit) {
@@ -86,14 +102,27 @@ Result Lease::run(const Statement& statement) {
   return std::move(builder.result);
 }
 
-void Lease::begin() {
-  use([&] { session_->command("START TRANSACTION"); });
+void Lease::begin(std::optional<Isolation> isolation) {
+  if (!isolation) return command("START TRANSACTION");
+  const std::string level = "ISOLATION LEVEL " + name_of(*isolation);
+  if (is_postgres()) return command("START TRANSACTION " + level);
+  command("SET TRANSACTION " + level);  // Without SESSION, this is for the next one only.
+  command("START TRANSACTION");
 }
 
 // PgBouncer passes its server connection on as soon as no transaction is open. AND CHAIN opens an
 // empty one, so that we are still the ones who hold it when the cleaning comes.
-void Lease::commit() {
-  use([&] { session_->command(needs_cleaning() ? "COMMIT AND CHAIN" : "COMMIT"); });
+void Lease::commit() { command(needs_cleaning() ? "COMMIT AND CHAIN" : "COMMIT"); }
+
+void Lease::set_savepoint(std::size_t depth) { command(savepoint_at(depth)); }
+
+void Lease::release_savepoint(std::size_t depth) { command("RELEASE " + savepoint_at(depth)); }
+
+// A savepoint outlasts a rollback to it. MySQL replaces it with the next one of that name, but
+// PostgreSQL would pile them up.
+void Lease::roll_back_savepoint(std::size_t depth) {
+  const std::string savepoint = savepoint_at(depth);
+  command("ROLLBACK TO " + savepoint + (is_postgres() ? "; RELEASE " + savepoint : ""));
 }
 
 void Lease::tidy_up() {
@@ -127,6 +156,10 @@ void Lease::use(Step step) {
     stop_statement();
     throw;
   }
+}
+
+void Lease::command(const std::string& text) {
+  use([&] { session_->command(text); });
 }
 
 void Lease::stop_statement() {

@@ -18,6 +18,7 @@ struct Database {
   std::vector<std::unique_ptr<Session>> idle;
   // What a pool of one has done to its session. No cleaning undoes a change of that kind.
   SessionChange kept_change = SessionChange::none;
+  bool closed = false;
   ThreadPool threads;  // For what the client libraries can only do by blocking.
 };
 
@@ -33,8 +34,13 @@ class Lease : public std::enable_shared_from_this<Lease> {
   /// Takes an idle connection, or opens one.
   void connect();
   Result run(const Statement& statement);
-  void begin();
+  void begin(std::optional<Isolation> isolation);
   void commit();
+
+  /// A savepoint is known by its depth, which is 1 for the outermost.
+  void set_savepoint(std::size_t depth);
+  void release_savepoint(std::size_t depth);
+  void roll_back_savepoint(std::size_t depth);
 
   /// Rolls back what is open, and undoes changes to the session. It never throws: if it fails, it
   /// closes the connection.
@@ -47,7 +53,9 @@ class Lease : public std::enable_shared_from_this<Lease> {
   void open();
   template <typename Step>
   void use(Step step);
+  void command(const std::string& text);
   void stop_statement();
+  bool is_postgres() const { return database_->driver.dialect == Dialect::postgres; }
   bool needs_cleaning() const { return change_ > database_->kept_change; }
 
   std::shared_ptr<Database> database_;

@@ -1,15 +1,14 @@
 // The MariaDB and MySQL driver. It makes libmariadb's ordinary calls in a fiber. Where one of them
 // would block, the library calls `wait_for_socket` instead, which pauses the fiber.
 
-#include <errmsg.h>
 #include <fcntl.h>
-#include <mysqld_error.h>
 #include <poll.h>
 
 #include <fibloop/async/events.hpp>
 #include <fibloop/async/fiber.hpp>
 #include <fibloop/io/detail/keepalive.hpp>
 #include <fibloop/os/error.hpp>
+#include <fibloop/sql/detail/mariadb_errors.hpp>
 #include <fibloop/sql/detail/mariadb_login.hpp>
 #include <fibloop/sql/detail/mariadb_values.hpp>
 
@@ -116,7 +115,8 @@ class MariadbSession final : public Session {
 
   // The server only stops a statement when another connection asks it to.
   void stop(ThreadPool& threads) override {
-    await(threads.submit([login = login_, victim = identity_] { login->kill(victim); }));
+    await(threads.submit(
+        [login = login_, victim = identity_, socket = socket()] { login->kill(victim, socket); }));
   }
 
  private:
@@ -227,14 +227,10 @@ class MariadbSession final : public Session {
     const unsigned number = own ? mysql_stmt_errno(statement_) : mysql_errno(my());
     const std::string message = own ? mysql_stmt_error(statement_) : mysql_error(my());
     const std::string state = own ? mysql_stmt_sqlstate(statement_) : mysql_sqlstate(my());
-    const bool from_library = (number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) ||
-                              (number >= CER_MIN_ERROR && number <= CER_MAX_ERROR);
-    if (from_library || number == ER_CONNECTION_KILLED || state.starts_with("08")) {
-      throw ConnectionLost(message, state, number);
-    }
+    if (means_connection_lost(number, state)) throw ConnectionLost(message, state, number);
     status_is_stale_ = true;
     close_statement();
-    throw Error(message, state, number);
+    throw_refusal(message, state, number);
   }
 
   // The session whose call is running. The library's hook takes no argument that could say.

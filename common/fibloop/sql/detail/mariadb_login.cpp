@@ -1,5 +1,8 @@
 #include <fibloop/sql/detail/mariadb_login.hpp>
 
+#include <poll.h>
+#include <sys/un.h>
+
 #include <array>
 #include <thread>
 
@@ -34,11 +37,34 @@ MariadbIdentity identify(MYSQL* connection, const ServerUrl::Host& server) {
   return {.server = server, .id = mysql_thread_id(connection), .origin = row[0], .role = row[1]};
 }
 
+bool has_hung_up(int socket) {
+  pollfd state{.fd = socket, .events = POLLRDHUP};
+  return ::poll(&state, 1, 0) > 0;
+}
+
+/// The URL's hosts, or in their place the path that its `socket` option gives.
+std::vector<ServerUrl::Host> hosts_of(const ServerUrl& url) {
+  const auto socket = url.options.find("socket");
+  if (socket == url.options.end()) return url.hosts;
+  const std::string& host = url.hosts.front().name;
+  if (url.hosts.size() > 1 || !(host.empty() || host == "localhost")) {
+    throw std::invalid_argument("bad URL: with a socket, the host must be localhost or left out");
+  }
+  if (!is_unix_socket(socket->second)) {
+    throw std::invalid_argument("bad URL: the socket's path must start with a slash");
+  }
+  return {{.name = socket->second}};
+}
+
 }  // namespace
 
 MariadbLogin::MariadbLogin(const ServerUrl& url, Delay limit) : url_(url), limit_(limit) {
+  url_.hosts = hosts_of(url);
   for (ServerUrl::Host& host : url_.hosts) {
     if (host.name.empty()) host.name = "localhost";
+    if (is_unix_socket(host.name) && host.name.size() >= sizeof(sockaddr_un::sun_path)) {
+      throw std::invalid_argument("bad URL: a socket's path may have at most 107 bytes");
+    }
     host_names_.push_back(host.name);
   }
   tls_mode_ = verifies_by_default(url, host_names_) ? "verify-full" : "prefer";
@@ -47,9 +73,10 @@ MariadbLogin::MariadbLogin(const ServerUrl& url, Delay limit) : url_(url), limit
       tls_mode_ = value;
     } else if (key == "sslrootcert") {
       authority_ = value;
-    } else {
+    } else if (key != "socket") {
       throw std::invalid_argument(
-          "bad URL: the options for MySQL are sslmode=disable|prefer|verify-full and sslrootcert");
+          "bad URL: the options for MySQL are sslmode=disable|prefer|verify-full, sslrootcert and "
+          "socket");
     }
   }
 }
@@ -68,11 +95,14 @@ std::pair<MyConnection, MariadbIdentity> MariadbLogin::connect() const {
   }
 }
 
-void MariadbLogin::kill(const MariadbIdentity& victim) const {
+void MariadbLogin::kill(const MariadbIdentity& victim, int socket) const {
   if (victim.origin.empty()) return;
   const auto deadline = std::chrono::steady_clock::now() + limit_.value;
   const MyConnection killer =
       connect_to(victim.server, seconds_for_each_address({victim.server.name}, limit_));
+  // All clients of a Unix socket have the same origin. But there, a server that has been restarted
+  // is sure to have hung up on us.
+  if (is_unix_socket(victim.server.name) && has_hung_up(socket)) return;
   const std::string id = std::to_string(victim.id);
   const auto lives = [&] {
     return first_row<1>(killer.get(), origin_query(id))[0] == victim.origin;
@@ -101,18 +131,21 @@ MyConnection MariadbLogin::connect_to(const ServerUrl::Host& host, unsigned seco
   MYSQL* const mysql = connection.get();
   if (mysql == nullptr) throw std::bad_alloc();
   const auto set = [&](mysql_option option, auto value) { mysql_options(mysql, option, &value); };
-  set(MYSQL_OPT_PROTOCOL, unsigned{MYSQL_PROTOCOL_TCP});
+  const bool local = is_unix_socket(host.name);
+  const bool wants_tls = local ? tls_mode_ == "verify-full" : tls_mode_ != "disable";
+  set(MYSQL_OPT_PROTOCOL, unsigned{local ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP});
   set(MYSQL_OPT_CONNECT_TIMEOUT, seconds);
   set(MYSQL_OPT_READ_TIMEOUT, seconds);  // A session does its own waiting, and ignores this.
   set(MYSQL_OPT_LOCAL_INFILE, 0U);       // Or the server could ask for any of our files.
-  set(MYSQL_OPT_SSL_ENFORCE, static_cast<my_bool>(tls_mode_ != "disable"));
+  set(MYSQL_OPT_SSL_ENFORCE, static_cast<my_bool>(wants_tls));
   set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, static_cast<my_bool>(tls_mode_ == "verify-full"));
   if (!authority_.empty()) mysql_options(mysql, MYSQL_OPT_SSL_CA, authority_.c_str());
   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
 
   // With CLIENT_FOUND_ROWS an update counts the rows that it matched, as PostgreSQL's does.
-  if (mysql_real_connect(mysql, host.name.c_str(), url_.user.c_str(), url_.password.c_str(),
-                         database(), host.port, nullptr, CLIENT_FOUND_ROWS) == nullptr) {
+  if (mysql_real_connect(mysql, local ? "localhost" : host.name.c_str(), url_.user.c_str(),
+                         url_.password.c_str(), database(), host.port,
+                         local ? host.name.c_str() : nullptr, CLIENT_FOUND_ROWS) == nullptr) {
     const bool advise = verifies_by_default(url_, host_names_);
     throw ConnectFailed(advise ? with_tls_advice(mysql_error(mysql)) : mysql_error(mysql),
                         mysql_sqlstate(mysql), mysql_errno(mysql));

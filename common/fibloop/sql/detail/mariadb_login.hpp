@@ -27,8 +27,9 @@ class MariadbLogin {
 
   /// Tries each of the URL's hosts in turn. Throws ConnectFailed.
   std::pair<MyConnection, MariadbIdentity> connect() const;
-  /// Returns once the server has ended that connection, or after the limit.
-  void kill(const MariadbIdentity& victim) const;
+  /// Returns once the server has ended that connection, or after the limit. `socket` is our end of
+  /// it.
+  void kill(const MariadbIdentity& victim, int socket) const;
 
   const ServerUrl& url() const { return url_; }
   /// Null if the URL names none.

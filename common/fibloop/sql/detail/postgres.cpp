@@ -37,6 +37,9 @@ constexpr int most_described = 7'000;
 
 constexpr std::chrono::milliseconds between_cancel_requests{200};
 
+constexpr std::string_view serialization_failure = "40001";
+constexpr std::string_view deadlock_detected = "40P01";
+
 std::string error_field(const PGresult* result, int field) {
   const char* const text = PQresultErrorField(result, field);
   return text != nullptr ? text : "";
@@ -44,8 +47,12 @@ std::string error_field(const PGresult* result, int field) {
 
 void throw_if_refused(const PgResult& result) {
   if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) return;
-  throw Error(error_field(result.get(), PG_DIAG_MESSAGE_PRIMARY),
-              error_field(result.get(), PG_DIAG_SQLSTATE));
+  const std::string message = error_field(result.get(), PG_DIAG_MESSAGE_PRIMARY);
+  const std::string state = error_field(result.get(), PG_DIAG_SQLSTATE);
+  if (state == serialization_failure || state == deadlock_detected) {
+    throw SerializationFailure(message, state);
+  }
+  throw Error(message, state, 0, error_field(result.get(), PG_DIAG_CONSTRAINT_NAME));
 }
 
 /// PQcancel blocks, and if the server is frozen it does so for ever. A pool would have to wait for

@@ -1,8 +1,8 @@
 if(TARGET fibloop::sql)
   get_target_property(drivers fibloop_sql FIBLOOP_SQL_DRIVERS)
-  fibloop_test(sql SOURCES main.cpp connecting_test.cpp failures_test.cpp pgbouncer_test.cpp
-                           pool_test.cpp sessions_test.cpp statements_test.cpp text_test.cpp
-                           transactions_test.cpp values_test.cpp
+  fibloop_test(sql SOURCES main.cpp connecting_test.cpp failures_test.cpp isolation_test.cpp
+                           pgbouncer_test.cpp pool_test.cpp savepoints_test.cpp sessions_test.cpp
+                           statements_test.cpp text_test.cpp transactions_test.cpp values_test.cpp
                LINK fibloop::sql fibbench_database "${FIBLOOP_LIBRARY_crypto}")
 endif()
 

@@ -68,6 +68,32 @@ TEST_F(Sql, AFirstHostThatIsSilentOrRefusesIsPassedOver) {
   }
 }
 
+TEST_F(Sql, AUnixSocketIsGivenAsAnOptionOrAsTheHost) {
+  std::string as_host;
+  for (const char byte : server->socket_path()) as_host += fmt::format("%{:02X}", byte);
+  const std::string origin = either(
+      "SELECT COALESCE(client_addr::text, 'localhost') FROM pg_stat_activity"
+      " WHERE pid = pg_backend_pid()",
+      "SELECT host FROM information_schema.processlist WHERE id = CONNECTION_ID()");
+  EXPECT_THAT(one<std::string>(pool.query(origin)), HasSubstr("127.0.0.1"));
+  pool = sql::Pool(server->socket_url());  // To MariaDB it is another account, with its own naps.
+  for (const std::string& address : {server->socket_url(), server->url(as_host)}) {
+    const sql::Pool local(address);
+    EXPECT_EQ(one<std::string>(local.query(origin)), "localhost");
+    const std::string bytes = all_bytes(1'000'000);
+    EXPECT_TRUE(round_trip(local, either("BYTEA", "LONGBLOB"), bytes) == bytes);
+    await(local.query("SELECT version()"));  // This has the connection cleaned.
+
+    const auto slow = nap(local, 60);
+    ASSERT_TRUE(naps_become(1));
+    slow.cancel();
+    EXPECT_THROW(await(slow), Cancelled);
+    EXPECT_TRUE(naps_become(0));
+  }
+  const sql::Pool astray(server->socket_url() + "-missing");
+  EXPECT_THAT(error_of<sql::ConnectFailed>(astray.query("SELECT 1")).what(), HasSubstr("-missing"));
+}
+
 TEST_F(Sql, AConnectionThatOpensTooLateForOneCallerServesTheNext) {
   const sql::Pool cold(url());
   server->process().signal(SIGSTOP);

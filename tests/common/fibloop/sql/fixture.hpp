@@ -53,6 +53,10 @@ inline Promise<sql::Result> nap(const sql::Queries& on, double seconds, int labe
                   label, seconds);
 }
 
+inline Promise<std::uint64_t> add_user(const sql::Queries& on, int id) {
+  return on.execute("INSERT INTO users VALUES (?, 'a')", id);
+}
+
 inline int session_of(const sql::Queries& on) {
   return one(on.query(either("SELECT pg_backend_pid()", "SELECT CONNECTION_ID()")));
 }
@@ -93,10 +97,14 @@ class Sql : public testing::Test {
                "SELECT COUNT(*) FROM information_schema.processlist WHERE state = 'User sleep'")));
   }
 
-  /// Whether, within half a long nap, the server has just so many naps running.
   bool naps_become(int count) {
+    return eventually([&] { return naps() == count; });
+  }
+
+  /// Whether the condition comes true within half a long nap.
+  bool eventually(const std::function<bool()>& condition) {
     for (const TimePoint deadline = loop.now() + 30s; loop.now() < deadline;) {
-      if (naps() == count) return true;
+      if (condition()) return true;
       await(sleep(5ms));
     }
     return false;

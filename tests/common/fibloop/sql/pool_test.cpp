@@ -132,6 +132,8 @@ TEST_F(Sql, AnotherThreadIsRefusedAtOnceAndToldToPost) {
     EXPECT_THAT([&] { pool.query("SELECT 1").detach(); }, names_post);
     EXPECT_THAT([&] { pool.begin().detach(); }, names_post);
     EXPECT_THAT([&] { transaction.execute("DELETE FROM users").detach(); }, names_post);
+    EXPECT_THAT([&] { pool.close().detach(); }, names_post);
+    EXPECT_THAT([&] { transaction.savepoint().detach(); }, names_post);
     EXPECT_THAT([&] { transaction.commit().detach(); }, names_post);
     EXPECT_THAT([&] { transaction.rollback().detach(); }, names_post);
   }).join();
@@ -176,6 +178,59 @@ TEST_F(Sql, AStatementOutlivesItsPool) {
   EXPECT_EQ(one(result), 7);
 }
 
+TEST_F(Sql, ClosingWaitsForEarlierWorkAndRefusesLater) {
+  const sql::Transaction transaction = await(single.begin());
+  const auto queued = add_user(single, 2);
+  const Promise<> closed = all(std::vector{single.close(), single.close()});
+  EXPECT_THROW(await(add_user(single, 3)), PoolClosed);
+  EXPECT_THROW(await(single.begin()), PoolClosed);
+  await(add_user(transaction, 1));
+  EXPECT_TRUE(closed.pending());
+  await(transaction.commit());
+  await(closed);
+  EXPECT_EQ(users(), 2);
+  EXPECT_EQ(await(queued), 1);
+  await(single.close());
+  await(sql::Pool(url()).close());  // It has never connected.
+}
+
+TEST_F(Sql, ClosingSaysGoodbyeOnEveryConnection) {
+  const sql::Pool admin(admin_url(), {.connections = 1});
+  await(admin.execute("CREATE DATABASE farewell"));
+  const sql::Pool three(admin_url().substr(0, admin_url().rfind('/')) + "/farewell");
+  const auto count = [&](const char* on_postgres, const char* on_mariadb) {
+    return one(admin.query(either(on_postgres, on_mariadb)));
+  };
+  const auto connections = [&] {
+    return count("SELECT COUNT(*) FROM pg_stat_activity WHERE datname = 'farewell'",
+                 "SELECT COUNT(*) FROM information_schema.processlist WHERE db = 'farewell'");
+  };
+  const auto abandoned = [&] {
+    return count("SELECT sessions_abandoned FROM pg_stat_database WHERE datname = 'farewell'",
+                 "SELECT variable_value FROM information_schema.global_status"
+                 " WHERE variable_name = 'ABORTED_CLIENTS'");
+  };
+  await(all(nap(three, 0), nap(three, 0), nap(three, 0)));
+  EXPECT_EQ(connections(), 3);
+  const int before = abandoned();
+  const auto running = nap(three, 0.02, 7);
+  await(three.close());
+  EXPECT_EQ(one(running), 7);
+  EXPECT_TRUE(eventually([&] { return connections() == 0; }));
+  EXPECT_EQ(abandoned(), before);
+}
+
+TEST_F(Sql, ClosingNamesAForgottenTransactionAndGoesOnWithoutItsCaller) {
+  const sql::Pool hasty(url(), {.statement_limit = 500ms});
+  const sql::Transaction forgotten = await(hasty.begin());
+  const int session = session_of(forgotten);
+  EXPECT_THAT(error_of<TimedOut>(hasty.close()).what(), HasSubstr("transaction still open"));
+  await(forgotten.commit());
+  const std::string text = either("SELECT 1 FROM pg_stat_activity WHERE pid = ?",
+                                  "SELECT 1 FROM information_schema.processlist WHERE id = ?");
+  EXPECT_TRUE(eventually([&] { return await(pool.execute(text, session)) == 0; }));
+}
+
 TEST_F(Sql, ALoopCanBeDestroyedWithWorkAtEveryStage) {
   std::jthread([] {
     const Loop own_loop;
@@ -186,6 +241,7 @@ TEST_F(Sql, ALoopCanBeDestroyedWithWorkAtEveryStage) {
     nap(transaction, 0.3).detach();
     await(sleep(20ms));
     for (int count = 0; count < 3; ++count) nap(two, 0.3).detach();
+    two.close().detach();
     await(sleep(1ms));
   }).join();
   EXPECT_TRUE(naps_become(0));

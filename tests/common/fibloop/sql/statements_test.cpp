@@ -59,6 +59,33 @@ TEST_F(Sql, AnErrorHasTheServersCodeAndMessageAndKeepsTheConnection) {
   EXPECT_EQ(session_of(single), session);
 }
 
+TEST_F(Sql, AnErrorNamesTheConstraintThatWasViolated) {
+  const std::string odd = either(R"("o'dd `one")", "`o'dd ``one`");
+  await(pool.execute("CREATE TABLE owners (id INT PRIMARY KEY)"));
+  await(
+      pool.execute("CREATE TABLE pets (name VARCHAR(40) NOT NULL, age INT, owner INT,"
+                   " CONSTRAINT one_name UNIQUE (name), CONSTRAINT born CHECK (age >= 0),"
+                   " CONSTRAINT " +
+                   odd + " FOREIGN KEY (owner) REFERENCES owners (id))"));
+  const std::string insert = "INSERT INTO pets VALUES (?, ?, ?)";
+  const std::string sly = "' for key 'born' CONSTRAINT `born`";
+  await(pool.execute("INSERT INTO owners VALUES (1)"));
+  await(pool.execute(insert, sly, 1, 1));
+
+  const auto violated = [](auto promise) { return error_of<sql::Error>(promise).constraint; };
+  EXPECT_EQ(violated(pool.execute(insert, sly, 1, 1)), "one_name");
+  EXPECT_EQ(violated(pool.execute(insert, "Rex", -1, 1)), "born");
+  EXPECT_EQ(violated(pool.execute(insert, "Rex", 1, 2)), "o'dd `one");
+  EXPECT_EQ(violated(pool.execute("DELETE FROM owners")), "o'dd `one");
+  EXPECT_EQ(violated(pool.execute("INSERT INTO owners VALUES (1)")),
+            either("owners_pkey", "PRIMARY"));
+  EXPECT_EQ(violated(pool.execute(insert, nullptr, 1, 1)), "");
+  EXPECT_EQ(violated(pool.execute(insert, "Rex", sly, 1)), "");
+  if (postgres) return;
+  await(single.execute("SET lc_messages = 'de_DE'"));
+  EXPECT_EQ(violated(single.execute(insert, sly, 1, 1)), "one_name");
+}
+
 TEST_F(Sql, AnErrorAfterSomeRowsIsNoShortResult) {
   await(pool.execute("INSERT INTO users VALUES (1, 'a'), (2, 'b'), (3, 'b')"));
   const std::string twins = "SELECT (SELECT b.id FROM users b WHERE b.name = a.name) FROM users a";

@@ -48,11 +48,13 @@ TEST(SqlUrl, ABadOneIsRefusedWithoutQuotingIt) {
        {"", "ada:secret@host", "oracle://ada:secret@host", "mysql://ada:secret",
         "mysql://host:70000", "mysql://ada:secret%@host", "mysql://ada:secret%00@host",
         "mysql://ada:1/secret@host", "mysql://:secret@host?sslmode=yes",
-        "postgres://:secret@host?colour=red", "postgres://host?password=top&secret"}) {
+        "postgres://:secret@host?colour=red", "postgres://host?password=top&secret",
+        "mysql://:secret@far?socket=/run/my.sock", "mysql://:secret@?socket=my.sock"}) {
     EXPECT_THAT([&] { sql::Pool{url}; },
                 ThrowsMessage<std::invalid_argument>(Not(HasSubstr("secret"))))
         << url;
   }
+  EXPECT_THROW(sql::Pool("mysql://?socket=" + std::string(108, '/')), std::invalid_argument);
 }
 
 TEST(SqlSessionChange, IsNoneOnlyForStatementsThatAreKnownToBeHarmless) {

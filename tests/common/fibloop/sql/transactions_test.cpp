@@ -3,13 +3,6 @@
 #include "fixture.hpp"
 
 namespace sql_test {
-namespace {
-
-Promise<std::uint64_t> add_user(const sql::Queries& on, int id) {
-  return on.execute("INSERT INTO users VALUES (?, 'a')", id);
-}
-
-}  // namespace
 
 TEST_F(Sql, OthersSeeATransactionOnlyOnceItIsCommitted) {
   const sql::Transaction transaction = await(single.begin());
