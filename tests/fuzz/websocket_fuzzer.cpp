@@ -5,6 +5,7 @@
 
 #include <fibloop/http/detail/parser.hpp>
 #include <fibloop/websocket/detail/handshake.hpp>
+#include <fibloop/websocket/detail/utf8.hpp>
 
 #include "../common/fibloop/websocket/decode_in_pieces.hpp"
 

@@ -30,13 +30,13 @@ Promise<> echo(websocket::Socket socket) {
   }
 }
 
-Promise<> broadcast(websocket::Socket socket, std::set<websocket::Socket>& room) {
+Promise<> host(websocket::Socket socket, std::set<websocket::Socket>& room) {
   room.insert(socket);
   const os::ScopeExit leave([&] { room.erase(socket); });
   while (true) {
     const std::optional<websocket::Message> message = co_await socket.receive();
     if (!message) co_return;
-    for (const websocket::Socket& guest : room) guest.send(message->data).detach();
+    websocket::broadcast(room, message->data);
   }
 }
 
@@ -51,7 +51,7 @@ void serve(const tls::Identity& identity, std::set<websocket::Socket>& room) {
     if (path == "/bulk") return http::Response{.body = bulk_body};
     if (path == "/echo") return sockets.accept(request, echo);
     if (path != "/room") throw http::Refusal(404, "no such page");
-    return sockets.accept(request, [&](websocket::Socket guest) { return broadcast(guest, room); });
+    return sockets.accept(request, [&](websocket::Socket guest) { return host(guest, room); });
   });
   const auto shake_hands = [&](Connection plain) {
     return tls::accept(std::move(plain), identity);

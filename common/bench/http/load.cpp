@@ -35,13 +35,15 @@ std::string request_for(const Load& load) {
                      load.path, load.headers, load.body.size(), load.body);
 }
 
-std::string frame_from_server(std::string_view text) {
-  return websocket::detail::frame_head(websocket::detail::Opcode::text, text.size()).append(text);
+std::string head_of_frame(std::string_view text) {
+  return std::string(websocket::detail::Outgoing(websocket::detail::Opcode::text, text).head());
 }
+
+std::string frame_from_server(std::string_view text) { return head_of_frame(text).append(text); }
 
 std::string frame_from_client(std::string_view text) {
   constexpr std::string_view mask = "\x12\x34\x56\x78";
-  std::string frame = websocket::detail::frame_head(websocket::detail::Opcode::text, text.size());
+  std::string frame = head_of_frame(text);
   frame[1] = static_cast<char>(frame[1] | 0x80);
   frame += mask;
   for (std::size_t at = 0; at < text.size(); ++at)

@@ -4,35 +4,52 @@
 
 #include <fibloop/websocket/detail/handshake.hpp>
 #include <fibloop/websocket/detail/peer.hpp>
+#include <fibloop/websocket/detail/utf8.hpp>
 
 namespace fibloop::websocket {
 
 Promise<std::optional<Message>> Socket::receive() const { return peer().receive(); }
 
 Promise<bool> Socket::send(std::string_view text) const {
-  if (!detail::is_utf8(text)) {
-    throw std::invalid_argument(
-        "a WebSocket's text must be UTF-8: use send_binary for other bytes");
-  }
-  return peer().send(detail::Opcode::text, text);
+  detail::require_text(text);
+  return peer().send({detail::Opcode::text, text});
 }
 
 Promise<bool> Socket::send_binary(std::string_view bytes) const {
-  return peer().send(detail::Opcode::binary, bytes);
+  return peer().send({detail::Opcode::binary, bytes});
 }
 
 Promise<> Socket::departure() const { return peer().departure(); }
 
-void Socket::close(int code) const {
+Promise<CloseStatus> Socket::close_status() const {
+  return departure().then([peer = peer_] { return peer->close_status(); });
+}
+
+void Socket::close(int code, std::string_view reason) const {
   if (!detail::is_close_code(code)) {
     throw std::invalid_argument(fmt::format("a WebSocket cannot close with code {}", code));
   }
-  peer().close_with(detail::close_payload(code));
+  constexpr std::size_t longest_reason = detail::largest_short_size - 2;
+  if (reason.size() > longest_reason || !detail::is_utf8(reason)) {
+    throw std::invalid_argument(fmt::format(
+        "a WebSocket's reason for closing must be UTF-8, and at most {} bytes", longest_reason));
+  }
+  peer().close_with(code, reason);
 }
 
 detail::Peer& Socket::peer() const {
   peer_->require_servers_thread();
   return *peer_;
+}
+
+void detail::Broadcast::with_frame(std::string_view payload, bool binary,
+                                   Function<void(const Outgoing&)> use) {
+  if (!binary) require_text(payload);
+  use({binary ? Opcode::binary : Opcode::text, payload});
+}
+
+void detail::Broadcast::queue(const Socket& socket, const Outgoing& frame) {
+  socket.peer().queue(frame);
 }
 
 Server::Server(Options options) : state_(std::make_shared<detail::ServerState>()) {

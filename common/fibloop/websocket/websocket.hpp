@@ -10,13 +10,33 @@
 namespace fibloop::websocket {
 
 namespace detail {
+class Outgoing;
 class Peer;
 struct ServerState;
+struct Broadcast;
 }  // namespace detail
 
 struct Message {
   std::string data{};
   bool binary = false;  ///< Otherwise `data` is valid UTF-8.
+};
+
+/// How a client went.
+struct CloseStatus {
+  enum class Cause : std::uint8_t {
+    closed,          ///< It sent a close, on its own or to answer ours.
+    protocol_error,  ///< It broke the protocol, or sent a message that is too large.
+    lost,            ///< The connection ended or was dropped before either.
+  };
+
+  Cause cause = Cause::lost;
+  /// If it closed, its code, or 1005 if it gave none. For a protocol error 1002, 1007 or 1009. If
+  /// it was lost, 1006.
+  int code = 1006;
+  /// If it closed, its own words: UTF-8, and often empty. Otherwise ours, for a log.
+  std::string reason{};
+
+  bool operator==(const CloseStatus&) const = default;
 };
 
 /// Copies refer to the same connection, and stay safe to use after it has closed.
@@ -29,27 +49,54 @@ class Socket {
   Promise<std::optional<Message>> receive() const;
 
   /// Queues a message at once. Resolves to true when there is room for more, and to false if the
-  /// connection is over. A broadcast need not wait: a client that lags by `max_queued` is dropped.
-  /// `send` throws std::invalid_argument if the text is not UTF-8.
+  /// connection is over. `send` throws std::invalid_argument if the text is not UTF-8.
   Promise<bool> send(std::string_view text) const;
   Promise<bool> send_binary(std::string_view bytes) const;
 
   /// Resolves once the client has gone: it has sent its close, or the connection has ended. Race
   /// long work against it. Messages that came earlier may still wait for `receive`.
   Promise<> departure() const;
+  /// Resolves at the same moment, and says how it went.
+  Promise<CloseStatus> close_status() const;
 
   /// Starts the closing handshake, after what is queued. Safe to repeat. Throws
-  /// std::invalid_argument for a code that RFC 6455 does not allow.
-  void close(int code = 1000) const;
+  /// std::invalid_argument for a code that RFC 6455 does not allow, and for a reason that is not
+  /// UTF-8 or has more than 123 bytes.
+  void close(int code = 1000, std::string_view reason = {}) const;
 
   /// So that sockets can be kept in a std::set.
   std::strong_ordering operator<=>(const Socket&) const = default;
 
  private:
+  friend struct detail::Broadcast;
+
   detail::Peer& peer() const;
 
   std::shared_ptr<detail::Peer> peer_;
 };
+
+/// Checks and frames a message once, however many sockets get it.
+struct detail::Broadcast {
+  static void send(auto&& sockets, std::string_view payload, bool binary) {
+    with_frame(payload, binary, [&sockets](const Outgoing& frame) {
+      for (const Socket& socket : sockets) queue(socket, frame);
+    });
+  }
+  static void with_frame(std::string_view payload, bool binary,
+                         Function<void(const Outgoing&)> use);
+  static void queue(const Socket& socket, const Outgoing& frame);
+};
+
+/// Queues a text for each Socket of a range, such as a std::set, and waits for none. A client that
+/// lags by `max_queued` is dropped, and one that has gone is skipped. If the text is not UTF-8, it
+/// throws std::invalid_argument and sends nothing.
+void broadcast(auto&& sockets, std::string_view text) {
+  detail::Broadcast::send(sockets, text, /*binary=*/false);
+}
+
+void broadcast_binary(auto&& sockets, std::string_view bytes) {
+  detail::Broadcast::send(sockets, bytes, /*binary=*/true);
+}
 
 struct Options {
   std::size_t max_message = std::size_t{1024} * 1024;  ///< A larger one closes with 1009.

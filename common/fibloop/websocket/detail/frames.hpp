@@ -1,4 +1,4 @@
-// WebSocket frames to and from bytes (RFC 6455, section 5). A frame is:
+// WebSocket frames (RFC 6455, section 5), and how a server writes them. A frame is:
 //
 //   1 byte           whether it ends its message, three reserved bits, and the opcode
 //   1 byte           whether it is masked, and the payload's size, or 126 or 127
@@ -9,7 +9,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,10 +23,46 @@ enum class Opcode : std::uint8_t {
   pong = 10
 };
 
+constexpr int final_bit = 0x80;
+/// The largest size that fits in a frame's second byte. A control frame has no other.
+constexpr std::size_t largest_short_size = 125;
+
+/// How many bytes after the first two hold a payload's size.
+constexpr std::size_t size_bytes_for(std::uint64_t size) {
+  if (size <= largest_short_size) return 0;
+  return size <= 0xffff ? 2 : 8;
+}
+
+/// A server's frame, ready to go to any number of clients. It only points to its payload.
+class Outgoing {
+ public:
+  Outgoing(Opcode opcode, std::string_view payload) : payload_(payload) {
+    const std::size_t size = payload.size();
+    const std::size_t size_bytes = size_bytes_for(size);
+    add_to_head(final_bit | static_cast<int>(opcode));
+    add_to_head(size_bytes == 0 ? size : (size_bytes == 2 ? 126 : 127));
+    for (std::size_t left = size_bytes; left > 0; --left) add_to_head(size >> (8 * (left - 1)));
+  }
+
+  std::string_view head() const { return {head_.data(), head_size_}; }
+  std::string_view payload() const { return payload_; }
+
+ private:
+  void add_to_head(std::size_t byte) { head_[head_size_++] = static_cast<char>(byte); }
+
+  std::string_view payload_;
+  std::array<char, 10> head_{};
+  std::uint8_t head_size_ = 0;
+};
+
+/// Throws std::invalid_argument unless it is UTF-8.
+void require_text(std::string_view text);
+
 enum CloseCode {
   normal = 1000,
   going_away = 1001,
   protocol_error = 1002,
+  no_code = 1005,  // Stands for a close frame with no payload.
   not_utf8 = 1007,
   too_large = 1009,
   internal_error = 1011
@@ -37,59 +72,6 @@ enum CloseCode {
 bool is_close_code(int code);
 
 /// The payload of a close frame.
-std::string close_payload(int code);
-
-/// What goes before a payload of this size from a server.
-std::string frame_head(Opcode opcode, std::size_t size);
-
-bool is_utf8(std::string_view text);
-
-/// A whole message or a control frame.
-struct Frame {
-  Opcode opcode;
-  std::string payload;
-
-  bool operator==(const Frame&) const = default;
-};
-
-/// Reads a client's frames, however the bytes are split. Between messages it holds no buffer.
-class Decoder {
- public:
-  explicit Decoder(std::size_t max_message) : max_message_(max_message) {}
-
-  /// Takes bytes from `input` until it has a Frame, or has taken them all. Bad input gives a
-  /// `close` with the code that says why. Do not call it again after any `close`.
-  std::optional<Frame> next(std::string_view& input);
-
- private:
-  struct Fault {
-    CloseCode code;
-  };
-
-  bool read_head(std::string_view& input);
-  void check_first_two_bytes() const;
-  void begin_payload(std::size_t size_bytes);
-  void read_payload(std::string_view& input);
-  void check_new_text();
-  std::optional<Frame> end_frame();
-
-  bool is_final() const { return (head_[0] & 0x80) != 0; }
-  bool is_control() const { return (head_[0] & 0x08) != 0; }
-  Opcode opcode() const { return static_cast<Opcode>(head_[0] & 0x0f); }
-
-  std::size_t max_message_;
-
-  // The frame that is coming in.
-  std::array<unsigned char, 14> head_{};
-  std::size_t head_size_ = 0;
-  std::array<unsigned char, 4> mask_{};  // Its first byte is for the next byte of the payload.
-  std::uint64_t payload_left_ = 0;
-  std::string control_payload_;
-
-  // The message that is coming in. Control frames may stand between its fragments.
-  std::optional<Opcode> message_kind_;
-  std::string message_;
-  std::size_t checked_text_ = 0;  // This much of `message_` is known to be whole UTF-8 characters.
-};
+std::string close_payload(int code, std::string_view reason = {});
 
 }  // namespace fibloop::websocket::detail

@@ -5,6 +5,7 @@
 namespace fibloop::websocket::detail {
 namespace {
 
+using Cause = CloseStatus::Cause;
 using http::detail::unread_in_kernel;
 using http::detail::unsent_in_kernel;
 
@@ -27,8 +28,7 @@ void Peer::start(const Promise<>& task, std::string_view early) {
   task_ = task.on_settled([self = shared_from_this()](const Outcome<void>& outcome) {
     if (outcome.error) report_unobserved(outcome.error);
     self->task_ = {};
-    self->close_with(outcome.ok() ? self->due_close_.value_or(close_payload(normal))
-                                  : close_payload(internal_error));
+    self->close_with(outcome.ok() ? self->due_close_.value_or(normal) : internal_error);
     self->leave_if_finished();
   });
   last_activity_ = Loop::current().now();
@@ -44,79 +44,88 @@ void Peer::start(const Promise<>& task, std::string_view early) {
 // Messages
 
 Promise<std::optional<Message>> Peer::receive() {
-  if (!receivers_.empty()) throw std::logic_error("two tasks read one socket at once");
+  if (inbox_.has_receiver()) throw std::logic_error("two tasks read one socket at once");
   note_task(Task::owes_nothing);
-  if (inbox_.empty()) note_activity();
-  auto message = inbox_.empty() ? receivers_.wait() : resolved(std::optional(take_message()));
+  inbox_.empty() ? note_activity() : note_task(Task::owes_answer);
+  Promise<std::optional<Message>> message = inbox_.receive();
   if (inbox_.empty()) proceed();
   return message;
 }
 
-Message Peer::take_message() {
-  note_task(Task::owes_answer);
-  return inbox_.pop();
-}
-
-Promise<bool> Peer::send(Opcode opcode, std::string_view payload) {
-  if (lags()) flush();
-  if (can_send() && lags()) close();
-  // One large message is not the client's fault, so it does not count as lag.
-  largest_queued_ = std::max(queued() > 0 ? largest_queued_ : 0, payload.size());
-  write_frame(opcode, payload);
-  if (!receivers_.empty()) note_activity();
-
-  if (can_send() && full()) {
-    if (senders_.empty()) room_ = senders_.wait();
-    return room_;
+Promise<bool> Peer::send(const Outgoing& message) {
+  write_message(message);
+  if (can_send() && full()) [[unlikely]] {
+    if (!room_ || !room_->pending()) room_.emplace(WaitReason{"room to send on a WebSocket"});
+    return room_->promise();
   }
-  if (task_state_ == Task::owes_answer) note_task(Task::owes_nothing);
+  note_answer();
   return can_send() ? server_->has_room : resolved(false);
 }
 
-void Peer::write_frame(Opcode opcode, std::string_view payload) {
-  if (!can_send()) return;
-  const std::string head = frame_head(opcode, payload.size());
-  write(head, payload);
-  written_since_check_ += head.size() + payload.size();
+void Peer::queue(const Outgoing& message) {
+  write_message(message);
+  note_answer();
+}
+
+void Peer::write_message(const Outgoing& message) {
+  if (lags()) [[unlikely]] {
+    flush();
+    if (can_send() && lags()) drop("the client lagged by more than max_queued");
+  }
+  // One large message is not the client's fault, so it does not count as lag.
+  largest_queued_ = std::max(queued() > 0 ? largest_queued_ : 0, message.payload().size());
+  write_frame(message);
+  if (has_idle_limit() && inbox_.has_receiver()) note_activity();
+}
+
+void Peer::write_frame(const Outgoing& frame) {
+  if (close_sent_) return;
+  write(frame.head(), frame.payload());
+  written_since_check_ += frame.head().size() + frame.payload().size();
 }
 
 void Peer::handle_data(std::string_view bytes) {
   heard_ = true;
   piled_up_ += bytes.size();
-  unread_at_shutdown_ -= std::min(unread_at_shutdown_, bytes.size());
-  while (!input_over_) {
-    std::optional<Frame> frame = decoder_.next(bytes);
-    if (!frame) break;
-    if (frame->opcode == Opcode::ping) {
-      write_frame(Opcode::pong, frame->payload);
-    } else if (frame->opcode == Opcode::close) {
-      end_input(frame->payload.substr(0, 2));  // The answer repeats the code.
-    } else if (frame->opcode != Opcode::pong && !close_sent_) {
-      deliver({std::move(frame->payload), frame->opcode == Opcode::binary});
+  if (ending_) ending_->unread_at_shutdown -= std::min(ending_->unread_at_shutdown, bytes.size());
+  try {
+    while (!input_over_ && !bytes.empty()) {
+      if (std::optional<Frame> frame = decoder_.next(bytes)) handle_frame(std::move(*frame));
     }
+  } catch (const Fault& fault) {
+    end_input(fault.code, {Cause::protocol_error, fault.code, fault.what});
   }
   proceed();
 }
 
-void Peer::deliver(Message&& message) {
-  got_a_message_ = true;
-  if (receivers_.empty()) return inbox_.push(std::move(message));
-  note_task(Task::owes_answer);
-  receivers_.resolve_one(std::move(message));
+void Peer::handle_frame(Frame&& frame) {
+  if (frame.opcode == Opcode::ping) {
+    write_frame({Opcode::pong, frame.payload});
+  } else if (frame.opcode == Opcode::close) {
+    const int code = code_in_close(frame.payload);
+    end_input(code, {Cause::closed, code, frame.payload.erase(0, 2)});
+  } else if (frame.opcode != Opcode::pong && !close_sent_) {
+    got_a_message_ = true;
+    if (inbox_.has_receiver()) note_task(Task::owes_answer);
+    inbox_.push(std::move(frame.payload), frame.opcode == Opcode::binary);
+  }
 }
 
 void Peer::handle_drain() {
-  if (!senders_.empty() && task_state_ == Task::owes_answer) note_task(Task::owes_nothing);
-  senders_.resolve_all(true);
+  if (room_ && room_->pending()) {
+    note_answer();
+    room_->resolve(true);
+  }
+  room_.reset();
   proceed();
 }
 
 /// Does all that can be done now. Every event ends here.
 void Peer::proceed() {
   if (close_is_ready()) send_close(*due_close_);
-  if (!receivers_.empty() && !can_send()) {
+  if (!can_send() && inbox_.has_receiver()) {
     note_task(Task::knows_the_end);
-    receivers_.resolve_one(std::nullopt);
+    inbox_.dismiss_receiver();
   }
 
   // Reading goes on behind a busy task, for a while, so that a ping or a close is noticed. It stops
@@ -134,22 +143,41 @@ void Peer::proceed() {
 
 // Closing
 
+Peer::Ending& Peer::ending() {
+  if (!ending_) ending_ = std::make_unique<Ending>();
+  return *ending_;
+}
+
+/// The first status stands.
+void Peer::note_departure(CloseStatus status) {
+  if (ending().departed.is_set()) return;
+  ending_->status = std::move(status);
+  ending_->departed.set();
+}
+
 void Peer::handle_end() {
-  end_input(close_payload(going_away));
+  end_input(going_away, {.reason = "the client ended the connection without a close"});
   proceed();
 }
 
-void Peer::end_input(std::string close_payload) {
+void Peer::handle_error(std::exception_ptr error) { note_departure({.reason = message_of(error)}); }
+
+void Peer::drop(std::string reason) {
+  note_departure({.reason = std::move(reason)});
+  close();
+}
+
+void Peer::end_input(int code_to_send, CloseStatus status) {
   input_over_ = true;
-  due_close_ = std::move(close_payload);
-  departed_.set();
+  due_close_ = code_to_send;
+  note_departure(std::move(status));
   limit_task();
 }
 
 void Peer::shut_down() {
   if (can_send() && !due_close_) {
-    due_close_ = close_payload(going_away);
-    unread_at_shutdown_ = unread_in_kernel(*transport());
+    due_close_ = going_away;
+    ending().unread_at_shutdown = unread_in_kernel(*transport());
   }
   limit_task();
   proceed();
@@ -158,20 +186,20 @@ void Peer::shut_down() {
 /// Whether a close is due, and the task has dealt with every message that came before it.
 bool Peer::close_is_ready() const {
   if (!due_close_ || !can_send() || !inbox_.empty()) return false;
-  if (got_a_message_ && receivers_.empty()) return false;
+  if (got_a_message_ && !inbox_.has_receiver()) return false;
   // Over TLS the count includes the encryption's own bytes, so it may never reach zero.
-  return input_over_ || unread_at_shutdown_ == 0 || unread_in_kernel(*transport()) == 0;
+  return input_over_ || ending_->unread_at_shutdown == 0 || unread_in_kernel(*transport()) == 0;
 }
 
-void Peer::close_with(std::string_view payload) {
+void Peer::close_with(int code, std::string_view reason) {
   inbox_.clear();
-  send_close(payload);
+  send_close(code, reason);
   proceed();
 }
 
-void Peer::send_close(std::string_view payload) {
+void Peer::send_close(int code, std::string_view reason) {
   if (!can_send()) return;
-  write_frame(Opcode::close, payload);
+  write_frame({Opcode::close, close_payload(code, reason)});
   close_sent_ = true;
   check_client_every(server_->options.close_limit);
 }
@@ -180,8 +208,8 @@ void Peer::handle_close() {
   if (std::exchange(gone_, true)) return;
   idle_timer_ = {};
   client_timer_ = {};
-  departed_.set();
-  senders_.resolve_all(false);
+  note_departure({.reason = "the connection has closed"});
+  if (room_) room_->resolve(false);
   proceed();
   limit_task();
   leave_if_finished();
@@ -189,14 +217,14 @@ void Peer::handle_close() {
 
 void Peer::abort() {
   position_.reset();
-  close();
+  drop("the server was destroyed");
   task_.cancel();
   handle_close();  // The loop would call it too, but only if something still holds this peer.
 }
 
 void Peer::leave_if_finished() {
   if (!gone_ || task_.pending()) return;
-  task_timer_ = {};
+  ending().task_timer = {};
   const std::shared_ptr<ServerState> server = server_;  // Erasing may destroy this peer.
   if (position_) server->peers.erase(*std::exchange(position_, std::nullopt));
   server->unfinished.done();
@@ -208,15 +236,20 @@ void Peer::note_task(Task state) {
   if (std::exchange(task_state_, state) != state && (due_close_ || gone_)) limit_task();
 }
 
+void Peer::note_answer() {
+  if (task_state_ == Task::owes_answer) note_task(Task::owes_nothing);
+}
+
 /// A task that only sends would never come to ask for the end. This sets how long it is waited for.
 void Peer::limit_task() {
   const Options& options = server_->options;
-  task_timer_ = {};
+  Handle& timer = ending().task_timer;
+  timer = {};
   if (gone_) {
     const bool only_sends = task_state_ == Task::never_asked ||
                             (task_state_ == Task::owes_nothing && server_->shutting_down);
     if (!only_sends || !task_.pending()) return;
-    task_timer_ = Loop::current().after(options.close_limit, [this] { task_.cancel(); });
+    timer = Loop::current().after(options.close_limit, [this] { task_.cancel(); });
     return;
   }
 
@@ -224,8 +257,8 @@ void Peer::limit_task() {
   if (!can_send() || (working && !input_over_)) return;  // That client still waits for its answer.
   // In two halves: after one long tick, the task may not have had its turn yet.
   const Duration half = (working ? options.close_limit : options.receive_limit).value / 2;
-  task_timer_ = Loop::current().every(half, [this, halves = 0]() mutable {
-    if (++halves >= 2 && receivers_.empty()) send_close(*due_close_);
+  timer = Loop::current().every(half, [this, halves = 0]() mutable {
+    if (++halves >= 2 && !inbox_.has_receiver()) send_close(*due_close_);
     proceed();
   });
 }
@@ -239,10 +272,10 @@ void Peer::note_activity() {
 void Peer::check_idleness() {
   Loop& loop = Loop::current();
   if (!can_send()) return;
-  const bool busy = receivers_.empty() || queued() > 0 || unread_in_kernel(*transport()) > 0;
+  const bool busy = !inbox_.has_receiver() || queued() > 0 || unread_in_kernel(*transport()) > 0;
   if (busy) last_activity_ = loop.now();
   const TimePoint deadline = last_activity_ + server_->options.idle_limit.value;
-  if (!busy && deadline <= loop.now()) return close_with(close_payload(going_away));
+  if (!busy && deadline <= loop.now()) return close_with(going_away);
   idle_timer_ = loop.at(deadline, [this] { check_idleness(); });
 }
 
@@ -256,14 +289,15 @@ void Peer::check_client() {
   if (closed()) return;
   const bool took_some = client_took_some();
   if (close_sent_) {
-    if (!took_some) close();
+    if (!took_some) drop("the client did not answer our close within close_limit");
   } else if (std::exchange(heard_, false) || took_some) {
     pinged_ = false;
   } else if (std::exchange(pinged_, true) &&
              (queued() > 0 || unread_in_kernel(*transport()) == 0)) {
-    close();  // Its pong might be among unread input, and that would be our own doing.
+    // Not while its pong might be among unread input, since that would be our own doing.
+    drop("the client did not answer a ping");
   } else {
-    write_frame(Opcode::ping, "");
+    write_frame({Opcode::ping, ""});
   }
 }
 

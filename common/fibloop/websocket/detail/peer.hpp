@@ -2,15 +2,13 @@
 #pragma once
 
 #include <list>
-#include <vector>
 
 #include <fibloop/async/event.hpp>
 #include <fibloop/async/wait_group.hpp>
-#include <fibloop/async/wait_queue.hpp>
 #include <fibloop/io/basic_stream.hpp>
 #include <fibloop/loop/thread_check.hpp>
-#include <fibloop/websocket/detail/frames.hpp>
-#include <fibloop/websocket/websocket.hpp>
+#include <fibloop/websocket/detail/decoder.hpp>
+#include <fibloop/websocket/detail/inbox.hpp>
 
 namespace fibloop::websocket::detail {
 
@@ -26,30 +24,6 @@ struct ServerState {
   bool shutting_down = false;
 };
 
-/// Messages that wait for the task. Unlike a deque it holds no memory while it is empty, and
-/// unlike a list it does not allocate for each message.
-class Inbox {
- public:
-  bool empty() const { return messages_.empty(); }
-
-  void push(Message&& message) {
-    if (empty()) messages_.reserve(16);
-    messages_.push_back(std::move(message));
-  }
-
-  Message pop() {
-    Message first = std::move(messages_[taken_++]);
-    if (taken_ == messages_.size()) clear();
-    return first;
-  }
-
-  void clear() { *this = Inbox(); }
-
- private:
-  std::vector<Message> messages_;
-  std::size_t taken_ = 0;
-};
-
 /// A connection ends in up to three steps. First a close is *due*: the client has sent its own, or
 /// the server shuts down. Once the task has dealt with the messages that came before, the close is
 /// *sent*. Once both sides have sent theirs, the stream is *closed*.
@@ -63,10 +37,14 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   // For Socket.
   void require_servers_thread() const { server_->thread.require("a WebSocket"); }
   Promise<std::optional<Message>> receive();
-  Promise<bool> send(Opcode opcode, std::string_view payload);
-  Promise<> departure() { return departed_.wait(); }
+  Promise<bool> send(const Outgoing& message);
+  /// Like `send`, for a caller that will not wait.
+  void queue(const Outgoing& message);
+  Promise<> departure() { return ending().departed.wait(); }
+  /// Only after the departure.
+  CloseStatus close_status() const { return ending_->status; }
   /// Sends a close frame now, and drops the messages that wait.
-  void close_with(std::string_view payload);
+  void close_with(int code, std::string_view reason = {});
 
   // For Server.
   void shut_down();
@@ -82,21 +60,34 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
     knows_the_end  // `receive` has told it that the connection is over.
   };
 
+  /// All that a connection needs only as it ends, or once somebody waits for that.
+  struct Ending {
+    Event departed;
+    CloseStatus status;
+    Handle task_timer;
+    std::size_t unread_at_shutdown = 0;
+  };
+
   void handle_data(std::string_view bytes) override;
   void handle_end() override;
   void handle_drain() override;
+  void handle_error(std::exception_ptr error) override;
   void handle_close() override;
 
   void proceed();
-  void deliver(Message&& message);
-  Message take_message();
-  void write_frame(Opcode opcode, std::string_view payload);
+  void handle_frame(Frame&& frame);
+  void write_message(const Outgoing& message);
+  void write_frame(const Outgoing& frame);
+  void note_answer();
   bool can_send() const { return writable() && !close_sent_; }
   bool lags() const { return queued() > server_->options.max_queued + largest_queued_; }
 
-  void end_input(std::string close_payload);
+  Ending& ending();
+  void note_departure(CloseStatus status);
+  void end_input(int code_to_send, CloseStatus status);
+  void drop(std::string reason);
   bool close_is_ready() const;
-  void send_close(std::string_view payload);
+  void send_close(int code, std::string_view reason = {});
   void leave_if_finished();
 
   void note_task(Task state);
@@ -115,18 +106,10 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   Decoder decoder_;
   Inbox inbox_;
   std::size_t piled_up_ = 0;  // Bytes read since the inbox was last empty.
-  WaitQueue<std::optional<Message>> receivers_{{"a WebSocket message"}};
-  bool got_a_message_ = false;
 
-  // To the client.
-  WaitQueue<bool> senders_{{"room to send on a WebSocket"}};
-  Promise<bool> room_;  // Their one wait, shared, or a broadcast would pile up a wait a message.
+  // To the client. All senders share one wait, or those that do not wait would pile up promises.
+  std::optional<Deferred<bool>> room_;
   std::size_t largest_queued_ = 0;  // The largest message since nothing was queued.
-
-  // The task.
-  Promise<> task_;
-  Task task_state_ = Task::never_asked;
-  Handle task_timer_;
 
   // Silence.
   Handle idle_timer_;
@@ -137,10 +120,14 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   bool heard_ = false;
   bool pinged_ = false;
 
+  // The task.
+  bool got_a_message_ = false;
+  Task task_state_ = Task::never_asked;
+  Promise<> task_;
+
   // The end.
-  std::optional<std::string> due_close_;
-  std::size_t unread_at_shutdown_ = 0;
-  Event departed_;
+  std::unique_ptr<Ending> ending_;
+  std::optional<int> due_close_;  // Its code.
   bool input_over_ = false;
   bool close_sent_ = false;
   bool gone_ = false;

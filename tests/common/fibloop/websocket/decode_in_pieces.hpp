@@ -3,22 +3,26 @@
 
 #include <vector>
 
-#include <fibloop/websocket/detail/frames.hpp>
+#include <fibloop/websocket/detail/decoder.hpp>
 
 namespace support {
 
-/// Every frame up to and with the first close.
+/// Every frame up to and with the first close. A fault counts as a close with its code.
 inline auto decode_in_pieces(std::string_view bytes, std::size_t piece_size,
                              std::size_t max_message) {
   using namespace fibloop::websocket::detail;
   Decoder decoder(max_message);
   std::vector<Frame> frames;
-  for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
-    std::string_view piece = bytes.substr(at, piece_size);
-    while (std::optional<Frame> frame = decoder.next(piece)) {
-      frames.push_back(std::move(*frame));
-      if (frames.back().opcode == Opcode::close) return frames;
+  try {
+    for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
+      std::string_view piece = bytes.substr(at, piece_size);
+      while (std::optional<Frame> frame = decoder.next(piece)) {
+        frames.push_back(std::move(*frame));
+        if (frames.back().opcode == Opcode::close) return frames;
+      }
     }
+  } catch (const Fault& fault) {
+    frames.push_back({Opcode::close, close_payload(fault.code)});
   }
   return frames;
 }

@@ -1,8 +1,9 @@
-// The WebSocket server, frame by frame. Real clients meet it in the capstone's and the chat's
+// The WebSocket server, frame by frame. More real clients meet it in the capstone's and the chat's
 // tests.
 
 #include <fibloop/websocket/websocket.hpp>
 
+#include <filesystem>
 #include <thread>
 
 #include <common/fibloop/websocket/decode_in_pieces.hpp>
@@ -17,10 +18,12 @@ using namespace support;
 using testing::HasSubstr;
 using testing::StartsWith;
 using websocket::detail::Opcode;
+using websocket::detail::Outgoing;
+using Cause = websocket::CloseStatus::Cause;
 
 /// A client's frame. `first` is its first byte: 0x81 is a whole text, 0x01 the start of one.
 std::string masked(int first, const std::string& payload) {
-  std::string frame = websocket::detail::frame_head(Opcode::text, payload.size());
+  std::string frame(Outgoing(Opcode::text, payload).head());
   frame[0] = static_cast<char>(first);
   frame[1] |= '\x80';
   const std::string mask = "\x01\x82\x43\xf4";
@@ -46,6 +49,23 @@ TEST(WebSocketFrames, MessagesOfEverySizeClassDecodeHoweverTheyAreSplit) {
   for (const std::size_t size : {1, 2, 3, 5, 7, 13, 4096, 100'000}) {
     const auto frames = decode_in_pieces(bytes, size, large.size());
     EXPECT_TRUE(frames == wanted) << "in pieces of " << size;
+  }
+}
+
+// Text is unmasked and checked a word at a time, so try every size and place around a few words.
+TEST(WebSocketFrames, AByteThatIsNotAsciiIsNoticedWhereverItStands) {
+  using Frames = std::vector<websocket::detail::Frame>;
+  const Frames refusal{{Opcode::close, websocket::detail::close_payload(1007)}};
+  const std::string letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN";
+  for (std::size_t size = 1; size <= letters.size(); ++size) {
+    const Frames good{{Opcode::text, letters.substr(0, size)}};
+    EXPECT_TRUE(decode_in_pieces(masked(0x81, good[0].payload), 100, 100) == good) << size;
+    for (std::size_t at = 0; at < size; ++at) {
+      std::string bad = good[0].payload;
+      bad[at] = '\x80';
+      EXPECT_TRUE(decode_in_pieces(masked(0x81, bad), 100, 100) == refusal) << size << ' ' << at;
+      EXPECT_THROW(websocket::detail::require_text(bad), std::invalid_argument);
+    }
   }
 }
 
@@ -124,6 +144,12 @@ class WebSocket : public testing::Test {
     return client;
   }
 
+  /// The socket of the client that has just joined.
+  websocket::Socket newcomer() {
+    run_until([&] { return latest.has_value(); });
+    return *std::exchange(latest, std::nullopt);
+  }
+
   bool never_receives = false;
   int received = 0;
   int ended = 0;
@@ -182,12 +208,15 @@ TEST_F(WebSocket, EachFaultClosesWithItsCode) {
     EXPECT_EQ(join(bytes).read_to_end(), close_frame(code)) << testing::PrintToString(bytes);
   }
   EXPECT_THROW(latest->close(1005), std::invalid_argument);
+  EXPECT_THROW(latest->close(1000, "\xff"), std::invalid_argument);
+  EXPECT_THROW(latest->close(1000, std::string(124, 'x')), std::invalid_argument);
   EXPECT_THROW(latest->send("\xff").detach(), std::invalid_argument);
 }
 
 TEST_F(WebSocket, ASilentClientIsPingedAndThenDropped) {
   sockets.emplace(websocket::Options{.ping_interval = 30ms});
   EXPECT_EQ(join().read_to_end(), "\x89\0"s);
+  EXPECT_THAT(result_of(latest->close_status()).reason, HasSubstr("did not answer a ping"));
   run_until([&] { return ended == 1; });
 }
 
@@ -195,9 +224,101 @@ TEST_F(WebSocket, AClientThatLagsBehindABroadcastIsDropped) {
   const RawClient deaf = join();
   run_until([&] { return latest.has_value(); });
   const std::string text(100'000, 'x');
-  for (int count = 0; count < 500; ++count) latest->send(text).detach();
+  for (int count = 0; count < 250; ++count) {
+    latest->send(text).detach();
+    websocket::broadcast(std::array{*latest}, text);
+  }
   EXPECT_FALSE(result_of(latest->send("")));
+  EXPECT_THAT(result_of(latest->close_status()).reason, HasSubstr("max_queued"));
   run_until([&] { return ended == 1; });
+}
+
+TEST_F(WebSocket, ABroadcastReachesEveryOpenSocketOrWithBadTextNone) {
+  std::vector<RawClient> clients;
+  std::vector<websocket::Socket> room;
+  for (int count = 0; count < 3; ++count) {
+    clients.push_back(join());
+    room.push_back(newcomer());
+  }
+  room[0].close(4000, "full");
+  EXPECT_THROW(websocket::broadcast(room, "\xff"), std::invalid_argument);
+  websocket::broadcast(room, "hi");
+  websocket::broadcast_binary(room, "\xff");
+  EXPECT_EQ(clients[1].read_through("\xff"), "\x81\x02hi\x82\x01\xff");
+  EXPECT_EQ(clients[2].read_through("\xff"), "\x81\x02hi\x82\x01\xff");
+  clients[0].send(masked(0x88, ""));
+  EXPECT_EQ(clients[0].read_to_end(), "\x88\x06\x0f\xa0"s + "full");
+}
+
+TEST_F(WebSocket, AMessageThatLosesARaceIsReceivedNextTime) {
+  RawClient client = join(masked(0x81, "wait") + masked(0x81, "one") + masked(0x81, "two"));
+  const websocket::Socket socket = newcomer();
+  run_until([&] { return received == 1; });
+  using Received = std::optional<websocket::Message>;
+  for (const char* wanted : {"one", "two"}) {
+    EXPECT_FALSE(result_of(race(resolved(Received()), socket.receive())));
+    EXPECT_EQ(result_of(timeout(socket.receive(), 1h))->data, wanted);
+  }
+  EXPECT_THROW(result_of(timeout(socket.receive(), 1ms)), TimedOut);
+  client.send(masked(0x81, "three"));
+  EXPECT_EQ(result_of(socket.receive())->data, "three");
+}
+
+TEST_F(WebSocket, TheCloseStatusNamesAFaultOrAReset) {
+  const RawClient rude = join("\x81\x01x");
+  const websocket::CloseStatus unmasked{Cause::protocol_error, 1002,
+                                        "the client did not mask a frame"};
+  EXPECT_EQ(result_of(newcomer().close_status()), unmasked);
+
+  RawClient abrupt = join();
+  const Promise<websocket::CloseStatus> status = newcomer().close_status();
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(abrupt.stream().transport()->number(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  abrupt.stream().close();
+  EXPECT_EQ(result_of(status).cause, Cause::lost);
+  EXPECT_THAT(result_of(status).reason, HasSubstr("reset"));
+}
+
+TEST_F(WebSocket, TheCloseStatusSaysHowARealClientWent) {
+  constexpr const char* python = "/usr/bin/python3";
+  if (!std::filesystem::exists("/usr/lib/python3/dist-packages/websockets")) {
+    GTEST_SKIP() << "it needs python3-websockets";
+  }
+  constexpr const char* script = R"(
+import asyncio, sys, websockets
+async def main():
+    client = await websockets.connect(sys.argv[1])
+    await client.close(4001, "adi\u00f3s")
+    client = await websockets.connect(sys.argv[1])
+    await client.write_frame(True, 8, b"", _state=client.state)
+    client = await websockets.connect(sys.argv[1])
+    client.transport.abort()
+    client = await websockets.connect(sys.argv[1])
+    await client.send("too large")
+    await client.wait_closed()
+    client = await websockets.connect(sys.argv[1])
+    await client.send("leave")
+    await client.wait_closed()
+    print(client.close_code, client.close_reason)
+asyncio.run(main())
+)";
+  sockets.emplace(websocket::Options{.max_message = 5});
+  std::vector<Promise<websocket::CloseStatus>> statuses;
+  const auto see_off = [&](const websocket::Socket& socket) {
+    statuses.push_back(socket.close_status());
+    if (await(socket.receive())) socket.close(4002, "as you wish");
+  };
+  http::Server host([&](http::Request& request) { return sockets->accept(request, see_off); });
+  const std::string url = "ws://" + host.listen("0").to_string();
+  EXPECT_EQ(output_of({python, "-c", script, url}), "4002 as you wish\n");
+
+  const std::vector<websocket::CloseStatus> wanted{
+      {Cause::closed, 4001, "adi\xc3\xb3s"},
+      {Cause::closed, 1005, ""},
+      {Cause::lost, 1006, "the client ended the connection without a close"},
+      {Cause::protocol_error, 1009, "the client sent a message that is larger than max_message"},
+      {Cause::closed, 4002, "as you wish"}};
+  EXPECT_EQ(result_of(all(std::move(statuses))), wanted);
 }
 
 TEST_F(WebSocket, ATaskThatWaitsForRoomSlowsItsClientAndLosesNothing) {
@@ -235,8 +356,7 @@ TEST_F(WebSocket, ALargeMessageStaysWholeThroughAPingAFurtherMessageAndAClose) {
   latest->close();
   client.send(masked(0x88, ""));
   const std::string all = client.read_to_end();
-  const std::size_t end =
-      websocket::detail::frame_head(Opcode::binary, large.size()).size() + large.size();
+  const std::size_t end = Outgoing(Opcode::binary, large).head().size() + large.size();
   ASSERT_GE(all.size(), end);
   EXPECT_EQ(all.substr(end), "\x8a\x01p\x81\x04more" + close_frame(1000));
 }
@@ -323,6 +443,7 @@ TEST_F(WebSocket, AnotherThreadIsToldToUsePost) {
     const auto names_post = testing::ThrowsMessage<std::logic_error>(HasSubstr("post"));
     EXPECT_THAT([&] { latest->send("x").detach(); }, names_post);
     EXPECT_THAT([&] { latest->close(); }, names_post);
+    EXPECT_THAT([&] { websocket::broadcast(std::array{*latest}, "x"); }, names_post);
     EXPECT_THAT([&] { sockets->shutdown().detach(); }, names_post);
   });
 }

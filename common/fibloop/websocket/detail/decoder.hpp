@@ -1,0 +1,47 @@
+// Turns the bytes from a client into messages and control frames. frames.hpp draws a frame.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <fibloop/websocket/detail/frames.hpp>
+
+namespace fibloop::websocket::detail {
+
+/// A whole message or a control frame.
+struct Frame {
+  Opcode opcode;
+  std::string payload;
+
+  bool operator==(const Frame&) const = default;
+};
+
+/// Thrown when a client breaks the protocol.
+struct Fault {
+  CloseCode code;
+  const char* what;
+};
+
+/// The code in a close frame's payload, or `no_code`.
+int code_in_close(std::string_view payload);
+
+/// Reads a client's frames, however the bytes are split. Between messages it holds no memory.
+class Decoder {
+ public:
+  explicit Decoder(std::size_t max_message);
+  ~Decoder();
+
+  /// Takes bytes from `input` until it has a Frame, or has taken them all. Do not call it again
+  /// after a `close` or a Fault.
+  std::optional<Frame> next(std::string_view& input);
+
+ private:
+  class Assembler;
+
+  std::optional<Frame> assemble(std::string_view& input);
+
+  std::size_t max_message_;
+  std::unique_ptr<Assembler> assembler_;
+};
+
+}  // namespace fibloop::websocket::detail
