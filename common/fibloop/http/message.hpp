@@ -52,6 +52,8 @@ struct Response {
   Callback on_shutdown{};
   /// With status 101: gets the connection, and any bytes that came after the request.
   Function<void(Connection, std::string_view)> upgrade{};
+  /// From the client: where it came from after any redirects, without a user or a password.
+  std::string url{};
 };
 
 /// A handler throws this to answer with a status and a message that the client may see.
