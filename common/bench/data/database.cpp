@@ -84,9 +84,17 @@ bool Database::restart() {
 
 std::string Database::url(const std::string& host) const {
   if (kind_ == "redis") return fmt::format("redis://:{}@{}:{}", password_, host, port());
+  if (kind_ == "rediss") {
+    return fmt::format("rediss://:{}@{}:{}?cacert={}", password_, host, port(), certificate());
+  }
   const bool mariadb = kind_ == "mariadb";
   return fmt::format("{}://fibloop:{}@{}:{}/{}", mariadb ? "mariadb" : "postgres", password_, host,
                      port(), mariadb ? "fibloop" : "postgres");
+}
+
+std::string Database::socket_path() const {
+  if (kind_ == "postgres") return folder_ + "/data";
+  return folder_ + (kind_ == "mariadb" ? "/data/socket" : "/socket");
 }
 
 std::string Database::socket_url() const {

@@ -10,7 +10,7 @@ namespace bench {
 
 class Database {
  public:
-  /// `kind` is "postgres", "mariadb" or "redis". Null if that server is not installed.
+  /// `kind` is "postgres", "mariadb", "redis" or "rediss" (with TLS). Null if not installed.
   static std::unique_ptr<Database> start(const std::string& kind);
 
   /// A PgBouncer in transaction mode, with three connections to that server. Null if not installed.
@@ -28,13 +28,11 @@ class Database {
   std::string url(const std::string& host = "127.0.0.1") const;
   /// The same, through the Unix socket of PostgreSQL or MariaDB.
   std::string socket_url() const;
-  /// As their client libraries want it: MariaDB's socket, or the folder that holds PostgreSQL's.
-  std::string socket_path() const {
-    return folder_ + (kind_ == "mariadb" ? "/data/socket" : "/data");
-  }
+  /// The Unix socket of Redis or MariaDB, or the folder that holds PostgreSQL's.
+  std::string socket_path() const;
   std::uint16_t port() const { return reservation_.local_address().port(); }
   const std::string& password() const { return password_; }
-  /// For TLS to an SQL server by the name localhost.
+  /// For TLS to the server by the name localhost.
   std::string certificate() const { return folder_ + "/server.crt"; }
   const Process& process() const { return *process_; }
 
