@@ -21,7 +21,7 @@ function(fibloop_example name)
 endfunction()
 
 foreach(name autosave blocked_loop child_process concurrent_fetches echo_server filter four_styles
-             generator_driver graceful_server proxy tick_order timeout timers workers)
+             generator_driver graceful_server key_value proxy tick_order timeout timers workers)
   fibloop_example(${name})
 endforeach()
 fibloop_example(crawler LINK fibloop::http_client)

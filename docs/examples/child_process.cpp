@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <fibloop/async.hpp>
+#include <fibloop/io.hpp>
 
 using namespace fibloop;
 
@@ -13,11 +13,10 @@ void run_programs() {
   fmt::print("{}sort {}\n", sorted.output, sorted.exit.to_string());
 
   ChildProcess cat({"cat"});
-  cat.output()->on_data([&](std::string_view bytes) {
-    fmt::print("{}", bytes);
-    if (bytes.ends_with('\n')) cat.kill();
-  });
+  AsyncSocket answers(cat.output()->detach());
   cat.input()->write("is anyone there?\n");
+  fmt::print("{}\n", answers.read_line().value_or("no answer"));
+  cat.kill();
   fmt::print("cat {}\n", await(cat.exited()).to_string());
 }
 

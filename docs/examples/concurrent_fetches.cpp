@@ -7,28 +7,20 @@
 using namespace fibloop;
 using namespace std::chrono_literals;
 
-Promise<std::string> read_to_end(AsyncSocket& socket) {
-  std::string text;
-  while (true) {
-    const std::string bytes = co_await socket.receive();
-    if (bytes.empty()) co_return text;
-    text += bytes;
-  }
-}
-
 /// The slow server's side of one connection.
 Promise<> serve(Connection connection) {
   AsyncSocket client(std::move(connection));
-  const std::string name = co_await read_to_end(client);
+  const std::optional<std::string> name = co_await client.receive_line();
+  if (!name) co_return;
   co_await sleep(200ms);
-  co_await client.send("the " + name + " page");
+  co_await client.send("the " + *name + " page\n");
 }
 
 Promise<std::string> fetch(os::Address address, std::string name) {
   AsyncSocket server(co_await connect(address));
-  co_await server.send(name);
-  server.stream().end_output();
-  co_return co_await read_to_end(server);
+  co_await server.send(name + "\n");
+  const std::optional<std::string> page = co_await server.receive_line();
+  co_return page.value_or("no answer");
 }
 
 void fetch_three() {

@@ -25,14 +25,10 @@ std::string reply_to(unsigned milliseconds, ThreadPool& pool) {
 }
 
 void handle_client(AsyncSocket client, ThreadPool& pool) try {
-  std::string line;
-  while (line.find('\n') == std::string::npos && line.size() < 16) {
-    const std::string bytes = client.read();
-    line += bytes.empty() ? "\n" : bytes;
-  }
+  const std::string line = client.read_line().value_or("");
   unsigned milliseconds = 0;
   const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), milliseconds);
-  const bool valid = error == std::errc() && (*end == '\n' || *end == '\r');
+  const bool valid = error == std::errc() && end == line.data() + line.size();
   client.write(valid ? reply_to(milliseconds, pool) : "error: send a number of milliseconds\n");
 } catch (const std::exception& error) {  // Uncaught, it would cancel the whole group.
   fmt::print(stderr, "dropped a client: {}\n", error.what());

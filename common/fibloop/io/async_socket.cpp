@@ -2,8 +2,11 @@
 
 #include <fibloop/async/fiber.hpp>
 #include <fibloop/async/wait_queue.hpp>
+#include <fibloop/io/detail/input_buffer.hpp>
 
 namespace fibloop {
+
+using detail::ReadRequest;
 
 /// Turns a stream's events into the outcomes of reads and writes.
 class AsyncSocket::Engine final : public detail::OwnedStream {
@@ -12,23 +15,21 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   Engine(Connection connection, StreamLimits limits)
       : OwnedStream(std::move(connection), limits),
-        reader_({"input on socket", transport()->number()}),
+        bytes_reader_({"input on socket", transport()->number()}),
+        item_reader_({"input on socket", transport()->number()}),
         writers_({"room on socket", transport()->number()}),
         closers_({"the close of socket", transport()->number()}) {
-    reader_.on_cancel([this] { read_in_background(true); });
+    bytes_reader_.on_cancel([this] { read_in_background(true); });
+    item_reader_.on_cancel([this] { read_in_background(true); });
   }
 
   using BasicStream::require_own_thread;
 
-  Promise<std::string> receive() {
-    if (!reader_.empty()) throw std::logic_error("two tasks read one socket at once");
-    Promise<std::string> promise = reader_.wait();
-    if (unread_->empty()) {
-      resume();
-      read_in_background(false);
-    }
-    serve_reader();
-    return promise;
+  Promise<std::string> receive_bytes(const ReadRequest& request) {
+    return receive(bytes_reader_, request);
+  }
+  Promise<std::optional<std::string>> receive_item(const ReadRequest& request) {
+    return receive(item_reader_, request);
   }
 
   /// The usual case needs no waiting: a small write, with nobody ahead and room to spare.
@@ -66,33 +67,88 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   };
 
   // Reading. The watcher stays on between reads, which saves two system calls a request. If input
-  // comes while nobody reads, it waits in `unread_`, and only then does the stream pause.
+  // comes while nobody reads, it waits in `input_`, and only then does the stream pause.
 
-  void handle_data(std::string_view bytes) override {
-    *unread_ += bytes;
-    serve_reader();
-    if (!unread_->empty()) pause();
+  /// A read that loses a race never takes its item, which goes back with the ending that it had.
+  struct PutBack {
+    void operator()(const std::optional<std::string>& item) const {
+      const std::shared_ptr<detail::InputBuffer> buffer = input.lock();
+      if (!buffer || !item) return;  // The socket has gone, or this was the end of input.
+      buffer->put_back(*item + ending);
+      engine->serve_reader();
+    }
+    std::weak_ptr<detail::InputBuffer> input;
+    Engine* engine;
+    std::string ending;
+  };
+
+  template <typename T>
+  struct Taken {
+    T item;
+    PutBack put_back;
+  };
+
+  bool has_reader() const { return !bytes_reader_.empty() || !item_reader_.empty(); }
+
+  template <typename T>
+  Promise<T> receive(WaitQueue<T, ReadRequest>& reader, ReadRequest request) {
+    if (has_reader()) throw std::logic_error("two tasks read one socket at once");
+    try {
+      if (auto taken = try_take<T>(request)) {
+        return resolved(std::move(taken->item), std::move(taken->put_back));
+      }
+    } catch (...) {
+      return rejected<T>(std::current_exception());
+    }
+    delimiter_ = request.delimiter;
+    request.delimiter = delimiter_;
+    input_->trim();
+    resume();
+    read_in_background(false);
+    return reader.wait(request);
   }
 
-  void handle_end() override { serve_reader(); }
+  /// Gives nothing if the item has not arrived yet, and throws if it never will.
+  template <typename T>
+  std::optional<Taken<T>> try_take(const ReadRequest& request) {
+    const bool at_end = input_ended() && input_->unread().empty();
+    const auto extent = input_->find(request, heard_end_ || at_end);
+    if (!extent && done_) std::rethrow_exception(error_for_caller());
+    if (!extent) return std::nullopt;
+    std::string ending(input_->unread().substr(extent->size, extent->ending));
+    return Taken<T>{at_end ? T() : T(input_->take(*extent)), {input_, this, std::move(ending)}};
+  }
+
+  void handle_data(std::string_view bytes) override {
+    input_->append(bytes);
+    if (!has_reader()) return pause();
+    serve_reader();
+  }
+
+  void handle_end() override {
+    heard_end_ = true;
+    serve_reader();
+  }
 
   void serve_reader() {
-    if (reader_.empty()) return;
-    if (!unread_->empty() || input_ended()) {
-      Deferred<std::string> reader = reader_.pop();
-      reader.on_unclaimed([weak = std::weak_ptr(unread_), this](const std::string& bytes) {
-        const std::shared_ptr<std::string> unread = weak.lock();
-        if (!unread) return;  // The socket has gone.
-        unread->insert(0, bytes);
-        serve_reader();
-      });
-      reader.resolve(std::exchange(*unread_, {}));
-    } else if (done_) {
-      reader_.reject_all(error_for_caller());
-    } else {
-      return;
+    if (!bytes_reader_.empty()) serve(bytes_reader_);
+    if (!item_reader_.empty()) serve(item_reader_);
+  }
+
+  template <typename T>
+  void serve(WaitQueue<T, ReadRequest>& reader) {
+    std::optional<Taken<T>> taken;
+    try {
+      taken = try_take<T>(reader.front());
+      if (!taken) return;
+    } catch (...) {
+      reader.reject_all(std::current_exception());
     }
     read_in_background(true);
+    if (!taken) return;
+    Deferred<T> result = reader.pop();
+    result.on_unclaimed(std::move(taken->put_back));
+    result.resolve(std::move(taken->item));
   }
 
   // Writing. Bytes pass through three places. A send waits for its turn in `writers_`. Then its
@@ -172,7 +228,8 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   // Ending.
 
   void handle_unattended() override {
-    reader_.reject_all(cancellation());
+    bytes_reader_.reject_all(cancellation());
+    item_reader_.reject_all(cancellation());
     // Whoever cancels a send and then drops the socket has given up on that peer.
     const bool given_up = writers_.empty() && !closing_ && !transport()->is_standard_output();
     if (given_up) start_sending("");
@@ -220,24 +277,60 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
         std::system_error(std::make_error_code(std::errc::not_connected), "use a closed socket"));
   }
 
-  WaitQueue<std::string> reader_;
-  std::shared_ptr<std::string> unread_ = std::make_shared<std::string>();
+  // One reader at most waits, in the queue for its type of result.
+  WaitQueue<std::string, ReadRequest> bytes_reader_;
+  WaitQueue<std::optional<std::string>, ReadRequest> item_reader_;
+  std::string delimiter_;  // That reader's.
+  std::shared_ptr<detail::InputBuffer> input_ = std::make_shared<detail::InputBuffer>();
   WaitQueue<void, Send> writers_;
   std::string sending_;
   std::size_t sent_ = 0;
   std::vector<Deferred<>> flushes_;  // Those whose bytes are all in the stream.
   WaitQueue<> closers_;
   std::exception_ptr error_;
-  bool closing_ = false;  // `close` was called.
-  bool done_ = false;     // The close event has come.
+  bool heard_end_ = false;  // The input has ended, and none of it was discarded.
+  bool closing_ = false;    // `close` was called.
+  bool done_ = false;       // The close event has come.
 };
 
 AsyncSocket::AsyncSocket(Connection connection, StreamLimits limits)
     : engine_(new Engine(std::move(connection), limits)) {}
 
-Promise<std::string> AsyncSocket::receive() { return engine().receive(); }
+Promise<std::string> AsyncSocket::receive() { return engine().receive_bytes({}); }
 
 std::string AsyncSocket::read() { return await(receive()); }
+
+Promise<std::optional<std::string>> AsyncSocket::receive_line(std::size_t max_size, LastLine last) {
+  return engine().receive_item(
+      {ReadRequest::Kind::line, max_size, "\n", last == LastLine::needs_ending});
+}
+
+std::optional<std::string> AsyncSocket::read_line(std::size_t max_size, LastLine last) {
+  return await(receive_line(max_size, last));
+}
+
+Promise<std::optional<std::string>> AsyncSocket::receive_until(std::string_view delimiter,
+                                                               std::size_t max_size) {
+  if (delimiter.empty()) {
+    throw std::invalid_argument(R"(the delimiter is empty; for a NUL, write std::string(1, '\0'))");
+  }
+  return engine().receive_item({ReadRequest::Kind::until, max_size, delimiter});
+}
+
+std::optional<std::string> AsyncSocket::read_until(std::string_view delimiter,
+                                                   std::size_t max_size) {
+  return await(receive_until(delimiter, max_size));
+}
+
+Promise<std::string> AsyncSocket::receive_exactly(std::size_t size, std::size_t max_size) {
+  if (size <= max_size) return engine().receive_bytes({ReadRequest::Kind::exactly, size});
+  return rejected<std::string>(std::length_error(
+      fmt::format("cannot read {} bytes at once: the limit is {}", size, max_size)));
+}
+
+std::string AsyncSocket::read_exactly(std::size_t size, std::size_t max_size) {
+  return await(receive_exactly(size, max_size));
+}
 
 Promise<> AsyncSocket::send(std::string bytes) {
   std::string_view rest = bytes;

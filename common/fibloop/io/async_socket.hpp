@@ -3,8 +3,13 @@
 
 #include <fibloop/async/promise.hpp>
 #include <fibloop/io/detail/owned_stream.hpp>
+#include <fibloop/io/unexpected_end.hpp>
 
 namespace fibloop {
+
+/// What to make of input that ends in the middle of a line. A file often does, and so does the
+/// command of a client that was cut off.
+enum class LastLine { may_lack_ending, needs_ending };
 
 /// `receive` and `send` return promises, for coroutines, chains and deadlines. `read` and `write`
 /// await them in a fiber. One task at a time may read, and any number may write.
@@ -15,12 +20,35 @@ class AsyncSocket {
  public:
   /// Sends that may wait for their turn. One more is rejected with std::length_error.
   static constexpr std::size_t max_waiting_sends = 65536;
+  static constexpr std::size_t default_max_line = std::size_t{64} * 1024;
+  static constexpr std::size_t default_max_block = std::size_t{16} * 1024 * 1024;
 
   explicit AsyncSocket(Connection connection, StreamLimits limits = {});
 
-  /// The next bytes, or none at the end of input. Cancelling it loses no input.
+  // The reads can be mixed. One that is cancelled, times out or rejects has taken nothing. An item
+  // of more than `max_size` bytes rejects with std::length_error, as soon as that is certain.
+
+  /// The next bytes, or none at the end of input.
   Promise<std::string> receive();
   std::string read();
+
+  /// The next line without its "\n" or "\r\n", or std::nullopt at the end of input. A last line
+  /// that needs an ending and has none rejects with UnexpectedEnd.
+  Promise<std::optional<std::string>> receive_line(std::size_t max_size = default_max_line,
+                                                   LastLine last = LastLine::may_lack_ending);
+  std::optional<std::string> read_line(std::size_t max_size = default_max_line,
+                                       LastLine last = LastLine::may_lack_ending);
+
+  /// The bytes before the next `delimiter`, which is taken too, or std::nullopt at the end of
+  /// input. If the input ends with bytes that no delimiter follows, it rejects with UnexpectedEnd.
+  Promise<std::optional<std::string>> receive_until(std::string_view delimiter,
+                                                    std::size_t max_size = default_max_line);
+  std::optional<std::string> read_until(std::string_view delimiter,
+                                        std::size_t max_size = default_max_line);
+
+  /// The next `size` bytes, or UnexpectedEnd. It has a bound as the size often comes from the peer.
+  Promise<std::string> receive_exactly(std::size_t size, std::size_t max_size = default_max_block);
+  std::string read_exactly(std::size_t size, std::size_t max_size = default_max_block);
 
   /// Queues the bytes, and settles when there is room for more. Any size will do. Sends go out
   /// whole, in the order of the calls. A cancelled one that had begun goes on, so that the next

@@ -53,6 +53,11 @@ TEST_F(Dns, ANumericHostOrLocalhostNeedsNoServer) {
   EXPECT_THAT(addresses_of("::1", mock.options()), ElementsAre("[::1]:80"));
 }
 
+TEST_F(Dns, AHostCalledUnixIsLookedUpLikeAnyOther) {
+  mock.keep_answering({1});
+  EXPECT_THAT(addresses_of("unix", mock.options()), ElementsAre("127.0.0.1:80"));
+}
+
 TEST_F(Dns, AMalformedNameIsRefused) {
   mock.keep_answering({1});
   for (const std::string& name :

@@ -1,1 +1,2 @@
-fibloop_test(io SOURCES listener_test.cpp stream_test.cpp LINK fibloop)
+fibloop_test(io SOURCES datagram_test.cpp listener_test.cpp reading_test.cpp stream_test.cpp
+             LINK fibloop)

@@ -53,6 +53,25 @@ TEST_F(Tls, OnlyATrustedCertificateForTheRightNameIsAccepted) {
   }
 }
 
+TEST_F(Tls, LinesAndThePeersAddressComeThroughItOnAUnixSocket) {
+  Listener listener("unix:" + certificate->folder / "tls.sock");
+  Connection near = result_of(connect(listener.address()));
+  Connection far = result_of(listener.accept());
+  auto ends = result_of(all(tls::connect(std::move(near), "good.test", trust()),
+                            tls::accept(std::move(far), identity())));
+  AsyncSocket client(std::move(std::get<0>(ends)));
+  AsyncSocket server(std::move(std::get<1>(ends)));
+  EXPECT_EQ(client.peer_address(), listener.address());
+
+  const std::string several_records(50'000, 'x');
+  client.write(several_records + "\r\nshort\ncut off");
+  result_of(client.flush());
+  client.stream().close();
+  EXPECT_EQ(result_of(server.receive_line()), several_records);
+  EXPECT_EQ(result_of(server.receive_line()), "short");
+  EXPECT_THAT(failure_of<std::system_error>(server.receive_line()), HasSubstr("reset"));
+}
+
 TEST_F(Tls, NoFailureIsLeftInOpenSslsQueueAndNoneFromThereIsTakenForOurs) {
   auto [near, far] = result_of(shake_hands("good.test", trust()));
   std::array<char, 16> buffer{};

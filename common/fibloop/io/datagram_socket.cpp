@@ -1,0 +1,266 @@
+#include <fibloop/io/datagram_socket.hpp>
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <list>
+#include <vector>
+
+#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/os/error.hpp>
+#include <fibloop/os/socket.hpp>
+#include <fibloop/os/socket_file.hpp>
+#include <fibloop/trace/trace.hpp>
+
+namespace fibloop {
+namespace {
+
+os::Socket open_datagram_socket(const os::Address& address, std::string_view operation) {
+  const int type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+  return os::Socket(os::Descriptor(os::checked(::socket(address.family(), type, 0), operation)));
+}
+
+}  // namespace
+
+class DatagramSocket::State : public std::enable_shared_from_this<State> {
+ public:
+  /// `peer` is `os::Address()` unless the socket is connected.
+  State(os::Socket socket, const os::Address& peer)
+      : address_(socket.local_address()),
+        peer_(peer),
+        socket_(std::move(socket)),
+        file_(std::in_place, address_),
+        receivers_({"a datagram on socket", socket_->number()}),
+        senders_({"room on socket", socket_->number()}) {
+    receivers_.on_cancel([this] { serve_receivers_later(); });
+    senders_.on_cancel([this] { serve_senders_later(); });
+  }
+
+  const os::Address& address() const { return address_; }
+  const os::Address& peer() const { return peer_; }
+  bool connected() const { return peer_.size() > 0; }
+  void require_own_thread() const { thread_.require("a DatagramSocket"); }
+
+  // A datagram that is there already is taken at once. A flood cannot starve the loop for that:
+  // the tick's budget counts waits that end at once too.
+  Promise<Datagram> receive() {
+    if (!socket_) return rejected<Datagram>(Cancelled());
+    try {
+      std::optional<Datagram> datagram = receivers_.empty() ? try_receive() : std::nullopt;
+      if (datagram) return resolved(std::move(*datagram), PutBack{weak_from_this()});
+    } catch (const std::exception&) {
+      return rejected<Datagram>(std::current_exception());
+    }
+    Promise<Datagram> promise = receivers_.wait();
+    serve_receivers_later();
+    return promise;
+  }
+
+  Promise<> send(std::string_view bytes, const os::Address& receiver) {
+    if (!socket_) return rejected(Cancelled());
+    try {
+      if (senders_.empty() && try_send(bytes, receiver)) return resolved();
+    } catch (const std::exception&) {
+      return rejected(std::current_exception());
+    }
+    if (senders_.size() == max_waiting_sends) {
+      return rejected(std::length_error(
+          fmt::format("{} datagrams wait to be sent already: await them", max_waiting_sends)));
+    }
+    Promise<> promise = senders_.wait({std::string(bytes), receiver});
+    serve_senders_later();
+    return promise;
+  }
+
+  void close() {
+    read_watcher_ = {};
+    write_watcher_ = {};
+    file_.reset();
+    socket_.reset();
+    receivers_.reject_all(Cancelled());
+    senders_.reject_all(Cancelled());
+  }
+
+ private:
+  struct Outgoing {
+    std::string bytes;
+    os::Address receiver;
+  };
+
+  /// A `receive` that loses a race never takes its datagram, which is kept for the next one.
+  struct PutBack {
+    void operator()(Datagram datagram) const {
+      const std::shared_ptr<State> self = state.lock();
+      if (!self) return;
+      self->unclaimed_.push_front(std::move(datagram));
+      self->serve_first_receiver();
+    }
+    std::weak_ptr<State> state;
+  };
+
+  // The watcher stays on between receives, which saves two system calls a datagram. It goes off
+  // when one comes that nobody waits for.
+  void serve_receivers_later() {
+    if (!receivers_.empty() && !read_watcher_.active()) {
+      read_watcher_ = Loop::current().watch(socket_->number(), os::Direction::read, [this] {
+        if (receivers_.empty()) return read_watcher_.cancel();
+        serve_first_receiver();
+      });
+    }
+    read_watcher_.set_background(receivers_.empty());
+  }
+
+  void serve_first_receiver() {
+    if (receivers_.empty()) return;
+    try {
+      std::optional<Datagram> datagram = try_receive();
+      if (!datagram) return;
+      Deferred<Datagram> receiver = receivers_.pop();
+      receiver.on_unclaimed(PutBack{weak_from_this()});
+      receiver.resolve(std::move(*datagram));
+    } catch (const std::exception&) {
+      receivers_.pop().reject(std::current_exception());
+    }
+    read_watcher_.set_background(receivers_.empty());
+  }
+
+  void serve_senders_later() {
+    if (senders_.empty()) {
+      write_watcher_ = {};
+    } else if (!write_watcher_.active()) {
+      write_watcher_ = Loop::current().watch(socket_->number(), os::Direction::write,
+                                             [this] { serve_senders(); });
+    }
+  }
+
+  void serve_senders() {
+    while (!senders_.empty()) {
+      try {
+        if (!try_send(senders_.front().bytes, senders_.front().receiver)) return;
+        senders_.resolve_one();
+      } catch (const std::exception&) {
+        senders_.pop().reject(std::current_exception());
+      }
+    }
+    write_watcher_ = {};
+  }
+
+  std::optional<Datagram> try_receive() {
+    if (!unclaimed_.empty()) {
+      Datagram first = std::move(unclaimed_.front());
+      unclaimed_.pop_front();
+      return first;
+    }
+    // Not the loop's read buffer, which a stream's data listener may be looking at.
+    thread_local std::vector<char> buffer(max_size);
+    sockaddr_storage storage;
+    socklen_t sender_size = sizeof storage;
+    auto* const sender = reinterpret_cast<sockaddr*>(&storage);
+    // With MSG_TRUNC the result is the datagram's real size, even if it did not fit.
+    const ssize_t size = ::recvfrom(socket_->number(), buffer.data(), buffer.size(), MSG_TRUNC,
+                                    sender, &sender_size);
+    if (size < 0 && errno == EAGAIN) return std::nullopt;
+    if (size < 0) throw_receive_error(errno);
+    if (size > std::ssize(buffer)) {
+      throw std::length_error(
+          fmt::format("dropped a datagram of {} bytes: the most is {}", size, max_size));
+    }
+    trace::note("reads a datagram of {} bytes from socket {}", size, socket_->number());
+    return Datagram{std::string(buffer.data(), size), os::Address(*sender, sender_size)};
+  }
+
+  bool try_send(std::string_view bytes, const os::Address& receiver) {
+    // A connected socket knows its route, and naming the peer would have it looked up again.
+    const bool to_peer = connected() && receiver == peer_;
+    if (::sendto(socket_->number(), bytes.data(), bytes.size(), MSG_NOSIGNAL,
+                 to_peer ? nullptr : receiver.data(), to_peer ? 0 : receiver.size()) >= 0) {
+      trace::note("writes a datagram of {} bytes to socket {}", bytes.size(), socket_->number());
+      return true;
+    }
+    // No event says when a Unix socket other than the peer has room, and one that never reads
+    // would hold up the datagrams for all the others.
+    if (errno == EAGAIN && (to_peer || address_.is_ip())) return false;
+    throw_send_error(errno, bytes.size(), receiver);
+  }
+
+  [[noreturn]] void throw_receive_error(int error) const {
+    throw std::system_error(
+        error, std::generic_category(),
+        "receive a datagram from " + (connected() ? peer_.to_string() : "anyone"));
+  }
+
+  [[noreturn]] void throw_send_error(int error, std::size_t size,
+                                     const os::Address& receiver) const {
+    std::string operation = fmt::format("send {} bytes from {} to {}", size, address_.to_string(),
+                                        receiver.to_string());
+    if (error == EMSGSIZE) throw std::length_error(operation + ": too large for one datagram");
+    if (error == EAGAIN) operation += ", whose queue is full";
+    throw std::system_error(error, std::generic_category(), operation);
+  }
+
+  os::Address address_;
+  os::Address peer_;
+  std::optional<os::Socket> socket_;
+  std::optional<os::SocketFile> file_;
+  WaitQueue<Datagram> receivers_;
+  std::list<Datagram> unclaimed_;
+  WaitQueue<void, Outgoing> senders_;
+  Handle read_watcher_;
+  Handle write_watcher_;
+  ThreadCheck thread_;
+};
+
+DatagramSocket DatagramSocket::bind(const os::Address& address) {
+  const std::string operation = "receive datagrams on " + address.to_string();
+  os::Socket socket = open_datagram_socket(address, operation);
+  os::bind_socket(socket.number(), address, operation);
+  return DatagramSocket(std::make_shared<State>(std::move(socket), os::Address()));
+}
+
+DatagramSocket DatagramSocket::connect(const os::Address& peer) {
+  const std::string operation = "connect to " + peer.to_string();
+  os::Socket socket = open_datagram_socket(peer, operation);
+  if (peer.is_unix()) {
+    // The peer cannot answer a socket that has no name. Binding to none has the kernel pick one.
+    const sockaddr unnamed{.sa_family = AF_UNIX};
+    os::checked(::bind(socket.number(), &unnamed, sizeof unnamed.sa_family), operation);
+  }
+  os::checked(::connect(socket.number(), peer.data(), peer.size()), operation);
+  return DatagramSocket(std::make_shared<State>(std::move(socket), peer));
+}
+
+DatagramSocket::DatagramSocket(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+DatagramSocket::DatagramSocket(DatagramSocket&&) noexcept = default;
+
+DatagramSocket& DatagramSocket::operator=(DatagramSocket other) noexcept {
+  state_.swap(other.state_);
+  return *this;
+}
+
+DatagramSocket::~DatagramSocket() = default;
+
+const os::Address& DatagramSocket::address() const { return state().address(); }
+
+Promise<Datagram> DatagramSocket::receive() { return state().receive(); }
+
+Promise<> DatagramSocket::send_to(std::string_view bytes, const os::Address& receiver) {
+  return state().send(bytes, receiver);
+}
+
+Promise<> DatagramSocket::send(std::string_view bytes) {
+  if (!state().connected()) {
+    throw std::logic_error("this DatagramSocket has no peer: use send_to, or make it with connect");
+  }
+  return state_->send(bytes, state_->peer());
+}
+
+void DatagramSocket::close() { state().close(); }
+
+DatagramSocket::State& DatagramSocket::state() const {
+  if (!state_) throw std::logic_error("cannot use a DatagramSocket that was moved from");
+  state_->require_own_thread();
+  return *state_;
+}
+
+}  // namespace fibloop

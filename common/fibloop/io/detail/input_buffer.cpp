@@ -1,0 +1,102 @@
+#include <fibloop/io/detail/input_buffer.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <fibloop/io/unexpected_end.hpp>
+
+namespace fibloop::detail {
+namespace {
+
+/// What is missing, for an error's message.
+std::string ending_of(const ReadRequest& request) {
+  if (request.kind == ReadRequest::Kind::line) return "line ending";
+  return fmt::format("{:?}", request.delimiter);
+}
+
+}  // namespace
+
+std::optional<InputBuffer::Extent> InputBuffer::find(const ReadRequest& request, bool ended) {
+  const std::size_t available = unread().size();
+  if (request.kind == ReadRequest::Kind::anything) {
+    if (available > 0 || ended) return Extent{available};
+    return std::nullopt;
+  }
+  if (request.kind == ReadRequest::Kind::exactly) {
+    if (available >= request.size) return Extent{request.size};
+    if (!ended) return std::nullopt;
+    throw UnexpectedEnd(
+        fmt::format("the input ended after {} of {} bytes", available, request.size), available);
+  }
+  return find_delimited(request, ended);
+}
+
+std::optional<InputBuffer::Extent> InputBuffer::find_delimited(const ReadRequest& request,
+                                                               bool ended) {
+  const std::string_view input = unread();
+  const std::size_t place = search(request.delimiter);
+  const bool found = place != std::string_view::npos;
+
+  // If it was not found, this is the least that the item will have.
+  std::size_t size = found ? place : searched_;
+  const std::size_t end = found ? place + request.delimiter.size() : input.size();
+  if (request.kind == ReadRequest::Kind::line && size > 0 && input[size - 1] == '\r') --size;
+  if (size > request.size) {
+    throw std::length_error(
+        fmt::format("no {} within the limit of {} bytes", ending_of(request), request.size));
+  }
+
+  if (!found && !ended) return std::nullopt;
+  if (!found && !input.empty() && request.needs_delimiter) {
+    throw UnexpectedEnd(
+        fmt::format("the input ended after {} bytes with no {}", input.size(), ending_of(request)),
+        input.size());
+  }
+  return Extent{size, end - size};
+}
+
+std::size_t InputBuffer::search(std::string_view delimiter) {
+  if (searched_ > 0 && delimiter != sought_) searched_ = 0;
+  const std::string_view input = unread();
+  const std::string_view rest = input.substr(searched_);
+  // Unlike string_view::find, memmem takes linear time whatever the delimiter is.
+  const void* const place = ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size());
+  if (place != nullptr) return static_cast<const char*>(place) - input.data();
+
+  sought_ = delimiter;
+  searched_ = input.size() - std::min(input.size(), delimiter.size() - 1);  // It may be half here.
+  return std::string_view::npos;
+}
+
+std::string InputBuffer::take(Extent extent) {
+  const std::size_t count = extent.size + extent.ending;
+  searched_ -= std::min(searched_, count);
+  if (count == bytes_.size()) {  // It is the whole buffer, so it needs no copy.
+    bytes_.resize(extent.size);
+    return std::exchange(bytes_, {});
+  }
+  std::string item(bytes_.data() + start_, extent.size);
+  start_ += count;
+  if (start_ == bytes_.size()) trim();
+  return item;
+}
+
+void InputBuffer::put_back(std::string_view bytes) {
+  const std::size_t room = std::min(start_, bytes.size());
+  start_ -= room;
+  bytes_.replace(start_, room, bytes);
+  searched_ = 0;
+}
+
+// Moving the rest only once half has been read keeps many small reads from making this quadratic.
+void InputBuffer::trim() {
+  if (start_ == 0 || start_ * 2 < bytes_.size()) return;
+  std::string(unread()).swap(bytes_);
+  start_ = 0;
+}
+
+}  // namespace fibloop::detail
