@@ -7,7 +7,8 @@ namespace {
 
 [[noreturn]] void refuse_redis() {
   throw std::invalid_argument(
-      "this build has no Redis client; install libhiredis-dev and libc-ares-dev, and run make "
+      "this build has no Redis client; install libhiredis-dev, libc-ares-dev and libssl-dev, and "
+      "run make "
       "again");
 }
 

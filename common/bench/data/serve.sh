@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Usage: serve.sh postgres|mariadb|redis FOLDER PORT PASSWORD
+# Usage: serve.sh postgres|mariadb|redis|rediss FOLDER PORT PASSWORD
 #        serve.sh pgbouncer FOLDER PORT PASSWORD POSTGRES_PORT
 # Becomes a throwaway server on loopback, for the user fibloop. Its data is in FOLDER, which the
-# first run fills. The SQL servers offer TLS with FOLDER/server.crt. It exits with 77 if the server
-# is not installed.
+# first run fills. The SQL servers offer TLS with FOLDER/server.crt, and rediss is a Redis that
+# demands it. Redis also listens on FOLDER/socket. It exits with 77 if the server is not installed.
 set -euo pipefail
 exec 2>&1
 kind=$1 port=$3 password=$4
@@ -71,11 +71,18 @@ END
       --bind-address=127.0.0.1 --port="$port" --init-file="$PWD/start.sql" --debug-no-sync \
       --innodb-flush-log-at-trx-commit=2 --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key"
     ;;
-  redis)
+  redis | rediss)
     # The server and its file checker are one program, which goes by the name it is called by.
     # Debian's redis-server package adds only that name and a system service.
     need redis-check-rdb
-    exec -a redis-server redis-check-rdb --bind 127.0.0.1 --port "$port" --save '' \
-      --requirepass "$password"
+    options=(--port "$port")
+    if [[ $kind == rediss ]]; then
+      need openssl
+      [[ -f server.crt ]] || make_certificate
+      options=(--port 0 --tls-port "$port" --tls-cert-file server.crt --tls-key-file server.key
+        --tls-ca-cert-file server.crt --tls-auth-clients no)
+    fi
+    exec -a redis-server redis-check-rdb --bind 127.0.0.1 "${options[@]}" --unixsocket socket \
+      --save '' --requirepass "$password"
     ;;
 esac

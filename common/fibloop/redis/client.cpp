@@ -2,36 +2,15 @@
 
 #include <list>
 
-#include <fibloop/io/server_url.hpp>
 #include <fibloop/loop/thread_check.hpp>
 #include <fibloop/redis/detail/call_off.hpp>
+#include <fibloop/redis/detail/subscriber.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::redis {
 namespace {
 
-constexpr std::uint16_t default_port = 6379;
 constexpr std::size_t largest_kept_buffer = 64 << 10;
-
-detail::Server read_url(std::string_view text, const Options& options) {
-  ServerUrl url(text);
-  if (url.password.empty()) url.password = options.password;
-  if (url.scheme == "rediss") throw std::invalid_argument("bad URL: Redis over TLS is not offered");
-  if (url.scheme != "redis" || !url.options.empty() || url.hosts.size() > 1 ||
-      url.path.find_first_not_of("0123456789") != std::string::npos) {
-    throw std::invalid_argument("bad URL: the form is redis://USER:PASSWORD@HOST:PORT/NUMBER");
-  }
-  if (!url.user.empty() && url.password.empty()) {
-    throw std::invalid_argument("bad URL: a password comes after a colon, redis://:PASSWORD@HOST");
-  }
-  const ServerUrl::Host& host = url.hosts.front();
-  return {.host = host.name.empty() ? "localhost" : host.name,
-          .port = host.port == 0 ? default_port : host.port,
-          .user = url.user,
-          .password = url.password,
-          .database = url.path,
-          .options = options};
-}
 
 }  // namespace
 
@@ -46,15 +25,33 @@ struct Client::Connections {
     return blocking.emplace_back(server, detail::Use::blocking);
   }
 
+  Promise<Subscription> subscribe(const char* command, std::vector<std::string> names) {
+    thread.require("a Redis client");
+    if (names.empty()) {
+      return rejected<Subscription>(
+          std::invalid_argument("a subscription needs at least one name"));
+    }
+    const auto subscriptions = static_cast<std::size_t>(for_subscribers.use_count() - 1);
+    if (subscriptions >= server.options.max_subscriptions) {
+      return rejected<Subscription>(std::length_error(fmt::format(
+          "there are max_subscriptions ({}) already: let one serve many readers", subscriptions)));
+    }
+    names.insert(names.begin(), command);
+    const auto subscriber = std::make_shared<detail::Subscriber>(for_subscribers, std::move(names));
+    return subscriber->subscribe().then([subscriber] { return Subscription(subscriber); });
+  }
+
   ThreadCheck thread;
   detail::Server server;
+  // Subscribers may outlive us, so they share a copy. Its owners are also how we count them.
+  std::shared_ptr<const detail::Server> for_subscribers = std::make_shared<detail::Server>(server);
   detail::ConnectionManager shared{server, detail::Use::shared};
   std::list<detail::ConnectionManager> blocking;
   std::string buffer;  // Kept, so that most commands need no allocation.
 };
 
 Client::Client(std::string_view url, const Options& options)
-    : connections_(std::make_shared<Connections>(read_url(url, options))) {}
+    : connections_(std::make_shared<Connections>(detail::read_url(url, options))) {}
 
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
   connections_->thread.require("a Redis client");
@@ -71,6 +68,20 @@ Promise<Reply> Client::command_with(std::span<const Word> words) const {
   if (sent_on == nullptr || kind.takes == detail::Takes::nothing) return answer;
   const std::shared_ptr<detail::ConnectionManager> shared(connections_, &connections_->shared);
   return detail::call_off_if_cancelled({std::move(answer), kind, sent_on, shared});
+}
+
+Promise<std::int64_t> Client::publish(Word channel, Word payload) const {
+  return command("PUBLISH", channel, payload).then([](const Reply& count) {
+    return count.integer();
+  });
+}
+
+Promise<Subscription> Client::subscribe(std::vector<std::string> channels) const {
+  return connections_->subscribe("SUBSCRIBE", std::move(channels));
+}
+
+Promise<Subscription> Client::subscribe_to_pattern(std::vector<std::string> patterns) const {
+  return connections_->subscribe("PSUBSCRIBE", std::move(patterns));
 }
 
 std::string Client::address() const { return connections_->server.address(); }

@@ -55,9 +55,9 @@ Kind kind_of(std::span<const Word> words) {
   };
   if (std::ranges::any_of(unshareable, is_named) ||
       (is_named("CLIENT") && words.size() > 1 && spells(words[1].text(), "REPLY"))) {
-    throw std::invalid_argument(
-        std::string(words[0].text()) +
-        " cannot run on a shared connection: log in with the URL, and use EVAL for atomic steps");
+    throw std::invalid_argument(std::string(words[0].text()) +
+                                " cannot run on a shared connection: log in with the URL, "
+                                "subscribe with Client::subscribe, and use EVAL for atomic steps");
   }
   if (is_named("XREAD") || is_named("XREADGROUP")) {
     const auto is_block = [](const Word& word) { return spells(word.text(), "BLOCK"); };

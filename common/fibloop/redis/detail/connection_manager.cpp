@@ -1,57 +1,9 @@
 #include <fibloop/redis/detail/connection_manager.hpp>
 
-#include <fibloop/async/coroutine.hpp>
-#include <fibloop/dns/dns.hpp>
-#include <fibloop/io/detail/patient_timeout.hpp>
+#include <fibloop/redis/detail/login.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::redis::detail {
-namespace {
-
-/// Whether the message is one that a server sends just before it closes a new connection.
-bool is_turned_away(std::string_view message) {
-  return message.starts_with("ERR max number of clients") || message.starts_with("DENIED");
-}
-
-/// Only the code of the server's message is passed on: a server that has no AUTH quotes the
-/// password.
-Error login_failure(const std::string& message) {
-  if (message.starts_with("ERR AUTH <password> called without")) {
-    return Error("the server has no password, but one was given");
-  }
-  return Error("the login was refused (" + message.substr(0, message.find(' ')) + ")");
-}
-
-/// A server that is full says so to whatever comes first. So even with no password to give, we
-/// greet it, and the user's command is known not to have run.
-Promise<Reply> greet(Wire& wire, const Server& server) {
-  if (server.password.empty()) return ask(wire, "PING");
-  if (server.user.empty()) return ask(wire, "AUTH", server.password);
-  return ask(wire, "AUTH", server.user, server.password);
-}
-
-Promise<std::unique_ptr<Wire>> open_wire(Server server, Use use) {
-  Connection connection = co_await dns::connect(server.host, server.port);
-  auto wire = std::make_unique<Wire>(std::move(connection), server.options, use);
-  try {
-    co_await greet(*wire, server);
-  } catch (const ConnectionLost&) {
-    throw;
-  } catch (const Error& error) {
-    if (is_turned_away(error.what())) throw;
-    if (!server.password.empty()) throw login_failure(error.what());
-    // Only PING was refused. The user's commands will get their own answers.
-  }
-  if (!server.database.empty()) co_await ask(*wire, "SELECT", server.database);
-  co_return wire;
-}
-
-}  // namespace
-
-std::string Server::address() const {
-  const bool ipv6 = host.find(':') != std::string::npos;
-  return (ipv6 ? '[' + host + ']' : host) + ':' + std::to_string(port);
-}
 
 ConnectionManager::~ConnectionManager() {
   for (Unsent& command : backlog_) command.reply.reject(ConnectFailed("the client was destroyed"));
@@ -78,10 +30,9 @@ void ConnectionManager::send(std::string_view bytes, Deferred<Reply>&& reply) {
 
 void ConnectionManager::open() {
   attempt_ = std::make_shared<ConnectionManager*>(this);
-  opening_ = patient_timeout(open_wire(server_, use_), server_.options.connect_limit)
-                 .on_settled([attempt = std::weak_ptr(attempt_)](auto wire) {
-                   if (const auto self = attempt.lock()) (*self)->opened(std::move(wire));
-                 });
+  opening_ = open_wire(server_, use_).on_settled([attempt = std::weak_ptr(attempt_)](auto wire) {
+    if (const auto self = attempt.lock()) (*self)->opened(std::move(wire));
+  });
 }
 
 void ConnectionManager::opened(Outcome<std::unique_ptr<Wire>> wire) {
@@ -95,8 +46,7 @@ void ConnectionManager::opened(Outcome<std::unique_ptr<Wire>> wire) {
   }
   for (Unsent& command : std::exchange(backlog_, {})) {
     if (!wire_) {
-      command.reply.reject(ConnectFailed(fmt::format("cannot connect to Redis at {}: {}",
-                                                     server_.address(), message_of(wire.error))));
+      command.reply.reject(wire.error);
     } else if (command.reply.pending()) {
       wire_->send(command.bytes, std::move(command.reply));
     }

@@ -1,20 +1,10 @@
 // Opens a connection when a command needs it, however often it has been lost.
 #pragma once
 
+#include <fibloop/redis/detail/server.hpp>
 #include <fibloop/redis/detail/wire.hpp>
 
 namespace fibloop::redis::detail {
-
-struct Server {
-  std::string host;
-  std::uint16_t port;
-  std::string user;
-  std::string password;
-  std::string database;
-  Options options;
-
-  std::string address() const;
-};
 
 class ConnectionManager {
  public:

@@ -13,7 +13,7 @@ constexpr int checks_per_limit = 8;
 
 Wire::Wire(Connection connection, const Options& options, Use use)
     : BasicStream(std::move(connection)), replies_(options.max_reply_bytes) {
-  if (use == Use::shared) silence_limit_ = options.silence_limit.value;
+  if (use != Use::blocking) silence_limit_ = options.silence_limit.value;
   enable_keepalive(transport()->number(), options.silence_limit);
   lift_hard_cap();  // The manager refuses one command, where the cap would fail them all.
   resume();
@@ -38,15 +38,26 @@ bool Wire::usable() const {
   return !closed() && (!waiting_.empty() || !os::has_input(transport()->number()));
 }
 
+void Wire::expect_push(bool expected) {
+  push_expected_ = expected;
+  if (expected) resume();
+  keep_loop_going_if_needed();
+}
+
 void Wire::handle_data(std::string_view bytes) {
   silent_checks_ = 0;
   replies_.feed(bytes);
   while (Outcome<Reply>* const reply = replies_.next()) {
-    if (waiting_.empty()) return lose("the server answered a command that was not sent");
-    waiting_.front().settle(std::move(*reply));
-    waiting_.pop_front();
+    if (!waiting_.empty()) {
+      waiting_.front().settle(std::move(*reply));
+      waiting_.pop_front();
+    } else if (push_handler != nullptr && reply->ok()) {
+      push_handler->handle_push(*reply->value);
+    } else {
+      return lose("the server answered a command that was not sent");
+    }
   }
-  if (waiting_.empty()) read_in_background(true);
+  keep_loop_going_if_needed();
 }
 
 void Wire::check_silence() {
@@ -57,6 +68,7 @@ void Wire::check_silence() {
 void Wire::lose(const std::string& cause) {
   close();
   fail_waiting(cause);
+  if (push_handler != nullptr) push_handler->handle_loss(cause);
 }
 
 void Wire::fail_waiting(const std::string& cause) {

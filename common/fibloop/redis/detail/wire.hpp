@@ -9,7 +9,16 @@
 
 namespace fibloop::redis::detail {
 
-enum class Use { shared, blocking };
+enum class Use { shared, blocking, subscription };
+
+/// Takes what a server sends to a subscriber without being asked.
+class PushHandler {
+ public:
+  virtual ~PushHandler() = default;
+  /// It may move from the push. If it throws, the connection is lost.
+  virtual void handle_push(Reply& push) = 0;
+  virtual void handle_loss(const std::string& cause) = 0;
+};
 
 /// However it ends, the commands that it has not answered fail with ConnectionLost.
 class Wire final : public BasicStream {
@@ -26,13 +35,18 @@ class Wire final : public BasicStream {
   bool usable() const;
   std::size_t waiting() const { return waiting_.size(); }
 
+  /// Whether somebody waits for a push. If so, it reads on after a pause, and keeps the loop going.
+  void expect_push(bool expected);
+
   Promise<Reply> id;  ///< The server's number for a blocking connection.
+  PushHandler* push_handler = nullptr;
 
  private:
   void handle_data(std::string_view bytes) override;
   void handle_end() override { lose("the server closed it"); }
   void handle_error(std::exception_ptr error) override { lose(message_of(error)); }
 
+  void keep_loop_going_if_needed() { read_in_background(waiting_.empty() && !push_expected_); }
   void check_silence();
   void fail_waiting(const std::string& cause);
 
@@ -41,6 +55,7 @@ class Wire final : public BasicStream {
   std::optional<Duration> silence_limit_;
   Handle watchdog_;
   int silent_checks_ = 0;
+  bool push_expected_ = false;
 };
 
 /// Sends one of the client's own commands on a Wire or a ConnectionManager.

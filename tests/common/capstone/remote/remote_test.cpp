@@ -90,6 +90,18 @@ TEST_F(Remote, ServersShareWorkersAndEachClientGetsItsOwnReplies) {
   EXPECT_TRUE(result_lists().empty());
 }
 
+TEST(RemoteOverTls, JobsGoThroughARedisThatIsVerifiedAndNoOther) {
+  const auto database = bench::Database::start("rediss");
+  if (!database) GTEST_SKIP() << "needs redis-tools";
+  const Worker worker(database->url("localhost"), "93");
+  const bench::Server server({{program, "--port", "0", "--offload", database->url("localhost")}});
+  EXPECT_THAT(support::replies_to(server, "25\n30\n"), testing::ElementsAre("75025", "832040"));
+
+  const bench::Process misled({{program, "--worker", database->url("127.0.0.1")}});
+  EXPECT_TRUE(eventually([&] { return support::occurrences(misled.errors(), "mismatch") > 0; }));
+  EXPECT_THAT(misled.errors(), Not(HasSubstr(database->password())));
+}
+
 TEST_F(Remote, AShortJobOvertakesALongOneWhichStopsWhenItsClientResets) {
   const Worker worker = start_worker();
   const bench::Server server = start_server();

@@ -1,5 +1,6 @@
 if(TARGET fibloop::redis)
-  fibloop_test(redis SOURCES client_test.cpp LINK fibloop::redis fibbench_database)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  fibloop_test(redis SOURCES ${sources} LINK fibloop::redis fibbench_database)
 else()
   fibloop_skipped_test(redis libhiredis-dev)
 endif()
