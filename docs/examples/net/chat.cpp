@@ -37,9 +37,7 @@ class Room {
 
  private:
   // It waits for nobody, or one slow guest would stop the room. Whoever lags too far is dropped.
-  void broadcast(const std::string& line) {
-    for (const websocket::Socket& guest : guests_) guest.send(line).detach();
-  }
+  void broadcast(const std::string& line) { websocket::broadcast(guests_, line); }
 
   std::set<websocket::Socket> guests_;
   int guests_so_far_ = 0;
