@@ -8,7 +8,9 @@
 
 #include <bench/http/bodies.hpp>
 #include <fibloop/async.hpp>
-#include <fibloop/http/server.hpp>
+#include <fibloop/http/event_stream.hpp>
+#include <fibloop/http/form.hpp>
+#include <fibloop/http/router.hpp>
 #include <fibloop/os/scope_exit.hpp>
 #include <fibloop/tls/tls.hpp>
 #include <fibloop/websocket/websocket.hpp>
@@ -40,8 +42,28 @@ Promise<> host(websocket::Socket socket, std::set<websocket::Socket>& room) {
   }
 }
 
+http::Router make_routes() {
+  http::Router routes;
+  for (int shelf = 0; shelf < shelves; ++shelf) {
+    routes.get(
+        fmt::format("/api/shelf{}/{{row}}/books/{{title}}", shelf),
+        [](http::Request& request) { return http::Response{.body = request.parameter("title")}; });
+  }
+  routes.post("/form", [](http::Request& request) {
+    return http::Response{.body = http::Form(request).required("field9")};
+  });
+  const http::EventStream events;
+  routes.get("/events", [events](http::Request&) { return events.subscribe(); });
+  routes.post("/events", [events](http::Request& request) {
+    events.send({.data = request.body});
+    return greet();
+  });
+  return routes;
+}
+
 void serve(const tls::Identity& identity, std::set<websocket::Socket>& room) {
   websocket::Server sockets;
+  const http::Router routes = make_routes();
   http::Server server([&](http::Request& request) -> http::Reply {
     const std::string_view path = request.path;
     if (path == "/plain") return greet();
@@ -50,7 +72,7 @@ void serve(const tls::Identity& identity, std::set<websocket::Socket>& room) {
     if (path == "/large") return http::Response{.body = large_body};
     if (path == "/bulk") return http::Response{.body = bulk_body};
     if (path == "/echo") return sockets.accept(request, echo);
-    if (path != "/room") throw http::Refusal(404, "no such page");
+    if (path != "/room") return routes(request);
     return sockets.accept(request, [&](websocket::Socket guest) { return host(guest, room); });
   });
   const auto shake_hands = [&](Connection plain) {

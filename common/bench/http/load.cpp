@@ -59,12 +59,12 @@ fibloop::Connection connect_to(const Endpoint& server) {
   return await(tls::connect(std::move(plain), "localhost", *server.trust));
 }
 
-/// Sends a short request, and reads until the input ends with `end`.
+/// Sends a short request, and reads until `end` has come.
 std::string ask(Transport& server, std::string_view request, std::string_view end) {
   if (server.try_write(request) < request.size()) throw std::runtime_error("cannot send");
   std::string reply;
   std::string buffer(std::size_t{16} * 1024, '\0');
-  while (!reply.ends_with(end)) {
+  while (reply.find(end) == std::string::npos) {
     await(timeout(readable(server.number()), 10s,
                   "no reply, or a wrong one: " + reply.substr(0, 200)));
     const std::optional<std::size_t> count = server.try_read(buffer);
@@ -98,24 +98,57 @@ fibloop::Connection open_websocket(const Endpoint& server, std::string_view path
   return connection;
 }
 
+fibloop::Connection open_event_stream(const Endpoint& server, std::string_view path) {
+  fibloop::Connection connection = connect_to(server);
+  require_status(ask(*connection, request_for(path, ""), ":\n\n"), "200");
+  return connection;
+}
+
 // Under load
+
+/// Takes the chunks' sizes out of a body, since each server cuts its events up in its own way.
+class Unchunker {
+ public:
+  /// Takes some of the input, and returns the part of that which is body.
+  std::string_view take(std::string_view& input) {
+    for (; left_ == 0 && !input.empty(); input.remove_prefix(1)) {
+      if (input.front() == '\n' && !digits_.empty()) {
+        left_ = std::stoul(std::exchange(digits_, {}), nullptr, 16);
+      } else if (input.front() != '\r' && input.front() != '\n') {
+        digits_ += input.front();
+      }
+    }
+    const std::string_view body = input.substr(0, left_);
+    input.remove_prefix(body.size());
+    left_ -= body.size();
+    return body;
+  }
+
+ private:
+  std::string digits_;
+  std::size_t left_ = 0;
+};
 
 /// What the connections of one run share.
 struct Traffic {
   std::string batch;  // Of requests.
   Reply reply;
+  Reply event{};  // What the subscribers of an event stream get for each request.
   std::uint64_t replies = 0;
   bool stopping = false;
   Deferred<> failure;
 };
 
 /// Connections that wait for each other: the first sends a batch, and all get the replies. Except
-/// in a broadcast, each connection is a group of its own.
+/// in a broadcast or an event stream, each connection is a group of its own.
 class Group {
  public:
   Group(Traffic& traffic, int depth) : traffic_(traffic), depth_(depth) {}
 
   void add(fibloop::Connection connection) { members_.emplace_back(*this, std::move(connection)); }
+  void add_subscriber(fibloop::Connection connection) {
+    members_.emplace_back(*this, std::move(connection)).chunks.emplace();
+  }
 
   /// Resolves once the traffic is stopping, and the last batch has had all its replies.
   Promise<> run() {
@@ -131,9 +164,15 @@ class Group {
       resume();
     }
 
+    std::optional<Unchunker> chunks;  // Set for a subscriber.
+
    private:
     void handle_data(std::string_view bytes) override {
-      const Reply& reply = group_.traffic_.reply;
+      if (!chunks) return check(bytes, group_.traffic_.reply);
+      while (!bytes.empty()) check(chunks->take(bytes), group_.traffic_.event);
+    }
+
+    void check(std::string_view bytes, const Reply& reply) {
       while (!bytes.empty()) {
         const bool in_date = at_ >= reply.date_start && at_ < reply.date_end;
         std::size_t end = in_date ? reply.date_end : reply.bytes.size();
@@ -207,10 +246,22 @@ Run shake_hands(const Load& load, const Endpoint& server, Seconds length) {
   return measure(traffic, std::move(clients), server, length);
 }
 
+Run publish_events(const Load& load, const Endpoint& server, Seconds length) {
+  Traffic traffic{.reply = fetch_once(load, server), .event = {"data: " + load.body + "\n\n"}};
+  for (int added = 0; added < load.depth; ++added) traffic.batch += request_for(load);
+  Group group(traffic, load.depth);
+  group.add(connect_to(server));
+  for (int added = 1; added < load.connections; ++added) {
+    group.add_subscriber(open_event_stream(server, load.path));
+  }
+  return measure(traffic, {group.run()}, server, length);
+}
+
 }  // namespace
 
 Run apply(const Load& load, const Endpoint& server, Seconds length) {
   if (load.kind == Kind::handshakes) return shake_hands(load, server, length);
+  if (load.kind == Kind::events) return publish_events(load, server, length);
 
   const bool is_http = load.kind == Kind::requests;
   Traffic traffic{.reply =

@@ -25,6 +25,7 @@ struct Load {
     handshakes,  ///< The same, with a new connection for each request.
     echo,        ///< Each WebSocket sends `text`, and expects it back.
     broadcast,   ///< One WebSocket sends `text`, and all expect it.
+    events,      ///< One client posts `body` to `path`; the others GET it there, as an event.
   };
 
   Kind kind = Kind::requests;

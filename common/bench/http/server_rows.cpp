@@ -28,6 +28,11 @@ std::string repeated(std::string_view piece, std::size_t size) {
   return text;
 }
 
+Load briefly(Load load) {
+  load.brief = true;
+  return load;
+}
+
 enum class Peer : std::uint8_t { uwebsockets, nginx, go, node };
 
 /// Builds rows, as in `plan.row("name", load).beside(Peer::nginx, 0.9).beside(Peer::go)`.
@@ -95,6 +100,44 @@ void add_http(Plan& plan) {
       .beside(uwebsockets, 0.8, "/plain");
 }
 
+void add_routes(Plan& plan) {
+  const Load load{Kind::requests, "/api/shelf24/1234/books/dune", "dune", 16};
+  plan.row("16 pipelined, 50 routes with parameters", briefly(load)).beside(Peer::uwebsockets);
+}
+
+void add_forms(Plan& plan) {
+  const auto add = [&](const char* name, const char* type, const std::string& body) {
+    Load load{Kind::requests, "/form", "value 9", 16, fmt::format("Content-Type: {}\r\n", type)};
+    load.body = body;
+    plan.row(name, briefly(load)).beside(Peer::go);
+  };
+  std::string pairs;
+  std::string parts;
+  for (int number = 0; number < 10; ++number) {
+    pairs += fmt::format("field{0}=value+{0}&", number);
+    parts += fmt::format(
+        "--boundary\r\nContent-Disposition: form-data; name=\"field{0}\"\r\n\r\nvalue {0}\r\n",
+        number);
+  }
+  add("A form of 11 fields, urlencoded", "application/x-www-form-urlencoded",
+      pairs + "text=" + repeated("caf%C3%A9+au+lait%2C+", 1024));
+  add("A form of 11 fields, multipart", "multipart/form-data; boundary=boundary",
+      parts +
+          "--boundary\r\nContent-Disposition: form-data; name=\"file\"; "
+          "filename=\"a.txt\"\r\n\r\n" +
+          repeated("a line of text\r\n", 16384) + "\r\n--boundary--\r\n");
+}
+
+void add_events(Plan& plan) {
+  const auto add = [&](const char* name, int depth) {
+    Load load{Kind::events, "/events", std::string(short_body), depth};
+    load.body = std::string(20, 'x');
+    plan.row(name, briefly(load)).beside(Peer::uwebsockets).beside(Peer::go);
+  };
+  add("Server-sent events, one at a time", 1);
+  add("Server-sent events, 16 in flight", 16);
+}
+
 void add_websockets(Plan& plan) {
   const auto add = [&](const char* name, const Load& load) {
     plan.row(name, load).beside(Peer::uwebsockets);
@@ -124,6 +167,9 @@ void add_tls(Plan& plan) {
 std::vector<Row> server_rows(const Servers& servers, Seconds length) {
   Plan plan(servers, length);
   add_http(plan);
+  add_routes(plan);
+  add_forms(plan);
+  add_events(plan);
   add_websockets(plan);
   add_tls(plan);
   return std::move(plan.rows);
