@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -33,16 +34,35 @@ constexpr int never_block = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 /// How much is read or written between two looks at the stop token.
 constexpr std::size_t file_piece_size = std::size_t{4} << 20;
 
+// Once the loop is ending, a named pipe has this long to find a reader, and the reader this long to
+// take the next byte. The second is what streams allow.
+constexpr std::chrono::seconds wait_for_a_reader{1};
+constexpr std::chrono::seconds wait_for_progress{30};
+
 void throw_if_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Cancelled();
 }
 
-void block_until_ready(int descriptor, short event, const std::stop_token& stop) {
+/// Returns false if `limit` has passed first. A negative one never does.
+bool block_until_ready(int descriptor, short event, const std::stop_token& stop,
+                       std::chrono::milliseconds limit = std::chrono::milliseconds(-1)) {
   const os::Descriptor stopped(os::checked(::eventfd(0, EFD_CLOEXEC), "wait for a file"));
   const std::stop_callback wake_up(stop, [&] { ::eventfd_write(stopped.number(), 1); });
   std::array<pollfd, 2> either{{{descriptor, event, 0}, {stopped.number(), POLLIN, 0}}};
-  TEMP_FAILURE_RETRY(::poll(either.data(), either.size(), -1));
+  const auto ready =
+      TEMP_FAILURE_RETRY(::poll(either.data(), either.size(), static_cast<int>(limit.count())));
   throw_if_stopped(stop);
+  return ready != 0;
+}
+
+bool loop_is_ending(const Waiting& waiting) {
+  return waiting.patience != nullptr && waiting.patience->loop_is_ending;
+}
+
+[[noreturn]] void give_up(Patience& patience, const std::string& operation) {
+  patience.spent = true;
+  throw std::system_error(std::make_error_code(std::errc::timed_out),
+                          operation + ", which nobody reads, before the loop ends");
 }
 
 /// "read FILE", for errors. The system would cut the path at a NUL, and take another file.
@@ -67,7 +87,8 @@ fs::path folder_of(const fs::path& path) {
 /// A link in /proc, where /dev/stdout leads, stands for an open descriptor and not for a name.
 bool is_descriptor_link(const fs::path& path) {
   struct statfs system{};
-  return is_symlink(path) && ::statfs(folder_of(path).c_str(), &system) == 0 &&
+  std::error_code unreachable;  // Then `open` says why.
+  return is_symlink(path, unreachable) && ::statfs(folder_of(path).c_str(), &system) == 0 &&
          system.f_type == PROC_SUPER_MAGIC;
 }
 
@@ -83,35 +104,50 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-/// Our own descriptor is copied, so that we go on where its other writers are.
-int open_descriptor_link(const fs::path& link) {
+/// Our own descriptor is copied, so that we go on where its other users are.
+os::Descriptor open_descriptor_link(const fs::path& link, FileMode mode,
+                                    const std::string& operation) {
+  const int flags = (mode == FileMode::read ? O_RDONLY : O_WRONLY | O_APPEND) | never_block;
   const bool ours = equivalent(folder_of(link), "/proc/self/fd");
-  if (ours) return ::fcntl(std::stoi(link.filename()), F_DUPFD_CLOEXEC, 0);
-  return ::open(link.c_str(), O_WRONLY | O_APPEND | never_block);
+  const int file =
+      ours ? ::fcntl(std::stoi(link.filename()), F_DUPFD_CLOEXEC, 0) : ::open(link.c_str(), flags);
+  return os::Descriptor(os::checked(file, operation));
 }
 
 /// A named pipe cannot be opened until it has a reader, and nothing announces one.
-int open_for_writing(const fs::path& path, const std::stop_token& stop) {
+/// If `open` fails in any other way, the result is empty and errno says why.
+os::Descriptor open_for_writing(const fs::path& path, int flags, const std::string& operation,
+                                const Waiting& waiting) {
+  constexpr std::chrono::milliseconds pause{10};
+  std::chrono::milliseconds since_the_end{0};
   while (true) {
-    const int file = ::open(path.c_str(), O_WRONLY | never_block);
-    if (file >= 0 || errno != ENXIO || !is_fifo(path)) return file;
-    throw_if_stopped(stop);
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    const int file = ::open(path.c_str(), O_WRONLY | flags | never_block, 0666);
+    if (file >= 0 || errno != ENXIO || !is_fifo(path)) return os::Descriptor(file);
+    throw_if_stopped(waiting.stop);
+    if (loop_is_ending(waiting)) since_the_end += pause;
+    if (since_the_end > wait_for_a_reader) give_up(*waiting.patience, operation);
+    std::this_thread::sleep_for(pause);
   }
 }
 
+/// For a file of any kind. It looks at the stop token between pieces.
 void write_all(const os::Descriptor& file, std::string_view bytes, const std::string& operation,
-               const std::stop_token& stop) try {
+               const Waiting& waiting) {
   os::Descriptor copy(os::checked(::fcntl(file.number(), F_DUPFD_CLOEXEC, 0), operation));
   const Connection output = one_way(std::move(copy), os::Direction::write);
   while (!bytes.empty()) {
-    throw_if_stopped(stop);
-    const std::size_t count = output->try_write(bytes.substr(0, file_piece_size));
-    if (count == 0) block_until_ready(output->number(), POLLOUT, stop);
+    throw_if_stopped(waiting.stop);
+    std::size_t count = 0;
+    try {
+      count = output->try_write(bytes.substr(0, file_piece_size));
+    } catch (const std::system_error& error) {
+      throw std::system_error(error.code(), operation);
+    }
     bytes.remove_prefix(count);
+    const bool stalled = count == 0 && !block_until_ready(output->number(), POLLOUT, waiting.stop,
+                                                          wait_for_progress);
+    if (stalled && loop_is_ending(waiting)) give_up(*waiting.patience, operation);
   }
-} catch (const std::system_error& error) {
-  throw std::system_error(error.code(), operation);
 }
 
 /// The owner, the permissions, and the extended attributes, which hold access control lists.
@@ -142,7 +178,7 @@ void replace(const fs::path& target, const os::Descriptor& old, std::string_view
   const os::Descriptor file(
       os::checked(::open(draft.c_str(), flags, old ? 0600 : 0666), operation));
   const os::ScopeExit remove_draft([&] { ::unlink(draft.c_str()); });
-  write_all(file, bytes, operation, stop);
+  write_all(file, bytes, operation, {stop});
   if (old) copy_attributes(old, file, operation);
   os::checked(::fsync(file.number()), operation);
 
@@ -156,6 +192,53 @@ void replace(const fs::path& target, const os::Descriptor& old, std::string_view
 }
 
 }  // namespace
+
+std::optional<FileId> find_pipe(const fs::path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) < 0) return std::nullopt;  // Then `open` says why.
+  const bool is_pipe =
+      S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) || S_ISSOCK(status.st_mode);
+  return is_pipe ? std::optional(FileId(status.st_dev, status.st_ino)) : std::nullopt;
+}
+
+std::size_t read_cached(const os::Descriptor& file, std::span<char> buffer, off_t offset) {
+  const iovec piece{buffer.data(), buffer.size()};
+  return std::max<ssize_t>(::preadv2(file.number(), &piece, 1, offset, RWF_NOWAIT), 0);
+}
+
+std::string read_from_disk(const os::Descriptor& file, std::size_t most, off_t offset,
+                           const std::string& operation) {
+  std::string bytes(most, '\0');
+  const iovec piece{bytes.data(), bytes.size()};
+  const ssize_t count = TEMP_FAILURE_RETRY(::preadv2(file.number(), &piece, 1, offset, 0));
+  bytes.resize(os::checked(count, operation));
+  return bytes;
+}
+
+void write_to_disk(const os::Descriptor& file, std::string_view bytes,
+                   const std::string& operation) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(file.number(), bytes.data(), bytes.size()));
+    bytes.remove_prefix(os::checked(count, operation));
+  }
+}
+
+os::Descriptor open_blocking(const fs::path& path, FileMode mode, const Waiting& waiting) {
+  const std::string operation = operation_on("open", path);
+  const fs::path target = follow_links(path);
+  if (is_descriptor_link(target)) return open_descriptor_link(target, mode, operation);
+  if (mode != FileMode::read) {
+    const int flags = O_CREAT | (mode == FileMode::append ? O_APPEND : O_TRUNC);
+    os::Descriptor file = open_for_writing(path, flags, operation, waiting);
+    if (!file) os::throw_errno(operation);
+    return file;
+  }
+  os::Descriptor file(os::checked(::open(path.c_str(), O_RDONLY | never_block), operation));
+  if (S_ISDIR(status_of(file, operation).st_mode)) {
+    throw std::system_error(std::make_error_code(std::errc::is_a_directory), operation);
+  }
+  return file;
+}
 
 std::string read_blocking(const fs::path& path, std::size_t max_size, const std::stop_token& stop) {
   const std::string operation = operation_on("read", path);
@@ -194,21 +277,30 @@ std::string read_blocking(const fs::path& path, std::size_t max_size, const std:
   return bytes;
 }
 
-void write_blocking(const fs::path& path, std::string_view bytes, const std::stop_token& stop) {
-  const std::string operation = operation_on("write", path);
+void write_blocking(const fs::path& path, std::string_view bytes, FileMode mode,
+                    const Waiting& waiting) {
+  const bool appends = mode == FileMode::append;
+  const std::string operation = operation_on(appends ? "append to" : "write", path);
+  if (waiting.patience != nullptr && waiting.patience->spent) give_up(*waiting.patience, operation);
   const fs::path target = follow_links(path);
-  std::error_code unreachable;  // Then `open` says why.
-  if (is_symlink(target, unreachable) && is_descriptor_link(target)) {
-    const os::Descriptor stream(os::checked(open_descriptor_link(target), operation));
-    return write_all(stream, bytes, operation, stop);
+  if (is_descriptor_link(target)) {
+    // Whoever reads our standard output may take as long as they like, as `less` does.
+    const os::Descriptor stream = open_descriptor_link(target, mode, operation);
+    return write_all(stream, bytes, operation, {waiting.stop});
   }
 
-  // Opening it first refuses what an ordinary write would, such as a read-only file.
-  const os::Descriptor old(open_for_writing(path, stop));
-  if (!old && errno != ENOENT) os::throw_errno(operation);
-  const bool is_device = old && !S_ISREG(status_of(old, operation).st_mode);
-  if (is_device) return write_all(old, bytes, operation, stop);  // It cannot be replaced.
-  replace(target, old, bytes, operation, stop);
+  // A file that is to be replaced is opened too. That refuses what an ordinary write would, such as
+  // a read-only file.
+  const os::Descriptor file =
+      open_for_writing(path, appends ? O_CREAT | O_APPEND : 0, operation, waiting);
+  if (!file && (appends || errno != ENOENT)) os::throw_errno(operation);
+  if (file && !S_ISREG(status_of(file, operation).st_mode)) {
+    write_all(file, bytes, operation, waiting);  // It cannot be replaced.
+  } else if (appends) {
+    write_to_disk(file, bytes, operation);  // In one call, which no other writer can come between.
+  } else {
+    replace(target, file, bytes, operation, waiting.stop);
+  }
 }
 
 }  // namespace fibloop::detail

@@ -1,11 +1,16 @@
-// read_file and write_file.
+// Files: whole, appended to, and in pieces.
 
 #include <fibloop/work/files.hpp>
 
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <csignal>
+
 #include <common/fibloop/loop/fixture.hpp>
+#include <fibloop/io.hpp>
 #include <support/files.hpp>
 
 namespace runtime_test {
@@ -93,6 +98,157 @@ TEST_F(Files, AWaitForANamedPipeCanBeCancelledAndItsBytesArrive) {
   EXPECT_THROW(await(timeout(write_file(path, "nobody reads"), 20ms)), TimedOut);
   const std::string bytes(300'000, 'x');
   EXPECT_TRUE(std::get<0>(await(all(read_file(path), write_file(path, bytes)))) == bytes);
+}
+
+TEST_F(Files, PipesThatNobodyServesHoldUpNoOtherFileAndKeepTheirOwnOrder) {
+  use_real_clock();
+  std::vector<Promise<std::string>> reads;
+  for (const char* name : {"1", "2", "3", "4", "5", "unread"})
+    ::mkfifo((folder / name).c_str(), 0600);
+  for (const char* name : {"1", "2", "3", "4", "5"}) reads.push_back(read_file(folder / name));
+  const Promise<> first = write_file(folder / "unread", "first ");
+  const Promise<> withdrawn = write_file(folder / "unread", "withdrawn ");
+  const Promise<> last = append_file(folder / "unread", "last");
+
+  await(write_file(path, "not held up"));
+  EXPECT_EQ(await(read_file(path)), "not held up");
+  EXPECT_THROW(await(timeout(withdrawn, 0s)), TimedOut);
+
+  const os::Descriptor reader(::open((folder / "unread").c_str(), O_RDONLY | O_NONBLOCK));
+  await(all(first, last));
+  std::string bytes(100, '\0');
+  bytes.resize(::read(reader.number(), bytes.data(), bytes.size()));
+  EXPECT_EQ(bytes, "first last");
+}
+
+TEST_F(Files, WritesToAPipeThatNobodyReadsAreGivenUpAndReportedWhenTheLoopEnds) {
+  ASSERT_EQ(::mkfifo(path.c_str(), 0600), 0);
+  write_file(path, "lost").detach();
+  append_file(path, "lost too").detach();
+  write_file(folder / "other", "kept").detach();
+  loop.reset();
+  EXPECT_EQ(support::read_file(folder / "other"), "kept");
+  const auto names_the_pipe = HasSubstr(path + ", which nobody reads");
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(names_the_pipe, names_the_pipe));
+}
+
+TEST_F(Files, AppendsKeepTheirOrderAmongWritesAndAreFinishedWhenTheLoopEnds) {
+  append_file(path, "replaced").detach();
+  std::string expected = "start";
+  write_file(path, expected).detach();
+  for (int line = 0; line < 1000; ++line) {
+    append_file(path, std::to_string(line)).detach();
+    expected += std::to_string(line);
+  }
+  loop.reset();
+  EXPECT_EQ(support::read_file(path), expected);
+}
+
+TEST_F(Files, AnAppendThatFailsNamesTheFileAndTheCause) {
+  EXPECT_EQ(error_of(append_file("/dev/full", "x")),
+            "append to /dev/full: No space left on device");
+  EXPECT_THAT(error_of(append_file(path + "/below", "x")), HasSubstr("below: No such file"));
+}
+
+class StreamedFiles : public Files {
+ protected:
+  StreamedFiles() { use_real_clock(); }
+
+  /// No two stretches of it are alike.
+  static std::string numbers(std::size_t size) {
+    std::string text;
+    while (text.size() < size) text += std::to_string(text.size()) + '\n';
+    return text;
+  }
+
+  /// So that reading it has to wait for the disk.
+  static void drop_from_cache(const std::string& name) {
+    const os::Descriptor file(::open(name.c_str(), O_RDONLY));
+    ::fdatasync(file.number());
+    ::posix_fadvise(file.number(), 0, 0, POSIX_FADV_DONTNEED);
+  }
+};
+
+TEST_F(StreamedFiles, APipeCopiesAFileInBoundedPiecesWhetherOrNotItIsCached) {
+  const std::string bytes = numbers(3'000'000);
+  support::write_file(path, bytes);
+  for (const bool cached : {true, false}) {
+    if (!cached) drop_from_cache(path);
+    const auto source = Stream::open(await(open_file(path)));
+    const auto copy = Stream::open(await(open_file(folder / "copy", FileMode::write)));
+    pipe(source, copy);
+    std::size_t most_queued = 0;
+    source->on_data([&](std::string_view) { most_queued = std::max(most_queued, copy->queued()); });
+    loop->run();
+    EXPECT_TRUE(support::read_file(folder / "copy") == bytes);
+    EXPECT_LE(most_queued, 128U * 1024);
+  }
+}
+
+TEST_F(StreamedFiles, AreReadByTheLineAndSoAreThoseThatTheKernelMakesUp) {
+  support::write_file(path, "one\r\n\nthree");
+  AsyncSocket file(await(open_file(path)));
+  while (const auto line = file.read_line()) note('[' + *line + ']');
+  EXPECT_EQ(log, "[one] [] [three]");
+  EXPECT_EQ(AsyncSocket(await(open_file("/proc/sys/kernel/ostype"))).read_line(), "Linux");
+}
+
+TEST_F(StreamedFiles, WritingEmptiesAFileAndAppendingDoesNot) {
+  support::write_file(path, "old and long");
+  for (const FileMode mode : {FileMode::write, FileMode::append}) {
+    AsyncSocket file(await(open_file(path, mode)));
+    file.write("ab");
+    await(file.flush());
+    note(support::read_file(path));
+    file.write("c");
+    await(file.close());
+  }
+  EXPECT_EQ(log, "ab abcab");
+  EXPECT_EQ(support::read_file(path), "abcabc");
+}
+
+TEST_F(StreamedFiles, WhatIsQueuedWhenTheLoopEndsIsWritten) {
+  const std::string bytes = numbers(1'000'000);
+  AsyncSocket file(await(open_file(path, FileMode::write)));
+  file.send(bytes).detach();
+  run_one_tick();
+  loop.reset();
+  EXPECT_TRUE(support::read_file(path) == bytes);
+}
+
+TEST_F(StreamedFiles, AFullDiskFailsTheCloseOrElseIsReported) {
+  AsyncSocket closed(await(open_file(path, FileMode::write)));
+  std::optional<AsyncSocket> dropped(await(open_file(folder / "other", FileMode::write)));
+  rlimit earlier{};
+  ::getrlimit(RLIMIT_FSIZE, &earlier);
+  const rlimit small{.rlim_cur = 10, .rlim_max = earlier.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &small);
+
+  closed.write("more than ten bytes");
+  const std::string error = error_of(closed.close());
+  dropped->write("more than ten bytes");
+  dropped.reset();
+  loop.reset();
+  ::setrlimit(RLIMIT_FSIZE, &earlier);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(error, "write " + path + ": File too large");
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("other: File too large")));
+}
+
+TEST_F(StreamedFiles, OneThatCannotBeOpenedIsNamedWithTheCause) {
+  EXPECT_EQ(error_of(open_file(path)), "open " + path + ": No such file or directory");
+  EXPECT_THAT(error_of(open_file(folder / "")), HasSubstr("Is a directory"));
+  EXPECT_THAT(error_of(open_file(path + '\0', FileMode::write)), HasSubstr("NUL"));
+}
+
+TEST_F(StreamedFiles, ANamedPipeWaitsForItsOtherEnd) {
+  ASSERT_EQ(::mkfifo(path.c_str(), 0600), 0);
+  EXPECT_THROW(await(timeout(open_file(path, FileMode::write), 20ms)), TimedOut);
+  AsyncSocket reader(await(open_file(path)));
+  EXPECT_THROW(await(timeout(reader.receive(), 20ms)), TimedOut);
+  AsyncSocket(await(open_file(path, FileMode::write))).write("through");
+  EXPECT_EQ(reader.read_line(), "through");
 }
 
 }  // namespace
