@@ -13,7 +13,9 @@
 #include <charconv>
 #include <csignal>
 #include <cstdint>
-#include <filesystem>
+#include <cstring>
+#include <fstream>
+#include <sstream>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
@@ -21,31 +23,110 @@
 
 #include <fmt/format.h>
 
+#include <fibloop/os/error.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
 namespace fibloop::os {
 namespace {
 
+const std::string& without_nul(const std::string& word) {
+  if (word.find('\0') == std::string::npos) return word;
+  throw std::invalid_argument(fmt::format("{:?} cannot be passed: it holds a NUL byte", word));
+}
+
+/// As `exec` wants them, with a null pointer at the end.
 std::vector<char*> c_strings(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
   for (const std::string& word : words) {
-    if (word.find('\0') != std::string::npos) {
-      throw std::invalid_argument(fmt::format("{:?} cannot be passed: it holds a NUL byte", word));
-    }
-    pointers.push_back(const_cast<char*>(word.c_str()));
+    pointers.push_back(const_cast<char*>(without_nul(word).c_str()));
   }
+  pointers.push_back(nullptr);
   return pointers;
 }
 
-/// A program such as `timeout`, or a shell with job control, makes groups of its own.
-void signal_other_groups_in_session(pid_t session, int number) {
+/// Each "NAME=value".
+std::vector<std::string> variables_for(const ProcessOptions& options) {
+  Environment changes = options.environment;
+  if (!options.folder.empty() && options.inherit_environment) {
+    changes.try_emplace("PWD", canonical(options.folder));  // Ours would be a lie.
+  }
+  std::vector<std::string> variables = options.extra_environment;
+  for (const auto& [name, value] : changes) {
+    if (name.empty() || without_nul(name).find('=') != std::string::npos) {
+      throw std::invalid_argument(
+          fmt::format("{:?} is no name for an environment variable: it is empty or has a =", name));
+    }
+    if (value &&
+        value->find('\0') != std::string::npos) {  // It may be a secret, so do not show it.
+      throw std::invalid_argument(fmt::format("the value of {} holds a NUL byte", name));
+    }
+    if (value) variables.push_back(name + '=' + *value);
+  }
+  for (char** entry = environ; options.inherit_environment && entry && *entry; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    if (!changes.contains(name)) variables.emplace_back(*entry);
+  }
+  return variables;
+}
+
+/// `posix_spawnp` searches our PATH. If the child gets another, this does the search beforehand.
+std::string find_on_new_path(const std::string& program, const ProcessOptions& options) {
+  const auto path = options.environment.find("PATH");
+  const bool has_new_path = path != options.environment.end() && path->second;
+  if (!has_new_path || program.find('/') != std::string::npos) return program;
+
+  std::errc error = std::errc::no_such_file_or_directory;
+  std::istringstream places(*path->second + ':');
+  for (std::string place; std::getline(places, place, ':');) {
+    const auto candidate = std::filesystem::path(place.empty() ? "." : place) / program;
+    const auto from_here = options.folder / candidate;
+    std::error_code missing;
+    if (!is_regular_file(from_here, missing)) continue;
+    if (::access(from_here.c_str(), X_OK) == 0) return candidate;
+    error = std::errc::permission_denied;
+  }
+  throw std::system_error(std::make_error_code(error),
+                          fmt::format("run {} from the PATH {}", program, *path->second));
+}
+
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> ids;
   std::error_code no_proc;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", no_proc)) {
     const std::string name = entry.path().filename();
     pid_t id = 0;
     std::from_chars(name.data(), name.data() + name.size(), id);
-    if (id > 0 && ::getsid(id) == session && ::getpgid(id) != session) ::kill(id, number);
+    if (id > 0) ids.push_back(id);
   }
+  return ids;
+}
+
+/// A program such as `timeout`, or a shell with job control, makes groups of its own.
+void signal_other_groups_in_session(pid_t session, int number) {
+  for (const pid_t id : all_processes()) {
+    if (::getsid(id) == session && ::getpgid(id) != session) ::kill(id, number);
+  }
+}
+
+/// 0 if it has gone.
+pid_t parent_of(pid_t id) {
+  std::ifstream status(fmt::format("/proc/{}/status", id));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
+  }
+  return 0;
+}
+
+/// For a process with no group of its own. This misses any whose parent has ended.
+void signal_with_descendants(pid_t ancestor, int number) {
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t id : all_processes()) children.emplace(parent_of(id), id);
+  std::vector<pid_t> family{ancestor};
+  for (std::size_t next = 0; next < family.size(); ++next) {
+    while (const auto child = children.extract(family[next])) family.push_back(child.mapped());
+  }
+  for (const pid_t id : family) ::kill(id, number);
 }
 
 }  // namespace
@@ -57,15 +138,21 @@ std::string Exit::to_string() const {
 
 Process::Process(const std::string& program, const std::vector<std::string>& arguments,
                  std::span<const int> descriptors, const ProcessOptions& options)
-    : parent_(::getpid()) {
+    : parent_(::getpid()), grouping_(options.grouping) {
+  const std::string operation =
+      "run " + program + (options.folder.empty() ? "" : " in " + options.folder.native());
   const auto check = [&](int error) {
-    if (error != 0) throw std::system_error(error, std::generic_category(), "run " + program);
+    if (error != 0) throw std::system_error(error, std::generic_category(), operation);
   };
-  std::vector<char*> argv = c_strings(arguments);
-  argv.push_back(nullptr);
-  std::vector<char*> environment = c_strings(options.extra_environment);
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
-  environment.push_back(nullptr);
+  // From `posix_spawn`, a missing folder would look just like a missing program.
+  if (!options.folder.empty()) {
+    checked(::access((without_nul(options.folder.native()) + "/.").c_str(), X_OK),
+            fmt::format("enter the folder {} to run {}", options.folder.native(), program));
+  }
+  const std::vector<char*> argv = c_strings(arguments);
+  const std::vector<std::string> variables = variables_for(options);
+  const std::vector<char*> environment = c_strings(variables);
+  const std::string file = find_on_new_path(program, options);
 
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
@@ -76,6 +163,9 @@ Process::Process(const std::string& program, const std::vector<std::string>& arg
     ::posix_spawnattr_destroy(&attributes);
   });
 
+  if (!options.folder.empty()) {
+    check(::posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str()));
+  }
   int target = 0;
   for (const int source : descriptors) {
     check(::posix_spawn_file_actions_adddup2(&actions, source, target++));
@@ -88,26 +178,43 @@ Process::Process(const std::string& program, const std::vector<std::string>& arg
   ::posix_spawnattr_setsigmask(&attributes, &signals);
   ::sigfillset(&signals);
   ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  const int own_group = options.own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
-  ::posix_spawnattr_setflags(
-      &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | own_group));
+  int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+  if (grouping_ == Grouping::own_group) flags |= POSIX_SPAWN_SETPGROUP;
+  if (grouping_ == Grouping::own_session) flags |= POSIX_SPAWN_SETSID;
+  ::posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
 
+  if (grouping_ == Grouping::our_group) {
+    terminal_ = Descriptor(::open("/dev/tty", O_RDWR | O_CLOEXEC));
+    ::tcgetattr(terminal_.number(), &terminal_modes_);
+  }
   std::array ends{-1, -1};
-  if (options.own_session) check(::pipe2(ends.data(), O_CLOEXEC) < 0 ? errno : 0);
+  if (grouping_ != Grouping::own_group) check(::pipe2(ends.data(), O_CLOEXEC) < 0 ? errno : 0);
   lifeline_ = {Descriptor(ends[0]), Descriptor(ends[1])};
-  check(::posix_spawnp(&id_, program.c_str(), &actions, &attributes, argv.data(),
-                       environment.data()));
-  if (options.own_session) tie_to_our_life();
+
+  // The child runs before it is tied to us. A Ctrl-C that ended us just then would leave it behind.
+  sigset_t earlier;
+  ::pthread_sigmask(SIG_BLOCK, &signals, &earlier);
+  const ScopeExit unblock([&] { ::pthread_sigmask(SIG_SETMASK, &earlier, nullptr); });
+  check(::posix_spawnp(&id_, file.c_str(), &actions, &attributes, argv.data(), environment.data()));
+  if (lifeline_[0]) tie_to_our_life();
 }
 
 // Ctrl-C does not reach another group, and would leave it running. But the kernel can signal a
 // group when a pipe's other end closes. We hold both ends, so that happens however we die.
 void Process::tie_to_our_life() {
+  // A program on a terminal takes SIGHUP as its cue to put that back in order.
+  const bool shares_terminal = grouping_ == Grouping::our_group;
   for (const Descriptor& end : lifeline_) {
-    ::fcntl(end.number(), F_SETOWN, -id_);
-    ::fcntl(end.number(), F_SETSIG, SIGKILL);
+    ::fcntl(end.number(), F_SETOWN, shares_terminal ? id_ : -id_);
+    ::fcntl(end.number(), F_SETSIG, shares_terminal ? SIGHUP : SIGKILL);
     ::fcntl(end.number(), F_SETFL, O_ASYNC);
   }
+}
+
+// As a shell does. An editor or a password prompt that is killed cannot turn the echo back on.
+void Process::restore_terminal() const {
+  const bool in_foreground = terminal_ && ::tcgetpgrp(terminal_.number()) == ::getpgrp();
+  if (in_foreground) ::tcsetattr(terminal_.number(), TCSANOW, &terminal_modes_);
 }
 
 Process::~Process() {
@@ -122,9 +229,13 @@ Process::~Process() {
 bool Process::signal(int number) const {
   if (reaped_) return true;
   const bool refused = !exit_ && ::kill(id_, 0) < 0 && errno == EPERM;
+  if (grouping_ == Grouping::our_group) {
+    signal_with_descendants(id_, number);
+    return !refused;
+  }
   ::kill(-id_, number);
   if (::getpgid(id_) != id_) ::kill(id_, number);  // It has moved to another group.
-  if (lifeline_[0]) signal_other_groups_in_session(id_, number);
+  if (grouping_ == Grouping::own_session) signal_other_groups_in_session(id_, number);
   return !refused;
 }
 
@@ -138,6 +249,7 @@ Exit Process::wait() {
     exit_ = Exit{.code = child.si_status};
   } else {
     exit_ = Exit{.signal = child.si_status};
+    restore_terminal();
   }
   return *exit_;
 }

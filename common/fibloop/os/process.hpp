@@ -2,9 +2,12 @@
 #pragma once
 
 #include <sys/types.h>
+#include <termios.h>
 
 #include <array>
 #include <chrono>
+#include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,21 +27,36 @@ struct Exit {
   std::string to_string() const;
 };
 
-struct ProcessOptions {
-  std::vector<std::string> extra_environment{};  ///< Each "NAME=value".
-  std::vector<int> blocked_signals{};            ///< Held back until the program unblocks them.
+/// Changes to the environment. A value adds or replaces a variable, and std::nullopt removes it.
+using Environment = std::map<std::string, std::optional<std::string>>;
+
+/// Which processes a new one belongs with. That decides whether it may use our terminal.
+enum class Grouping {
+  own_group,
   /// Without a terminal, a program that wants to ask for a password fails, where it would else be
-  /// stopped without a word for reading from the background. It is also killed if our process dies.
-  bool own_session = false;
+  /// stopped without a word for reading from the background. It is killed if our process dies.
+  own_session,
+  /// It shares our terminal, and Ctrl-C and Ctrl-Z reach it too. It gets SIGHUP if our process
+  /// dies.
+  our_group,
 };
 
-/// A process that leads a group of its own, so that it can be killed with those that it starts.
-/// Unless it has been reaped, that happens when this object is destroyed.
+struct ProcessOptions {
+  std::filesystem::path folder{};  ///< Where it starts, if not where we are.
+  Environment environment{};
+  bool inherit_environment = true;  ///< If not, it has only the variables in `environment`.
+  std::vector<std::string> extra_environment{};
+  std::vector<int> blocked_signals{};  ///< Held back until the program unblocks them.
+  Grouping grouping = Grouping::own_group;
+};
+
+/// A process that can be killed with those that it starts. Unless it has been reaped, that happens
+/// when this object is destroyed.
 class Process {
  public:
-  /// Runs `program`, found on PATH, with no shell. `descriptors` become its 0, 1, 2 and so on. It
-  /// inherits no others, and no blocked or ignored signals. Throws std::system_error with the
-  /// cause.
+  /// Runs `program` with no shell, but finds it as a shell would after changing the folder and the
+  /// environment. `descriptors` become its 0, 1, 2 and so on. It inherits no others, and no blocked
+  /// or ignored signals. Throws std::system_error with the cause.
   Process(const std::string& program, const std::vector<std::string>& arguments,
           std::span<const int> descriptors, const ProcessOptions& options = {});
   Process(const Process&) = delete;
@@ -46,9 +64,8 @@ class Process {
   ~Process();
 
   pid_t id() const { return id_; }
-  /// Signals it, its group, and its session if it has its own. Returns false if it runs as another
-  /// user, and so refuses. Does nothing once it is reaped, when its id may belong to another
-  /// process.
+  /// Signals it and the processes that it has started. Returns false if it runs as another user,
+  /// and so refuses. Does nothing once it is reaped, when its id may belong to another process.
   bool signal(int number) const;
   /// Blocks until it has ended. It keeps its id until `reap`, so its group can still be signalled.
   Exit wait();
@@ -57,10 +74,14 @@ class Process {
 
  private:
   void tie_to_our_life();
+  void restore_terminal() const;
 
   pid_t id_ = -1;
   pid_t parent_;
+  Grouping grouping_;
   std::array<Descriptor, 2> lifeline_;
+  Descriptor terminal_;  // Ours, if it shares it.
+  termios terminal_modes_{};
   std::optional<Exit> exit_;
   bool reaped_ = false;
 };

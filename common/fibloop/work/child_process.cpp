@@ -4,7 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdio>
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
@@ -13,8 +15,17 @@
 namespace fibloop {
 namespace {
 
-/// Makes a pipe, with our end as `stream`, and returns the child's end.
-os::Descriptor pipe_to_child(std::shared_ptr<Stream>& stream, os::Direction our_direction) {
+/// Makes what the child gets as its descriptor `number`. If that is a pipe, `stream` is our end.
+os::Descriptor child_end(int number, ChildStream kind, std::shared_ptr<Stream>& stream) {
+  if (kind == ChildStream::discard) {
+    return os::Descriptor(os::checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+  }
+  if (kind == ChildStream::inherit) {
+    if (number != STDIN_FILENO) std::fflush(stdout);  // What we printed earlier comes first.
+    return os::Descriptor(
+        os::checked(::fcntl(number, F_DUPFD_CLOEXEC, 3), "hand a standard stream to a child"));
+  }
+  const auto our_direction = number == STDIN_FILENO ? os::Direction::write : os::Direction::read;
   std::array<int, 2> ends{};
   os::checked(::pipe2(ends.data(), O_CLOEXEC), "open a pipe");
   os::Descriptor ours(ends[0]);
@@ -25,7 +36,15 @@ os::Descriptor pipe_to_child(std::shared_ptr<Stream>& stream, os::Direction our_
   return theirs;
 }
 
+const std::shared_ptr<Stream>& require_pipe(const std::shared_ptr<Stream>& stream,
+                                            std::string_view name) {
+  if (stream) return stream;
+  throw std::logic_error(
+      fmt::format("a child has no {0}() unless its options' `{0}` is a pipe", name));
+}
+
 Promise<std::string> collect_output(const std::shared_ptr<Stream>& stream, std::size_t limit) {
+  if (!stream) return resolved(std::string());
   struct Collection {
     std::string bytes;
     Deferred<std::string> result{WaitReason{"the output of a command"}};
@@ -59,14 +78,19 @@ void feed_input(Stream& stream, std::string bytes) {
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command) {
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildOptions& options) {
   if (command.empty()) throw std::invalid_argument("a command needs at least a program's name");
-  const os::Descriptor input = pipe_to_child(input_, os::Direction::write);
-  const os::Descriptor output = pipe_to_child(output_, os::Direction::read);
-  const os::Descriptor errors = pipe_to_child(errors_, os::Direction::read);
-  process_.emplace(command.front(), command,
-                   std::array{input.number(), output.number(), errors.number()},
-                   os::ProcessOptions{.own_session = true});
+  const os::Descriptor input = child_end(STDIN_FILENO, options.input, input_);
+  const os::Descriptor output = child_end(STDOUT_FILENO, options.output, output_);
+  const os::Descriptor errors = child_end(STDERR_FILENO, options.errors, errors_);
+  const std::array streams{input.number(), output.number(), errors.number()};
+  const bool on_terminal = std::ranges::any_of(streams, ::isatty);
+  process_.emplace(command.front(), command, streams,
+                   os::ProcessOptions{.folder = options.folder,
+                                      .environment = options.environment,
+                                      .inherit_environment = options.inherit_environment,
+                                      .grouping = on_terminal ? os::Grouping::our_group
+                                                              : os::Grouping::own_session});
   exit_ = Deferred<os::Exit>({"the exit of process", id()});
 
   const auto pidfd = static_cast<int>(::syscall(SYS_pidfd_open, id(), 0));
@@ -75,6 +99,14 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) {
     watcher_ = {};
     exit_.resolve(reap_at_exit_ ? process_->reap() : process_->wait());
   });
+}
+
+const std::shared_ptr<Stream>& ChildProcess::input() const { return require_pipe(input_, "input"); }
+const std::shared_ptr<Stream>& ChildProcess::output() const {
+  return require_pipe(output_, "output");
+}
+const std::shared_ptr<Stream>& ChildProcess::errors() const {
+  return require_pipe(errors_, "errors");
 }
 
 Promise<os::Exit> ChildProcess::exited() { return shield(exit_.promise()); }
@@ -87,12 +119,20 @@ void ChildProcess::kill(int signal) const {
 
 Promise<CommandResult> run_command(std::vector<std::string> command, std::string input,
                                    std::size_t max_output) {
-  ChildProcess child(command);
+  return run_command(std::move(command), ChildOptions(), std::move(input), max_output);
+}
+
+Promise<CommandResult> run_command(std::vector<std::string> command, ChildOptions options,
+                                   std::string input, std::size_t max_output) {
+  if (!input.empty() && options.input != ChildStream::pipe) {
+    throw std::invalid_argument("a command can only be given input if its `input` is a pipe");
+  }
+  ChildProcess child(command, options);
   // The command lasts until its output ends. What it has started must stay within reach till then.
   child.reap_at_exit_ = false;
-  feed_input(*child.input(), std::move(input));
-  const auto results = all(child.exited(), collect_output(child.output(), max_output),
-                           collect_output(child.errors(), max_output));
+  if (child.input_) feed_input(*child.input_, std::move(input));
+  const auto results = all(child.exited(), collect_output(child.output_, max_output),
+                           collect_output(child.errors_, max_output));
   std::exception_ptr failure;
   try {
     auto [exit, output, errors] = co_await results;

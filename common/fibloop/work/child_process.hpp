@@ -15,20 +15,40 @@ struct CommandResult {
   std::string errors{};
 };
 
+/// Where one of a child's standard streams leads.
+enum class ChildStream {
+  pipe,     ///< To a Stream of ours.
+  inherit,  ///< Wherever our own does.
+  discard,  ///< To /dev/null.
+};
+
+struct ChildOptions {
+  /// Where it starts, if not where we are. A program such as "./build.sh" is looked for from there.
+  std::filesystem::path folder{};
+  /// Such as {{"LANG", "C"}, {"TOKEN", std::nullopt}}. A PATH in it is used to find the program.
+  os::Environment environment{};
+  bool inherit_environment = true;  ///< If not, it has only the variables in `environment`.
+  ChildStream input = ChildStream::pipe;
+  ChildStream output = ChildStream::pipe;
+  ChildStream errors = ChildStream::pipe;
+};
+
 /// A child that still runs is killed, with the processes that it has started, when this object is
-/// destroyed or our process dies. It has no terminal.
+/// destroyed or our process dies. It has no terminal, unless a stream that it inherits is one. Then
+/// it shares ours, Ctrl-C included, and if our process dies it gets SIGHUP.
 class ChildProcess {
  public:
   /// The program, found on PATH, and its arguments. No shell reads them, so each stays one word.
   /// Throws std::system_error with the cause if the program cannot run.
-  explicit ChildProcess(const std::vector<std::string>& command);
+  explicit ChildProcess(const std::vector<std::string>& command, const ChildOptions& options = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
 
   /// A child whose output nobody reads stops when the pipe is full.
-  const std::shared_ptr<Stream>& input() const { return input_; }
-  const std::shared_ptr<Stream>& output() const { return output_; }
-  const std::shared_ptr<Stream>& errors() const { return errors_; }
+  /// Each throws std::logic_error if that stream is no pipe.
+  const std::shared_ptr<Stream>& input() const;
+  const std::shared_ptr<Stream>& output() const;
+  const std::shared_ptr<Stream>& errors() const;
 
   /// Cancelling it ends only the wait. Some output may still be unread when it resolves.
   Promise<os::Exit> exited();
@@ -37,8 +57,8 @@ class ChildProcess {
   pid_t id() const { return process_->id(); }
 
  private:
-  friend Promise<CommandResult> run_command(std::vector<std::string> command, std::string input,
-                                            std::size_t max_output);
+  friend Promise<CommandResult> run_command(std::vector<std::string> command, ChildOptions options,
+                                            std::string input, std::size_t max_output);
 
   std::optional<os::Process> process_;
   os::Descriptor ended_;  // A pidfd, which becomes readable when the process ends.
@@ -50,10 +70,16 @@ class ChildProcess {
   std::shared_ptr<Stream> errors_;
 };
 
+inline constexpr std::size_t default_max_output = std::size_t{64} << 20;
+
 /// Runs a program to its end, feeds it `input`, and collects what it writes. Past `max_output`
 /// bytes on either stream it rejects with std::length_error. That, or cancelling, kills the
 /// program and those that it has started, and the promise settles when it has ended.
 Promise<CommandResult> run_command(std::vector<std::string> command, std::string input = "",
-                                   std::size_t max_output = std::size_t{64} << 20);
+                                   std::size_t max_output = default_max_output);
+/// The same, with options. Of a stream that is no pipe, nothing is collected.
+Promise<CommandResult> run_command(std::vector<std::string> command, ChildOptions options,
+                                   std::string input = "",
+                                   std::size_t max_output = default_max_output);
 
 }  // namespace fibloop

@@ -33,6 +33,23 @@ void exit_in_a_task() {
   std::puts("main went on");
 }
 
+void exit_while_writing_files() {
+  AsyncSocket file(await(open_file(argument, FileMode::write)));
+  file.send(std::string(1'000'000, 'x')).detach();
+  append_file("/dev/stdout", "appended\n").detach();
+  std::exit(0);
+}
+
+/// Until the script ends, or sends us SIGUSR1.
+void run_script_on_our_streams() {
+  std::puts("before");
+  const ChildOptions options{.input = ChildStream::inherit,
+                             .output = ChildStream::inherit,
+                             .errors = ChildStream::inherit};
+  const Promise<> told_to_stop = signalled(SIGUSR1);
+  await(race(told_to_stop, run_command({"sh", "-c", argument}, options).then([](auto&&) {})));
+}
+
 void leave_a_fiber_waiting() {
   std::string local(100, 'x');
   run([&] {
@@ -170,6 +187,8 @@ const std::map<std::string, std::function<void()>> programs{
      [] {
        for (const char* text : {"first", "second", "last"}) write_file(argument, text).detach();
      }},
+    {"exit-while-writing-files", exit_while_writing_files},
+    {"inherit", run_script_on_our_streams},
     {"exit", exit_in_a_task},
     {"exit-in-run", [] { run(exit_in_a_task); }},
     {"leave-a-fiber", leave_a_fiber_waiting},

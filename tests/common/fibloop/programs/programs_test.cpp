@@ -174,4 +174,23 @@ TEST_F(Programs, AStackOverflowNamesTheTaskAndItsRemediesWork) {
 #endif
 }
 
+TEST_F(Programs, ExitFinishesAStreamedFileAndAnAppend) {
+  shell(no_leak_check + R"(draft exit-while-writing-files "$file" | cat && wc -c <"$file")");
+  EXPECT_EQ(std::tie(code, output, errors), std::tuple(0, "appended\n1000000\n", ""));
+}
+
+TEST_F(Programs, AChildInheritsOurStreamsAndItsOutputFollowsOurs) {
+  shell("echo input | draft inherit 'cat; echo oops >&2'");
+  EXPECT_EQ(std::tie(code, output, errors), std::tuple(0, "before\ninput\n", "oops\n"));
+}
+
+TEST_F(Programs, AChildOnOurTerminalCanAskForAPasswordAndIsKilledWithoutATrace) {
+  support::write_file(file, R"(stty -echo </dev/tty; read word </dev/tty; echo "got $word"
+                               sleep 60 & echo "started $!"; kill -USR1 $PPID; wait)");
+  shell(R"(echo secret | script -qec "'$0' inherit '. \"$file\"'; stty -a" /dev/null)");
+  EXPECT_THAT(output, AllOf(HasSubstr("got secret"), HasSubstr(" echo ")));
+  const int grandchild = std::stoi(output.substr(output.find("started ") + 8));
+  EXPECT_TRUE(support::eventually([&] { return !runtime_test::is_running(grandchild); }));
+}
+
 }  // namespace

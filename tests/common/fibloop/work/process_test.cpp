@@ -99,5 +99,63 @@ TEST_F(Children, InheritNoDescriptorsBlockedSignalsOrIgnoredSigpipe) {
   EXPECT_EQ(run({"ls", "/proc/self/fd"}).output, "0\n1\n2\n3\n");  // The last is its own.
 }
 
+TEST_F(Children, FindTheirProgramAsAShellWouldInTheNewFolderAndOnTheNewPath) {
+  const support::TemporaryFolder folder;
+  const std::string home = folder / "home";
+  support::write_file(home + "/bin/tool", "#!/bin/sh\necho tool");
+  std::filesystem::permissions(home + "/bin/tool", std::filesystem::perms::owner_all);
+  support::write_file(home + "/plain/tool", "");
+  const auto on_path = [&](const std::string& path) {
+    return run_command({"tool"}, {.folder = home, .environment = {{"PATH", path}}});
+  };
+
+  EXPECT_EQ(await(run_command({"pwd"}, {.folder = home})).output, home + '\n');
+  EXPECT_EQ(await(run_command({"printenv", "PWD"}, {.folder = home})).output, home + '\n');
+  EXPECT_EQ(await(run_command({"bin/tool"}, {.folder = home})).output, "tool\n");
+  EXPECT_EQ(await(on_path("/none:plain:bin")).output, "tool\n");
+  EXPECT_EQ(await(on_path(home + "/bin")).output, "tool\n");
+  EXPECT_EQ(error_of(on_path("plain")), "run tool from the PATH plain: Permission denied");
+  EXPECT_EQ(error_of(run_command({"./tool"}, {.folder = home})),
+            "run ./tool in " + home + ": No such file or directory");
+}
+
+TEST_F(Children, AFolderThatIsMissingOrAFileIsNamed) {
+  EXPECT_EQ(error_of(run_command({"true"}, {.folder = "/no/such"})),
+            "enter the folder /no/such to run true: No such file or directory");
+  EXPECT_THAT(error_of(run_command({"true"}, {.folder = "/bin/sh"})), HasSubstr("Not a directory"));
+  EXPECT_THAT(error_of(run_command({"true"}, {.folder = std::string("/\0x", 3)})),
+              HasSubstr("NUL"));
+}
+
+TEST_F(Children, VariablesAreAddedReplacedAndRemoved) {
+  for (const char* name : {"TEST_KEPT", "TEST_REPLACED", "TEST_REMOVED"}) ::setenv(name, "old", 1);
+  ChildOptions options{.environment = {{"TEST_ADDED", "a=b"},
+                                       {"TEST_REPLACED", ""},
+                                       {"TEST_REMOVED", std::nullopt}}};
+  const std::string all = await(run_command({"env"}, options)).output;
+  EXPECT_EQ(await(run_command({"grep", "-E", "^TEST_(ADDED|KEPT|RE)"}, all)).output,
+            "TEST_ADDED=a=b\nTEST_REPLACED=\nTEST_KEPT=old\n");
+  options.inherit_environment = false;
+  EXPECT_EQ(await(run_command({"env"}, options)).output, "TEST_ADDED=a=b\nTEST_REPLACED=\n");
+}
+
+TEST_F(Children, AVariableThatCannotBePassedIsRefused) {
+  const auto error_with = [](const std::string& name, const std::string& value) {
+    return error_of(run_command({"true"}, {.environment = {{name, value}}}));
+  };
+  EXPECT_THAT(error_with("A=B", "c"), HasSubstr(R"("A=B" is no name)"));
+  EXPECT_THAT(error_with("", "c"), HasSubstr(R"("" is no name)"));
+  EXPECT_THAT(error_with({"A\0B", 3}, "c"), HasSubstr("NUL"));
+  EXPECT_EQ(error_with("A", {"sec\0ret", 7}), "the value of A holds a NUL byte");
+}
+
+TEST_F(Children, AStreamThatIsNoPipeIsNeitherCollectedNorFed) {
+  const ChildOptions options{.input = ChildStream::discard, .errors = ChildStream::discard};
+  const CommandResult result = await(run_command({"sh", "-c", "wc -c; echo oops >&2"}, options));
+  EXPECT_EQ(std::tie(result.output, result.errors), std::tuple("0\n", ""));
+  EXPECT_THROW(await(run_command({"cat"}, options, "lost")), std::invalid_argument);
+  EXPECT_THROW(ChildProcess({"true"}, options).errors(), std::logic_error);
+}
+
 }  // namespace
 }  // namespace runtime_test
