@@ -41,6 +41,13 @@ constexpr std::array comparisons{
     Comparison{"mutex/fibloop/100", "mutex/go/100", 0.9},
     Comparison{"mutex/fibloop/100", "mutex/boost_fiber/100", 0.9},
     Comparison{"then/fibloop/1000000", "then/node/1000000", 10},
+    Comparison{"lines/fibloop/16", "lines/go/16", 0.9},
+    Comparison{"lines/fibloop/100", "lines/go/100", 0.9},
+    Comparison{"lines/fibloop/10000", "lines/go/10000", 0.9},
+    Comparison{"udp_trip/fibloop/64", "udp_trip/libuv/64", 0.9},
+    Comparison{"udp_trip/fibloop/64", "udp_trip/go/64", 0.9},
+    Comparison{"unix_trip/fibloop/64", "unix_trip/libuv/64", 0.9},
+    Comparison{"unix_trip/fibloop/64", "unix_trip/go/64", 0.9},
 };
 
 class Summary final : public benchmark::BenchmarkReporter {

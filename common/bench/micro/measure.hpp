@@ -18,7 +18,7 @@ inline void count_operations(benchmark::State& state, std::int64_t per_iteration
 
 /// Peers in other languages, which time themselves. Register them with `timed_by_peer`.
 void chain_in_node(benchmark::State& state);
-void in_go(benchmark::State& state, const char* load);
+void in_go(benchmark::State& state, const char* load, const char* program = "goroutines.go");
 
 inline void timed_by_peer(benchmark::internal::Benchmark* peer) {
   peer->UseManualTime()->Iterations(1);

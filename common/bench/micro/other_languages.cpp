@@ -25,8 +25,8 @@ void chain_in_node(benchmark::State& state) {
   count_operations(state, state.range(0));
 }
 
-void in_go(benchmark::State& state, const char* load) {
-  run_peer(state, {"go", "run", MICRO_DIR "/goroutines.go", load});
+void in_go(benchmark::State& state, const char* load, const char* program) {
+  run_peer(state, {"go", "run", std::string(MICRO_DIR "/") + program, load});
   count_operations(state, 1);
 }
 
