@@ -9,6 +9,8 @@
 
 namespace fibloop::detail {
 
+/// A heap in which each entry has four children, so that a new one has few levels to climb.
+///
 /// Most timers are timeouts, which get cancelled. Digging one out of the heap is slow, so its entry
 /// just stays, stale, until it reaches the top or stale entries fill most of the heap.
 class TimerQueue {
@@ -21,15 +23,8 @@ class TimerQueue {
   explicit TimerQueue(Registry& registry) : registry_(registry) {}
 
   void push(TimePoint deadline, Key key) {
-    // This is std::push_heap, except that the entry is written once, where it belongs.
-    const Entry entry{deadline, key};
-    std::size_t hole = heap_.size();
     heap_.emplace_back();
-    while (hole > 0 && later(heap_[(hole - 1) / 2], entry)) {
-      heap_[hole] = heap_[(hole - 1) / 2];
-      hole = (hole - 1) / 2;
-    }
-    heap_[hole] = entry;
+    sift_up(heap_.size() - 1, {deadline, key});
   }
 
   /// The next timer to fire, or null.
@@ -39,7 +34,14 @@ class TimerQueue {
   }
 
   void pop() {
-    std::pop_heap(heap_.begin(), heap_.end(), later);
+    // The hole at the top sinks to the bottom, where the last entry fills it.
+    std::size_t hole = 0;
+    while (first_child(hole) < heap_.size()) {
+      const std::size_t child = earliest_child(hole);
+      heap_[hole] = heap_[child];
+      hole = child;
+    }
+    if (hole != heap_.size() - 1) sift_up(hole, heap_.back());
     heap_.pop_back();
   }
 
@@ -49,6 +51,27 @@ class TimerQueue {
   }
 
  private:
+  static constexpr std::size_t children = 4;
+  static std::size_t parent(std::size_t index) { return (index - 1) / children; }
+  static std::size_t first_child(std::size_t index) { return index * children + 1; }
+
+  std::size_t earliest_child(std::size_t index) const {
+    std::size_t earliest = first_child(index);
+    const std::size_t end = std::min(earliest + children, heap_.size());
+    for (std::size_t child = earliest + 1; child < end; ++child) {
+      if (later(heap_[earliest], heap_[child])) earliest = child;
+    }
+    return earliest;
+  }
+
+  /// Puts the entry in the hole, or as far above it as it belongs.
+  void sift_up(std::size_t hole, Entry entry) {
+    for (; hole > 0 && later(heap_[parent(hole)], entry); hole = parent(hole)) {
+      heap_[hole] = heap_[parent(hole)];
+    }
+    heap_[hole] = entry;
+  }
+
   // With no branch on what each look-up finds, the processor can do many of them at once.
   [[gnu::noinline]] void remove_stale_entries() {
     std::size_t kept = 0;
@@ -57,14 +80,14 @@ class TimerQueue {
       kept += is_stale(entry) ? 0 : 1;
     }
     heap_.resize(kept);
-    std::make_heap(heap_.begin(), heap_.end(), later);
+    for (std::size_t index = 0; index < kept; ++index) sift_up(index, heap_[index]);
     stale_ = 0;
   }
 
   // Ids grow, so ties go in the order of creation.
-  static constexpr auto later = [](const Entry& a, const Entry& b) {
+  static bool later(const Entry& a, const Entry& b) {
     return a.deadline != b.deadline ? a.deadline > b.deadline : a.key.id > b.key.id;
-  };
+  }
   bool is_stale(const Entry& entry) const {
     return registry_.key_at(entry.key.slot).id != entry.key.id;
   }

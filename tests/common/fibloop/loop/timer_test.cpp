@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <random>
+
 #include <common/fibloop/loop/fixture.hpp>
 
 namespace runtime_test {
@@ -15,6 +17,22 @@ TEST_P(Timers, FireEarliestFirstWithTiesInCreationOrder) {
   for (const char* word : {"a", "b", "c"}) loop->after(1s, noting(word)).detach();
   loop->run();
   EXPECT_EQ(log, "a b c d");
+}
+
+TEST_P(Timers, KeepThatOrderWhileManyAreCancelledAndReplaced) {
+  using Timer = std::pair<Duration, int>;  // Its delay, and its place in the order of making.
+  std::mt19937 random(1);
+  std::vector<Handle> handles(500);
+  std::vector<Timer> pending(handles.size());
+  std::vector<Timer> fired;
+  for (int made = 0; made < 5000; ++made) {
+    const std::size_t index = made < std::ssize(handles) ? made : random() % handles.size();
+    const Timer timer = pending[index] = {1s * (random() % 100), made};
+    handles[index] = loop->after(timer.first, [&fired, timer] { fired.push_back(timer); });
+  }
+  loop->run();
+  std::ranges::sort(pending);
+  EXPECT_EQ(fired, pending);
 }
 
 TEST_P(Timers, AreNeverEarlyOnTheMonotonicClock) {
