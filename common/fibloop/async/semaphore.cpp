@@ -38,10 +38,9 @@ Semaphore::Semaphore(std::size_t permits, WaitReason reason)
 Semaphore::~Semaphore() { permits_->waiters.reject_all(cancellation()); }
 
 Promise<Permit> Semaphore::acquire() {
-  permits_->thread.require("a Semaphore or Mutex");
-  if (permits_->free == 0) return permits_->waiters.wait();
-  --permits_->free;
-  return resolved(permits_->issue(), detail::Permits::put_back);
+  std::optional<Permit> permit = try_acquire();
+  if (!permit) return permits_->waiters.wait();
+  return resolved(std::move(*permit), detail::Permits::put_back);
 }
 
 std::optional<Permit> Semaphore::try_acquire() {

@@ -40,9 +40,7 @@ void Gathering::cancel_inputs() {
 }
 
 bool Gathering::decides(const StateBase& input) const {
-  if (input.fulfilled()) {
-    return rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value;
-  }
+  if (input.fulfilled()) return one_value_is_enough();
   // When we are cancelled ourselves, another input may still come up with a real outcome.
   if (result_.cancel_requested() && is_cancellation(input.error())) return false;
   return rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_error;
@@ -63,14 +61,13 @@ void Gathering::finish() {
     conclude(inputs_, decider_);
   }
 
-  const bool one_was_enough = rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value;
   const bool failed = result_.rejected() && !is_cancellation(result_.error());
   // From the back: a value that nobody took may return to the front of the queue that it is from.
   for (; !inputs_.empty(); inputs_.pop_back()) {
     StateBase& input = *inputs_.back();
     if (input.rejected() && failed) input.mark_observed();  // One error speaks for them all.
     const bool lost = input.fulfilled() && !input.observed() && !input.shared();
-    if (one_was_enough && lost && input.value_matters()) report_dropped_value();
+    if (one_value_is_enough() && lost && input.value_matters()) report_dropped_value();
   }
 }
 
@@ -87,9 +84,8 @@ std::string Gathering::describe_inputs() const {
     names += (names.empty() ? "" : ", ") + input->describe();
   }
   if (count > most_named) names += fmt::format(" and {} more", count - most_named);
-  const bool one_is_enough =
-      decider_ == nullptr && (rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value);
-  return fmt::format("{} of [{}]", one_is_enough ? "one" : "all", names);
+  const bool waits_for_one = decider_ == nullptr && one_value_is_enough();
+  return fmt::format("{} of [{}]", waits_for_one ? "one" : "all", names);
 }
 
 }  // namespace fibloop::detail

@@ -40,6 +40,9 @@ class Gathering {
     Ref<StateBase> result_;  // Keeps the gathering alive.
   };
 
+  bool one_value_is_enough() const {
+    return rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value;
+  }
   bool decides(const StateBase& input) const;
   bool was_cut_short() const;
   void finish();
