@@ -136,5 +136,41 @@ TEST_F(Primitives, AReceiveThatTimesOutOrLosesARaceLosesNoItem) {
   for (const int expected : {10, 20, 30}) EXPECT_EQ(await(right.receive()), expected);
 }
 
+TEST_F(Primitives, AReceiverIsNotToldTheEndWhileARacesLoserHoldsAnItem) {
+  const Channel<int> urgent(1);
+  const Channel<int> jobs(1);
+  const auto chooser = race(jobs.receive(), urgent.receive());
+  const auto drainer = jobs.receive();
+  urgent.send(0).detach();
+  jobs.send(1).detach();
+  jobs.close();
+  EXPECT_EQ(await(drainer), 1);
+  EXPECT_EQ(await(chooser), 0);
+  EXPECT_EQ(await(jobs.receive()), std::nullopt);
+}
+
+TEST_F(Primitives, TheEndCannotWaitForEverSoAnItemThatComesBackAfterItIsReported) {
+  {
+    const Channel<int> channel(1);
+    await(channel.send(1));
+    channel.close();
+    const auto holder = channel.receive();
+    EXPECT_EQ(await(channel.receive()), std::nullopt);
+  }
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("is dropped")));
+}
+
+TEST_F(Primitives, ValuesKeepTheirAlignmentWhateverItIs) {
+  struct alignas(128) Aligned {
+    Aligned() = default;
+    Aligned(const Aligned& /*other*/) {
+      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(this) % 128, 0);
+    }
+  };
+  WaitQueue<Aligned, Aligned> queue;
+  for (int count = 0; count < 8; ++count) queue.wait().detach();
+  queue.resolve_all();
+}
+
 }  // namespace
 }  // namespace runtime_test
