@@ -62,7 +62,7 @@ class Relay : public State<T> {
 
  protected:
   Outcome<T> take_outcome() {
-    Ref<StateBase> input = this->take_source();
+    const Ref<StateBase> input = this->take_source();
     auto* const typed = static_cast<State<T>*>(input.get());
     const bool would_go_back = !std::is_void_v<T> && input && input->fulfilled() &&
                                !input->shared() && !input->observed() && !input->value_matters();
@@ -71,8 +71,7 @@ class Relay : public State<T> {
       lender_ = typed;
       return outcome;
     }
-    this->skip_wait(std::move(input));
-    return this->template end_wait<T>();
+    return this->template receive<T>(input.get());
   }
 
  private:

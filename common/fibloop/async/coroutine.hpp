@@ -51,14 +51,16 @@ class CoroutineState final : public TaskState<T> {
 template <typename T>
 struct PromiseAwaiter {
   Task& task;
-  Ref<StateBase> source;
+  Ref<State<T>> source;
 
-  bool await_ready() { return task.begin_wait(source); }
+  bool await_ready() { return task.begin_wait(*source); }
   void await_suspend(std::coroutine_handle<> /*frame*/) {}
-  T await_resume() {
-    if (source->pending()) source.reset();  // The wait was broken off.
-    task.state().skip_wait(std::move(source));
-    return task.template end_wait<T>().take();
+  [[gnu::always_inline]] T await_resume() {
+    const Ref<State<T>> awaited = std::move(source);
+    task.state().take_source();
+    const bool broken_off = awaited->pending();
+    task.end_wait(broken_off ? nullptr : awaited.get());
+    return awaited->take_value();
   }
 };
 
@@ -72,6 +74,10 @@ struct TurnAwaiter : std::suspend_always {
 template <typename T>
 struct CoroutineBase {
   CoroutineState<T>* state = nullptr;  // Whoever resumes the frame holds a reference.
+
+  // For the frame. NOLINTNEXTLINE(misc-new-delete-overloads)
+  static void* operator new(std::size_t size) { return BlockCache::allocate(size); }
+  static void operator delete(void* frame, std::size_t size) { BlockCache::release(frame, size); }
 
   // The first turn goes through `resume` like any other, before the call returns.
   auto initial_suspend() noexcept {

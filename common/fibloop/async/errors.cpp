@@ -36,6 +36,11 @@ const std::exception_ptr& cancellation() {
   return *shared;
 }
 
+const std::exception_ptr& detail::stray_cancellation() {
+  static const auto* const shared = new std::exception_ptr(std::make_exception_ptr(Cancelled()));
+  return *shared;
+}
+
 bool is_cancellation(const std::exception_ptr& error) {
   if (error == cancellation()) return true;  // Spares the usual case a throw.
   try {
@@ -68,6 +73,12 @@ void on_unobserved_error(Function<void(std::exception_ptr)> hook) {
 }
 
 void report_unobserved(const std::exception_ptr& error, std::string_view task) {
+  if (error == detail::stray_cancellation()) {
+    const std::logic_error explanation(
+        "a task ended early, because it waited for a promise that had been cancelled already, as "
+        "timeout(), race() and any() do to theirs: shield() the promise there, or catch Cancelled");
+    return report_unobserved(std::make_exception_ptr(explanation), task);
+  }
   if (is_cancellation(error)) return;
   if (UnobservedHook::alive != nullptr) return UnobservedHook::alive->function(error);
   const std::string line = fmt::format("unobserved error{}{}: {}\n", task.empty() ? "" : " in ",
@@ -75,6 +86,10 @@ void report_unobserved(const std::exception_ptr& error, std::string_view task) {
   std::fputs(line.c_str(), stderr);
   std::exception_ptr* const first = detail::first_unobserved_error;
   if (first != nullptr && !*first) *first = error;
+}
+
+void detail::refuse_empty_promise() {
+  throw std::logic_error("an empty Promise has nothing to wait for");
 }
 
 void detail::report_lost_standard_output(const std::exception_ptr& error) {

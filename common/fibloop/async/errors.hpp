@@ -61,6 +61,12 @@ namespace detail {
 /// Where `run` collects the first error that the default hook prints. Null outside `run`.
 inline constinit thread_local std::exception_ptr* first_unobserved_error = nullptr;
 
+/// The Cancelled that a task gets from a promise that was cancelled before it came to wait. Nobody
+/// has asked that task to stop, so this one is reported if it goes unobserved.
+const std::exception_ptr& stray_cancellation();
+
+[[noreturn]] void refuse_empty_promise();
+
 /// Like `report_unobserved`. With no hook and no `run` to tell, it spoils an exit code of 0.
 void report_lost_standard_output(const std::exception_ptr& error);
 /// Goes to the hook or to standard error, but does not make `run` throw.

@@ -106,8 +106,14 @@ class [[nodiscard("await it, return it, or call detach() to let it run alone")]]
   friend detail::Ref<detail::State<T>> detail::state_of<T>(Promise promise);
 
   void require_usable() const {
-    if (!state_) throw std::logic_error("an empty Promise has nothing to wait for");
+    if (!state_) detail::refuse_empty_promise();
     state_->thread().require("a promise");
+  }
+
+  [[gnu::cold, gnu::noinline]] void mark_stray_cancellation() {
+    if (!state_->would_cancel_a_bystander()) return;
+    state_ = new detail::State<T>;
+    state_->reject(detail::stray_cancellation());
   }
 
   template <typename Result, typename Step, typename Out = detail::Unwrapped<Result>>
@@ -122,8 +128,9 @@ class [[nodiscard("await it, return it, or call detach() to let it run alone")]]
 };
 
 template <typename T>
-detail::Ref<detail::State<T>> detail::state_of(Promise<T> promise) {
+inline detail::Ref<detail::State<T>> detail::state_of(Promise<T> promise) {
   promise.require_usable();
+  if (promise.state_->rejected()) promise.mark_stray_cancellation();
   return std::move(promise.state_);
 }
 
@@ -148,18 +155,16 @@ class Deferred {
     return *this;
   }
   ~Deferred() {
-    if (state_ && !state_->thread().on_own_thread()) send_home();
-    if (!pending()) return;
-    const Loop* const loop = Loop::existing();
-    if (!state_->shared() || (loop != nullptr && loop->closing())) state_->mark_observed();
-    finish({std::nullopt, std::make_exception_ptr(BrokenPromise())});
+    if (state_ && (!state_->thread().on_own_thread() || state_->pending())) abandon();
   }
 
   Promise<T> promise() const { return Promise<T>(state_); }
   /// False once it is settled or cancelled.
   bool pending() const { return state_ && state_->pending(); }
 
-  void resolve(Value<T> value) { settle({std::move(value)}); }
+  void resolve(Value<T> value) {
+    finish([&] { state_->fulfil(std::move(value)); });
+  }
   void resolve()
     requires std::is_void_v<T>
   {
@@ -168,8 +173,7 @@ class Deferred {
   /// `error` is an exception or an exception_ptr.
   void reject(const auto& error) { settle({std::nullopt, detail::as_exception_ptr(error)}); }
   void settle(Outcome<T> outcome) {
-    if (state_) state_->thread().require("a promise");
-    if (pending()) finish(std::move(outcome));
+    finish([&] { state_->settle(std::move(outcome)); });
   }
 
   /// For work that stops at once. `stop` is called at most once, just after the promise has
@@ -212,9 +216,21 @@ class Deferred {
     bool stops_slowly = false;
   };
 
-  void finish(Outcome<T>&& outcome) {
+  template <typename Settle>
+  void finish(Settle settle_state) {
+    if (state_) state_->thread().require("a promise");
+    if (!pending()) return;
     const Callback unused = std::move(state_->stop);  // It goes last, as it may own this Deferred.
-    state_->settle(std::move(outcome));
+    settle_state();
+  }
+
+  [[gnu::cold]] void abandon() {
+    if (!state_->thread().on_own_thread()) send_home();
+    if (!pending()) return;
+    const Loop* const loop = Loop::existing();
+    if (!state_->shared() || (loop != nullptr && loop->closing())) state_->mark_observed();
+    const Callback unused = std::move(state_->stop);
+    state_->reject(std::make_exception_ptr(BrokenPromise()));
   }
 
   /// A destructor cannot refuse, so it leaves its work to the promise's own thread.
@@ -246,27 +262,24 @@ Promise<T> make_promise(Resolver resolver) {
 
 template <typename T>
 Promise<T> resolved(T value) {
-  detail::Ref<detail::State<T>> state = new detail::State<T>;
-  state->fulfil(std::move(value));
-  return Promise<T>(std::move(state));
+  return Promise<T>(new detail::State<T>(std::move(value)));
 }
 
-inline Promise<> resolved() { return Promise<>(detail::fulfilled_void()); }
+inline Promise<> resolved() { return Promise<>(detail::FulfilledVoid::get()); }
 
 /// A resolved promise of something that was taken from a queue; see `Deferred::on_unclaimed`.
 template <typename T, typename PutBack>
 Promise<T> resolved(T value, PutBack put_back) {
   struct Taken final : detail::State<T> {
-    explicit Taken(PutBack function) : put_back(std::move(function)) {}
+    Taken(T&& taken, PutBack&& function)
+        : detail::State<T>(std::move(taken)), put_back(std::move(function)) {}
     ~Taken() override {
       if (!this->observed()) put_back(std::move(*this->outcome().value));
     }
     bool value_matters() const override { return false; }
     PutBack put_back;
   };
-  detail::Ref<detail::State<T>> state = new Taken(std::move(put_back));
-  state->fulfil(std::move(value));
-  return Promise<T>(std::move(state));
+  return Promise<T>(new Taken(std::move(value), std::move(put_back)));
 }
 
 /// `error` is an exception or an exception_ptr.

@@ -41,8 +41,7 @@ class CallState final : public TaskState<T> {
         this->hand_over_to(*returned);
         this->adopt(std::move(returned));
       } else {
-        this->skip_wait(std::move(returned));
-        this->settle(this->template end_wait<T>());
+        this->settle(this->template receive<T>(returned.get()));
       }
     } catch (...) {
       this->reject(std::current_exception());

@@ -29,8 +29,8 @@ class TaskGroup::Whole final : public detail::State<void> {
     const Ref<StateBase> self = std::move(self_);
     body_ = nullptr;
     if (first_to_fail_) {
-      skip_wait(std::move(first_to_fail_));
-      settle(end_wait<void>());
+      const Ref<StateBase> failed = std::move(first_to_fail_);
+      reject(receive_error(failed.get()));
     } else if (cancel_requested() || Loop::existing() == nullptr || Loop::current().closing()) {
       reject(cancellation());
     } else {

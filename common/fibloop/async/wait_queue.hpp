@@ -20,7 +20,7 @@ class WaitQueue {
 
   /// Joins the end of the line.
   Promise<T> wait(Request request = {}) {
-    const auto place = waiters_.insert(waiters_.end(), {Deferred<T>(reason_), std::move(request)});
+    const auto place = waiters_.emplace(waiters_.end(), reason_, std::move(request));
     place->result.on_cancel([this, place] {
       waiters_.erase(place);
       if (on_cancel_) on_cancel_();
@@ -57,11 +57,13 @@ class WaitQueue {
 
  private:
   struct Waiter {
+    Waiter(WaitReason reason, Request&& wanted) : result(reason), request(std::move(wanted)) {}
+
     Deferred<T> result;
     [[no_unique_address]] Request request;
   };
 
-  std::list<Waiter> waiters_;
+  std::list<Waiter, detail::RecyclingAllocator<Waiter>> waiters_;
   WaitReason reason_;
   Callback on_cancel_;
 };

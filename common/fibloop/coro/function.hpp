@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <fibloop/coro/block_cache.hpp>
+
 namespace fibloop {
 
 template <typename Signature>
@@ -29,8 +31,8 @@ class Function<Result(Args...)> {
     if constexpr (fits_in_place<Callable>) {
       std::construct_at(reinterpret_cast<Callable*>(storage_.data()), std::move(callable));
     } else {
-      std::construct_at(reinterpret_cast<Callable**>(storage_.data()),
-                        new Callable(std::move(callable)));
+      std::construct_at(reinterpret_cast<Box<Callable>**>(storage_.data()),
+                        new Box<Callable>(std::move(callable)));
     }
     operations_ = &operations_for<Callable>;
   }
@@ -61,6 +63,13 @@ class Function<Result(Args...)> {
     void (*destroy)(Storage&);
   };
 
+  /// Holds a callable that does not fit in place. The storage then points to it.
+  template <typename Callable>
+  struct Box : detail::Recycled {
+    explicit Box(Callable&& content) : callable(std::move(content)) {}
+    Callable callable;
+  };
+
   // Either way the storage holds plain bytes, so moving a Function just copies them.
   template <typename Callable>
   static constexpr bool fits_in_place =
@@ -69,11 +78,16 @@ class Function<Result(Args...)> {
       std::is_trivially_destructible_v<Callable>;
 
   template <typename Callable>
+  static Box<Callable>* box_in(Storage& storage) {
+    return *std::launder(reinterpret_cast<Box<Callable>**>(storage.data()));
+  }
+
+  template <typename Callable>
   static Callable* find(Storage& storage) {
     if constexpr (fits_in_place<Callable>) {
       return std::launder(reinterpret_cast<Callable*>(storage.data()));
     } else {
-      return *std::launder(reinterpret_cast<Callable**>(storage.data()));
+      return std::addressof(box_in<Callable>(storage)->callable);
     }
   }
 
@@ -84,7 +98,7 @@ class Function<Result(Args...)> {
 
   template <typename Callable>
   static void destroy(Storage& storage) {
-    delete find<Callable>(storage);
+    delete box_in<Callable>(storage);
   }
 
   template <typename Callable>

@@ -20,6 +20,8 @@ extern "C" {
 
 namespace fibloop::sanitizers {
 
+inline bool checks_addresses() { return __asan_unpoison_memory_region != nullptr; }
+
 /// What the sanitizers know about one side of a switch.
 struct Side {
   const void* stack_bottom = nullptr;
@@ -46,7 +48,7 @@ struct Side {
 }
 
 inline void forget_frames(void* bottom, std::size_t size) {
-  if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(bottom, size);
+  if (checks_addresses()) __asan_unpoison_memory_region(bottom, size);
 }
 
 /// For the stack of a fiber that will never finish: what it points to is not to count as a leak.

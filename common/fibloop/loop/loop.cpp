@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <tuple>
 
+#include <fibloop/coro/block_cache.hpp>
+#include <fibloop/coro/sanitizers.hpp>
 #include <fibloop/coro/stack.hpp>
 #include <fibloop/loop/detail/narration.hpp>
 #include <fibloop/loop/detail/stall_detector.hpp>
@@ -36,6 +38,7 @@ Loop::Loop(const LoopOptions& options)
       once, ::pthread_atfork, nullptr, [] { handle_fork(/*in_child=*/false); },
       [] { handle_fork(/*in_child=*/true); });
   Stack::keep_all_spares(true);
+  if (!sanitizers::checks_addresses()) detail::BlockCache::open();  // It hides a use after free.
   ThreadCheck::set_mailbox(mailbox_);
   instance = this;
 }
@@ -49,6 +52,7 @@ Loop::~Loop() {
   }
   ThreadCheck::set_mailbox(nullptr);
   Stack::keep_all_spares(false);
+  detail::BlockCache::close();
   Activity::detector = nullptr;
   instance = nullptr;
 }

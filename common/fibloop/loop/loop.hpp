@@ -124,6 +124,7 @@ class Loop {
   std::span<const Readiness> poll();
   void run_watchers(std::span<const Readiness> ready);
   void run_signal_listeners();
+  void run_first(LinkedList<detail::Job>& jobs);
   void run_reactions();
   void call_registered(detail::Key key, bool again);
   template <typename Call>

@@ -30,7 +30,7 @@ class ThreadCheck {
   friend class Loop;
 
   [[noreturn]] static void refuse(const char* what);
-  static std::uint16_t number_this_thread();
+  [[gnu::cold]] static std::uint16_t number_this_thread();
   static void set_mailbox(std::shared_ptr<Mailbox> mailbox);
 
   // Small enough to fit in padding. Numbers come round again, which can only hide a mistake.

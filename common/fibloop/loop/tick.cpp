@@ -116,12 +116,14 @@ void Loop::run_signal_listeners() {
   }
 }
 
+// Inline, because the return from a job that has switched fibers is mispredicted; see context.hpp.
+[[gnu::always_inline]] inline void Loop::run_first(LinkedList<Job>& jobs) {
+  Job& job = jobs.front();
+  jobs.pop_front();
+  guarded([&] { job.run(); });
+}
+
 void Loop::run_reactions() {
-  const auto run_first = [this](LinkedList<Job>& jobs) {
-    Job& job = jobs.front();
-    jobs.pop_front();
-    guarded([&] { job.run(); });
-  };
   while (!reactions_.empty() && spend_budget()) run_first(reactions_);
   // A flush that queues itself again must not run again here, or it could go on for ever.
   due_flushes_.splice(due_flushes_.end(), flushes_);

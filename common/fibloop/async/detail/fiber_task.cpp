@@ -23,6 +23,21 @@ void FiberTask::run_turn() {
   enter();
 }
 
+void FiberTask::wait_for_value(StateBase& source) {
+  FiberTask* const fiber = current_or_outside();
+  if (fiber == nullptr) {
+    drive_loop(source);
+    source.mark_observed();
+    if (source.rejected()) std::rethrow_exception(source.error());
+    return;
+  }
+  if (fiber->dropped_) fiber->refuse_wait();
+  if (fiber->begin_wait(source)) return fiber->end_wait(&source);
+  fiber->pause();
+  const bool broken_off = !fiber->state().take_source();
+  fiber->end_wait(broken_off ? nullptr : &source);
+}
+
 bool FiberTask::unwind_stack() {
   dropped_ = true;
   if (!context_.started()) {

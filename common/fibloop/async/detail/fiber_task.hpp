@@ -17,11 +17,19 @@ class FiberTask : public Task {
     return nullptr;
   }
 
-  /// Each returns when the fiber's turn has come again.
-  [[gnu::always_inline]] void wait(Ref<StateBase> source) {
-    if (dropped_) refuse_wait();
-    if (!begin_wait(std::move(source))) pause();
+  /// The short way through `wait_for_value`: a fiber is running, and nothing stands between it and
+  /// the value.
+  static bool may_take_at_once(const StateBase& source) {
+    const Task* const task = current();
+    return source.fulfilled() && task != nullptr && task->kind() == Kind::fiber &&
+           !task->state().cancel_requested() && Scheduler::spend_budget();
   }
+
+  /// Returns when `source` has a value. Otherwise it throws the error, or Cancelled. Outside the
+  /// loop, it runs the loop meanwhile.
+  static void wait_for_value(StateBase& source);
+
+  /// Returns when the fiber's turn has come again.
   [[gnu::always_inline]] void yield() {
     if (dropped_) refuse_wait();
     begin_yield();

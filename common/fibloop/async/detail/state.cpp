@@ -48,11 +48,8 @@ void StateBase::report_failure() const {
   if (rejected() && !observed_) report_unobserved(error(), failed_task());
 }
 
-Ref<State<void>> fulfilled_void() {
-  static constinit thread_local State<void>* shared = nullptr;
-  if (shared != nullptr) return shared;
-  Ref<State<void>> state = new State<void>;
-  state->fulfil({});
+Ref<State<void>> FulfilledVoid::make() {
+  Ref<State<void>> state = new State<void>(std::monostate());
   // Made once. After the thread has destroyed it, each caller gets a state of its own.
   thread_local const struct Owner {
     explicit Owner(Ref<State<void>> first) : kept(std::move(first)) { shared = kept.get(); }
@@ -117,9 +114,17 @@ void StateBase::cancel() {
   Ref<StateBase> state = this;
   while (state && state->pending() && !state->cancel_requested_) {
     state->cancel_requested_ = true;
+    state->ever_cancelled_ = true;
     if (!state->source_) return state->handle_cancel();
     state = state->pass_cancellation_on();
   }
+}
+
+// A promise whose owner has closed, as a listener does, was never cancelled, and does not count.
+bool StateBase::would_cancel_a_bystander() const {
+  if (!ever_cancelled_ || !is_cancellation(error())) return false;
+  const Task* const waiter = Task::current();
+  return waiter != nullptr && !waiter->is_ending();
 }
 
 /// Returns the source if it is to be cancelled too.

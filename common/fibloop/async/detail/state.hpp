@@ -22,6 +22,7 @@
 
 #include <fibloop/async/errors.hpp>
 #include <fibloop/async/outcome.hpp>
+#include <fibloop/coro/block_cache.hpp>
 #include <fibloop/loop/detail/scheduler.hpp>
 
 namespace fibloop::detail {
@@ -46,7 +47,7 @@ class Task;
 
 /// The part of a state that does not depend on its value's type. While it waits, it is a Job in
 /// its source's list of waiters, and then in the loop's queue. That list holds a reference to it.
-class StateBase : public Job {
+class StateBase : public Job, public Recycled {
  public:
   /// What becomes of its source when this state is cancelled.
   enum class Waiting : std::uint8_t {
@@ -60,8 +61,7 @@ class StateBase : public Job {
   StateBase(const StateBase&) = delete;
   StateBase& operator=(const StateBase&) = delete;
   virtual ~StateBase() {
-    if (failure_) [[unlikely]]
-      report_failure();
+    if (failure_) report_failure();
   }
 
   bool pending() const { return status_ == Status::pending; }
@@ -91,13 +91,18 @@ class StateBase : public Job {
     ++references_;
     Scheduler::queue_reaction(*this);
   }
-  /// Goes straight to `end_wait`, for a source that has settled.
-  void skip_wait(Ref<StateBase> source) { source_ = std::move(source); }
   /// Like `end_wait`, but leaves the outcome where it is. Null if the wait was broken off.
   Ref<StateBase> take_source() { return std::move(source_); }
   /// In `resume`: the outcome of the source, or Cancelled if the wait was broken off.
   template <typename T>
-  Outcome<T> end_wait();
+  Outcome<T> end_wait() {
+    return receive<T>(take_source().get());
+  }
+  /// The outcome of a state that has settled, or Cancelled for null.
+  template <typename T>
+  Outcome<T> receive(StateBase* source);
+  /// The same, for a source that has no value.
+  std::exception_ptr receive_error(StateBase* source);
 
   /// True from `cancel` until the state is handed the error Cancelled. Meanwhile it passes the
   /// request to each source that it waits for.
@@ -108,6 +113,10 @@ class StateBase : public Job {
     cancel_requested_ = false;
     return requested;
   }
+
+  /// Whether a wait for it that began now would end in a Cancelled that was meant for others.
+  /// Only once it is rejected.
+  bool would_cancel_a_bystander() const;
 
   /// For the task dump: what a task that waits for this state is waiting for.
   virtual std::string describe() const;
@@ -126,6 +135,9 @@ class StateBase : public Job {
   }
 
  protected:
+  enum class Status : std::uint8_t { pending, fulfilled, rejected };
+  explicit StateBase(Status status) : status_(status) {}
+
   virtual void resume() {}
   /// A cancellation has reached the innermost work: this state, which waits for no other.
   virtual void handle_cancel() {}
@@ -142,8 +154,6 @@ class StateBase : public Job {
   void mark_unobserved() { observed_ = false; }
 
  private:
-  enum class Status : std::uint8_t { pending, fulfilled, rejected };
-
   struct Failure {
     std::exception_ptr error;
     std::string task;
@@ -156,8 +166,7 @@ class StateBase : public Job {
   StateBase* pass_cancellation_on();
   bool others_wait_for_source() const;
   bool in_cancelled_cycle() const;
-  std::exception_ptr receive_error(StateBase* source);
-  void report_failure() const;
+  [[gnu::cold]] void report_failure() const;
 
   // Before it is rejected: the last error from a source, in case this state fails with it too.
   std::unique_ptr<Failure> failure_;
@@ -168,12 +177,18 @@ class StateBase : public Job {
   Status status_ = Status::pending;
   bool observed_ : 1 = false;
   bool cancel_requested_ : 1 = false;
+  bool ever_cancelled_ : 1 = false;
   Waiting waiting_ : 2 = Waiting::normally;
 };
 
 template <typename T>
 class State : public StateBase {
  public:
+  State() = default;
+  /// Fulfilled from the start.
+  explicit State(Value<T>&& value)
+      : StateBase(Status::fulfilled), value_(std::in_place, std::move(value)) {}
+
   void settle(Outcome<T>&& outcome) {
     if (!outcome.ok()) return reject(std::move(outcome.error));
     fulfil(std::move(*outcome.value));
@@ -198,6 +213,15 @@ class State : public StateBase {
     return {std::exchange(value_, std::nullopt)};
   }
 
+  /// `outcome().take()` for one that is fulfilled, without the moves in between.
+  T take_value() {
+    mark_observed();
+    if constexpr (!std::is_void_v<T>) {
+      if (shared() || !value_) return take_shared_value();
+      return std::move(*value_);
+    }
+  }
+
   bool value_matters() const override { return !std::is_void_v<T>; }
 
   /// Undoes the `outcome` that took this value.
@@ -207,18 +231,26 @@ class State : public StateBase {
   }
 
  private:
+  [[gnu::noinline]] T take_shared_value() { return outcome().take(); }
+
   std::optional<Value<T>> value_;
 };
 
 /// One such state can serve a whole thread, since nothing about it ever changes.
-Ref<State<void>> fulfilled_void();
+class FulfilledVoid {
+ public:
+  static Ref<State<void>> get() { return shared != nullptr ? shared : make(); }
+
+ private:
+  static Ref<State<void>> make();
+  static inline constinit thread_local State<void>* shared = nullptr;
+};
 
 template <typename T>
-Outcome<T> StateBase::end_wait() {
-  const Ref<StateBase> source = take_source();
+Outcome<T> StateBase::receive(StateBase* source) {
   // A value that arrived in spite of a cancellation is delivered, and the next wait is cancelled.
-  if (source && source->fulfilled()) return static_cast<State<T>&>(*source).outcome();
-  return {std::nullopt, receive_error(source.get())};
+  if (source != nullptr && source->fulfilled()) return static_cast<State<T>&>(*source).outcome();
+  return {std::nullopt, receive_error(source)};
 }
 
 }  // namespace fibloop::detail

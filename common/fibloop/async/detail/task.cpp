@@ -30,23 +30,39 @@ void Task::cancel_all() {
   for (const Ref<StateBase>& state : states) state->cancel();
 }
 
+bool Task::is_ending() const {
+  return state_.cancel_requested() || cleaning_up_ || started_by_a_clean_up_ ||
+         Loop::current().closing();
+}
+
+void Task::join_waiters_of(StateBase& source) {
+  if (Loop::current().closing()) throw Cancelled();
+  trace::emit(trace::Kind::waits, label_.id, "for a promise");
+  waiting_since_ = Scheduler::rough_time();
+  state_.wait_for(&source);
+}
+
+void Task::throw_error_of(StateBase* source) {
+  std::rethrow_exception(state_.receive_error(source));
+}
+
 // An outcome that comes in spite of a cancellation is delivered, since its work has had its effect.
 // But a task whose every wait ends that way, as in a loop on a free mutex, would never stop.
-void Task::weigh_cancellation() {
+// Returns the source, or null if the task is to get Cancelled in place of its outcome.
+StateBase* Task::weigh_cancellation(StateBase* source) {
   constexpr int most_late_outcomes = 8;
-  Ref<StateBase> source = state_.take_source();
-  const bool late = source && !(source->rejected() && is_cancellation(source->error()));
+  const bool late = source != nullptr && !(source->rejected() && is_cancellation(source->error()));
   if (late && source->waiting() != StateBase::Waiting::to_the_end &&
       ++late_outcomes_ > most_late_outcomes) {
     if (source->rejected()) source->mark_observed();
     if (source->fulfilled() && source->value_matters() && !source->shared()) report_dropped_value();
-    source.reset();
+    source = nullptr;
   }
-  if (!late || !source) {
+  if (!late || source == nullptr) {
     cleaning_up_ = true;
     late_outcomes_ = 0;
   }
-  state_.skip_wait(std::move(source));
+  return source;
 }
 
 void Task::hand_over_to(StateBase& returned) {

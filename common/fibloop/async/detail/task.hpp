@@ -26,24 +26,19 @@ class Task : public Resource {
   static void cancel_all();
 
   /// Returns true if the task may go on at once, because `source` has settled. Otherwise it must
-  /// pause. Either way `end_wait` gives the outcome.
-  bool begin_wait(Ref<StateBase> source) {
-    if (!source->pending() && Scheduler::spend_budget()) {
-      state_.skip_wait(std::move(source));
-      return true;
-    }
-    if (Loop::current().closing()) throw Cancelled();
-    trace::emit(trace::Kind::waits, label_.id, "for a promise");
-    waiting_since_ = Scheduler::rough_time();
-    state_.wait_for(std::move(source));
+  /// pause. Either way it calls `end_wait` next.
+  bool begin_wait(StateBase& source) {
+    if (!source.pending() && Scheduler::spend_budget()) return true;
+    join_waiters_of(source);
     return false;
   }
 
-  template <typename T>
-  Outcome<T> end_wait() {
+  /// Returns if the task may take the value of `source`, which is null if the wait was broken off.
+  /// Otherwise it throws the error, or Cancelled.
+  void end_wait(StateBase* source) {
     if (state_.cancel_requested()) [[unlikely]]
-      weigh_cancellation();
-    return state_.end_wait<T>();
+      source = weigh_cancellation(source);
+    if (source == nullptr || !source->fulfilled()) throw_error_of(source);
   }
 
   /// The task must pause next, and call `end_yield` when it is back.
@@ -70,6 +65,8 @@ class Task : public Resource {
   /// Whether `cancel_all` has dealt with it.
   bool told_to_end() const { return told_to_end_; }
   bool cleaning_up() const { return cleaning_up_; }
+  /// Whether it has been asked to stop, or works for a task that has.
+  bool is_ending() const;
   /// Says, once, that it was cancelled and carried on.
   void report_refusal_to_end();
 
@@ -108,7 +105,9 @@ class Task : public Resource {
     return cleaning_up_ || started_by_a_clean_up_ || (kind_ == Kind::call && !label_.name.empty());
   }
   void inherit_from(const Task& starter);
-  void weigh_cancellation();
+  void join_waiters_of(StateBase& source);
+  [[noreturn]] void throw_error_of(StateBase* source);
+  StateBase* weigh_cancellation(StateBase* source);
   void unwind() final { state_.drop(); }
 
   static inline constinit thread_local Task* running = nullptr;

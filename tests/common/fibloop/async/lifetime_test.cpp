@@ -197,6 +197,35 @@ TEST_F(Lifetimes, RunTurnsAStrayCancellationIntoAnOrdinaryError) {
   EXPECT_THROW(run([] { return rejected(Cancelled()); }), std::runtime_error);
 }
 
+TEST_F(Lifetimes, ATaskThatEndsByWaitingForACancelledPromiseIsReported) {
+  const Promise<> slow = sleep(1h);
+  EXPECT_THROW(await(timeout(slow, 1s)), TimedOut);
+  await(task_group([&](TaskGroup& group) {
+    group.spawn([&] { await(slow); });
+    group.spawn([&] { await(timeout(slow, 1s)); });
+    group.spawn([&]() -> Promise<> { co_await race(slow, sleep(1s)); });
+    group.spawn([&] { EXPECT_THROW(await(slow), Cancelled); });
+  }));
+  EXPECT_EQ(unobserved.size(), 3);
+  EXPECT_THAT(std::exchange(unobserved, {}), testing::Each(HasSubstr("cancelled already")));
+}
+
+TEST_F(Lifetimes, ThatIsNoErrorInACleanUpOrWhenThePromisesOwnerHasGone) {
+  const Promise<> cancelled = sleep(1h);
+  cancelled.cancel();
+  const Promise<> orphan = Event().wait();
+  const auto clean_up = [&] {
+    EXPECT_THROW(await(sleep(1h)), Cancelled);
+    await(cancelled);
+  };
+  await(task_group([&](TaskGroup& group) {
+    group.spawn([&] { await(orphan); });
+    group.spawn(clean_up);
+    await(sleep(1s));
+    group.cancel();
+  }));
+}
+
 TEST_F(Lifetimes, RunCancelsAndJoinsTheOtherTasksBeforeItReturns) {
   const int result = run([this] {
     slow_to_stop().detach();

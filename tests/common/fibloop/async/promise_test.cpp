@@ -1,5 +1,7 @@
 // Promises, their combinators and their cancellation.
 
+#include <malloc.h>
+
 #include <common/fibloop/loop/fixture.hpp>
 
 namespace runtime_test {
@@ -172,6 +174,13 @@ TEST_F(Promises, CancellingSparesWorkThatAnotherWaitsFor) {
   const auto patient = work.then([](int n) { return n; });
   EXPECT_THROW(await(timeout(work, 1ms)), TimedOut);
   EXPECT_EQ(await(patient), 1);
+}
+
+TEST_F(Promises, ABurstsMemoryGoesBackButForALittleThatIsKeptForReuse) {
+  const auto allocated = [] { return ::mallinfo2().uordblks; };
+  const std::size_t before = allocated();
+  std::vector<Deferred<int>>(20'000).clear();
+  EXPECT_LT(allocated(), before + 100'000);
 }
 
 }  // namespace
