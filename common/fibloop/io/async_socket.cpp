@@ -6,7 +6,38 @@
 
 namespace fibloop {
 
+namespace {
+
 using detail::ReadRequest;
+using Extent = detail::InputBuffer::Extent;
+using MaybeItem = std::optional<std::string>;
+
+ReadRequest line_request(std::size_t max_size, LastLine last) {
+  return {.kind = ReadRequest::Kind::line,
+          .max_size = max_size,
+          .delimiter = "\n",
+          .needs_delimiter = last == LastLine::needs_ending};
+}
+
+ReadRequest until_request(std::string_view delimiter, std::size_t max_size) {
+  if (delimiter.empty()) {
+    throw std::invalid_argument(R"(the delimiter is empty; for a NUL, write std::string(1, '\0'))");
+  }
+  return {.kind = ReadRequest::Kind::until, .max_size = max_size, .delimiter = delimiter};
+}
+
+ReadRequest exact_request(std::size_t size, std::size_t max_size) {
+  return {.kind = ReadRequest::Kind::exactly, .max_size = max_size, .size = size};
+}
+
+/// Whether a fiber is running that an `await` of a settled promise would neither pause nor cancel.
+bool fiber_may_go_on() {
+  const detail::FiberTask* const fiber = detail::FiberTask::current_or_outside();
+  return fiber != nullptr && !fiber->state().cancel_requested() &&
+         detail::Scheduler::spend_budget();
+}
+
+}  // namespace
 
 /// Turns a stream's events into the outcomes of reads and writes.
 class AsyncSocket::Engine final : public detail::OwnedStream {
@@ -25,11 +56,33 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   using BasicStream::require_own_thread;
 
-  Promise<std::string> receive_bytes(const ReadRequest& request) {
-    return receive(bytes_reader_, request);
+  /// `T` is std::string or MaybeItem.
+  template <typename T>
+  Promise<T> receive(ReadRequest request) {
+    if (has_reader()) throw std::logic_error("two tasks read one socket at once");
+    try {
+      if (const std::optional<Extent> extent = find(request)) {
+        PutBack put_back = prepare_put_back(*extent);
+        return resolved(take<T>(*extent), std::move(put_back));
+      }
+    } catch (...) {
+      return rejected<T>(std::current_exception());
+    }
+    delimiter_ = request.delimiter;
+    request.delimiter = delimiter_;
+    input_->trim();
+    resume();
+    read_in_background(false);
+    return reader<T>().wait(request);
   }
-  Promise<std::optional<std::string>> receive_item(const ReadRequest& request) {
-    return receive(item_reader_, request);
+
+  /// The same in a fiber. Most lines of a batch have arrived already, and need no promise.
+  template <typename T>
+  T await_input(const ReadRequest& request) {
+    if (!input_->unread().empty() && !has_reader() && fiber_may_go_on()) {
+      if (const std::optional<Extent> extent = find(request)) return input_->take(*extent);
+    }
+    return await(receive<T>(request));
   }
 
   /// The usual case needs no waiting: a small write, with nobody ahead and room to spare.
@@ -71,7 +124,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   /// A read that loses a race never takes its item, which goes back with the ending that it had.
   struct PutBack {
-    void operator()(const std::optional<std::string>& item) const {
+    void operator()(const MaybeItem& item) const {
       const std::shared_ptr<detail::InputBuffer> buffer = input.lock();
       if (!buffer || !item) return;  // The socket has gone, or this was the end of input.
       buffer->put_back(*item + ending);
@@ -83,40 +136,31 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   };
 
   template <typename T>
-  struct Taken {
-    T item;
-    PutBack put_back;
-  };
-
-  bool has_reader() const { return !bytes_reader_.empty() || !item_reader_.empty(); }
-
-  template <typename T>
-  Promise<T> receive(WaitQueue<T, ReadRequest>& reader, ReadRequest request) {
-    if (has_reader()) throw std::logic_error("two tasks read one socket at once");
-    try {
-      if (auto taken = try_take<T>(request)) {
-        return resolved(std::move(taken->item), std::move(taken->put_back));
-      }
-    } catch (...) {
-      return rejected<T>(std::current_exception());
+  WaitQueue<T, ReadRequest>& reader() {
+    if constexpr (std::is_same_v<T, MaybeItem>) {
+      return item_reader_;
+    } else {
+      return bytes_reader_;
     }
-    delimiter_ = request.delimiter;
-    request.delimiter = delimiter_;
-    input_->trim();
-    resume();
-    read_in_background(false);
-    return reader.wait(request);
   }
+  bool has_reader() const { return !bytes_reader_.empty() || !item_reader_.empty(); }
+  bool at_end() const { return input_ended() && input_->unread().empty(); }
 
   /// Gives nothing if the item has not arrived yet, and throws if it never will.
-  template <typename T>
-  std::optional<Taken<T>> try_take(const ReadRequest& request) {
-    const bool at_end = input_ended() && input_->unread().empty();
-    const auto extent = input_->find(request, heard_end_ || at_end);
+  std::optional<Extent> find(const ReadRequest& request) {
+    const std::optional<Extent> extent = input_->find(request, heard_end_ || at_end());
     if (!extent && done_) std::rethrow_exception(error_for_caller());
-    if (!extent) return std::nullopt;
-    std::string ending(input_->unread().substr(extent->size, extent->ending));
-    return Taken<T>{at_end ? T() : T(input_->take(*extent)), {input_, this, std::move(ending)}};
+    return extent;
+  }
+
+  PutBack prepare_put_back(Extent extent) {
+    return {input_, this, std::string(input_->unread().substr(extent.size, extent.ending))};
+  }
+
+  template <typename T>
+  T take(Extent extent) {
+    if (at_end()) return {};
+    return input_->take(extent);
   }
 
   void handle_data(std::string_view bytes) override {
@@ -131,24 +175,22 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   }
 
   void serve_reader() {
-    if (!bytes_reader_.empty()) serve(bytes_reader_);
-    if (!item_reader_.empty()) serve(item_reader_);
+    if (!bytes_reader_.empty()) serve<std::string>();
+    if (!item_reader_.empty()) serve<MaybeItem>();
   }
 
   template <typename T>
-  void serve(WaitQueue<T, ReadRequest>& reader) {
-    std::optional<Taken<T>> taken;
+  void serve() {
     try {
-      taken = try_take<T>(reader.front());
-      if (!taken) return;
+      const std::optional<Extent> extent = find(reader<T>().front());
+      if (!extent) return;
+      Deferred<T> result = reader<T>().pop();
+      result.on_unclaimed(prepare_put_back(*extent));
+      result.resolve(take<T>(*extent));
     } catch (...) {
-      reader.reject_all(std::current_exception());
+      reader<T>().reject_all(std::current_exception());
     }
     read_in_background(true);
-    if (!taken) return;
-    Deferred<T> result = reader.pop();
-    result.on_unclaimed(std::move(taken->put_back));
-    result.resolve(std::move(taken->item));
   }
 
   // Writing. Bytes pass through three places. A send waits for its turn in `writers_`. Then its
@@ -279,7 +321,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   // One reader at most waits, in the queue for its type of result.
   WaitQueue<std::string, ReadRequest> bytes_reader_;
-  WaitQueue<std::optional<std::string>, ReadRequest> item_reader_;
+  WaitQueue<MaybeItem, ReadRequest> item_reader_;
   std::string delimiter_;  // That reader's.
   std::shared_ptr<detail::InputBuffer> input_ = std::make_shared<detail::InputBuffer>();
   WaitQueue<void, Send> writers_;
@@ -296,40 +338,32 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 AsyncSocket::AsyncSocket(Connection connection, StreamLimits limits)
     : engine_(new Engine(std::move(connection), limits)) {}
 
-Promise<std::string> AsyncSocket::receive() { return engine().receive_bytes({}); }
+Promise<std::string> AsyncSocket::receive() { return engine().receive<std::string>({}); }
 
-std::string AsyncSocket::read() { return await(receive()); }
+std::string AsyncSocket::read() { return engine().await_input<std::string>({}); }
 
-Promise<std::optional<std::string>> AsyncSocket::receive_line(std::size_t max_size, LastLine last) {
-  return engine().receive_item(
-      {ReadRequest::Kind::line, max_size, "\n", last == LastLine::needs_ending});
+Promise<MaybeItem> AsyncSocket::receive_line(std::size_t max_size, LastLine last) {
+  return engine().receive<MaybeItem>(line_request(max_size, last));
 }
 
-std::optional<std::string> AsyncSocket::read_line(std::size_t max_size, LastLine last) {
-  return await(receive_line(max_size, last));
+MaybeItem AsyncSocket::read_line(std::size_t max_size, LastLine last) {
+  return engine().await_input<MaybeItem>(line_request(max_size, last));
 }
 
-Promise<std::optional<std::string>> AsyncSocket::receive_until(std::string_view delimiter,
-                                                               std::size_t max_size) {
-  if (delimiter.empty()) {
-    throw std::invalid_argument(R"(the delimiter is empty; for a NUL, write std::string(1, '\0'))");
-  }
-  return engine().receive_item({ReadRequest::Kind::until, max_size, delimiter});
+Promise<MaybeItem> AsyncSocket::receive_until(std::string_view delimiter, std::size_t max_size) {
+  return engine().receive<MaybeItem>(until_request(delimiter, max_size));
 }
 
-std::optional<std::string> AsyncSocket::read_until(std::string_view delimiter,
-                                                   std::size_t max_size) {
-  return await(receive_until(delimiter, max_size));
+MaybeItem AsyncSocket::read_until(std::string_view delimiter, std::size_t max_size) {
+  return engine().await_input<MaybeItem>(until_request(delimiter, max_size));
 }
 
 Promise<std::string> AsyncSocket::receive_exactly(std::size_t size, std::size_t max_size) {
-  if (size <= max_size) return engine().receive_bytes({ReadRequest::Kind::exactly, size});
-  return rejected<std::string>(std::length_error(
-      fmt::format("cannot read {} bytes at once: the limit is {}", size, max_size)));
+  return engine().receive<std::string>(exact_request(size, max_size));
 }
 
 std::string AsyncSocket::read_exactly(std::size_t size, std::size_t max_size) {
-  return await(receive_exactly(size, max_size));
+  return engine().await_input<std::string>(exact_request(size, max_size));
 }
 
 Promise<> AsyncSocket::send(std::string bytes) {

@@ -12,10 +12,25 @@
 namespace fibloop::detail {
 namespace {
 
-/// What is missing, for an error's message.
 std::string ending_of(const ReadRequest& request) {
-  if (request.kind == ReadRequest::Kind::line) return "line ending";
-  return fmt::format("{:?}", request.delimiter);
+  return request.kind == ReadRequest::Kind::line ? "line ending"
+                                                 : fmt::format("{:?}", request.delimiter);
+}
+
+[[noreturn]] void throw_too_long(const ReadRequest& request) {
+  throw std::length_error(request.kind == ReadRequest::Kind::exactly
+                              ? fmt::format("cannot read {} bytes at once: the limit is {}",
+                                            request.size, request.max_size)
+                              : fmt::format("no {} within the limit of {} bytes",
+                                            ending_of(request), request.max_size));
+}
+
+[[noreturn]] void throw_cut_short(const ReadRequest& request, std::size_t size) {
+  throw UnexpectedEnd(
+      request.kind == ReadRequest::Kind::exactly
+          ? fmt::format("the input ended after {} of {} bytes", size, request.size)
+          : fmt::format("the input ended after {} bytes with no {}", size, ending_of(request)),
+      size);
 }
 
 }  // namespace
@@ -27,10 +42,10 @@ std::optional<InputBuffer::Extent> InputBuffer::find(const ReadRequest& request,
     return std::nullopt;
   }
   if (request.kind == ReadRequest::Kind::exactly) {
+    if (request.size > request.max_size) throw_too_long(request);
     if (available >= request.size) return Extent{request.size};
-    if (!ended) return std::nullopt;
-    throw UnexpectedEnd(
-        fmt::format("the input ended after {} of {} bytes", available, request.size), available);
+    if (ended) throw_cut_short(request, available);
+    return std::nullopt;
   }
   return find_delimited(request, ended);
 }
@@ -41,21 +56,13 @@ std::optional<InputBuffer::Extent> InputBuffer::find_delimited(const ReadRequest
   const std::size_t place = search(request.delimiter);
   const bool found = place != std::string_view::npos;
 
-  // If it was not found, this is the least that the item will have.
-  std::size_t size = found ? place : searched_;
+  std::size_t size = found ? place : searched_;  // If it was not found, the least that it can be.
   const std::size_t end = found ? place + request.delimiter.size() : input.size();
   if (request.kind == ReadRequest::Kind::line && size > 0 && input[size - 1] == '\r') --size;
-  if (size > request.size) {
-    throw std::length_error(
-        fmt::format("no {} within the limit of {} bytes", ending_of(request), request.size));
-  }
+  if (size > request.max_size) throw_too_long(request);
 
   if (!found && !ended) return std::nullopt;
-  if (!found && !input.empty() && request.needs_delimiter) {
-    throw UnexpectedEnd(
-        fmt::format("the input ended after {} bytes with no {}", input.size(), ending_of(request)),
-        input.size());
-  }
+  if (!found && !input.empty() && request.needs_delimiter) throw_cut_short(request, input.size());
   return Extent{size, end - size};
 }
 

@@ -13,7 +13,8 @@ struct ReadRequest {
   enum class Kind { anything, exactly, line, until };
 
   Kind kind = Kind::anything;
-  std::size_t size = 0;  ///< The exact size, or the most for `line` and `until`.
+  std::size_t max_size = 0;
+  std::size_t size = 0;  ///< For `exactly`.
   std::string_view delimiter{};
   bool needs_delimiter = true;  ///< Or else the end of input can stand for it.
 };

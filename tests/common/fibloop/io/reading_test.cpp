@@ -132,6 +132,22 @@ TEST_F(ReadingOnce, ASlowReaderOfLinesStillHoldsThePeerBack) {
   peer.stream().close();
 }
 
+TEST_F(ReadingOnce, AFiberWithManyLinesAtHandGivesWayAndCanBeCancelledWithoutLoss) {
+  auto [near, far] = socket_pair();
+  AsyncSocket socket(std::move(near));
+  constexpr std::size_t lines = 10'000;
+  AsyncSocket(std::move(far)).write(std::string(lines, '\n'));
+  std::size_t count = 0;
+  const Promise<> reader = spawn([&] {
+    while (socket.read_line()) {
+      if (++count == 1) loop->defer([&] { reader.cancel(); });
+    }
+  });
+  EXPECT_THROW(await(reader), Cancelled);
+  EXPECT_LT(count, lines);
+  EXPECT_EQ(socket.read().size(), lines - count);
+}
+
 TEST_F(ReadingOnce, AChildsOutputIsReadByLines) {
   use_real_clock();
   ChildProcess child({"sh", "-c", "seq 20000; printf end"});
@@ -150,7 +166,7 @@ TEST(InputBuffer, InputThatTricklesInOrOutTakesLinearTime) {
   detail::InputBuffer buffer;
   while (buffer.unread().size() < size) {
     buffer.append(piece);
-    ASSERT_FALSE(buffer.find({Kind::until, size, "\r\n"}, false));
+    ASSERT_FALSE(buffer.find({.kind = Kind::until, .max_size = size, .delimiter = "\r\n"}, false));
   }
   while (!buffer.unread().empty()) {
     ASSERT_EQ(buffer.take({piece.size()}), piece);
