@@ -80,7 +80,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   template <typename T>
   T await_input(const ReadRequest& request) {
     if (!input_->unread().empty() && !has_reader() && fiber_may_go_on()) {
-      if (const std::optional<Extent> extent = find(request)) return input_->take(*extent);
+      if (const std::optional<Extent> extent = find(request)) return input_->take<T>(*extent);
     }
     return await(receive<T>(request));
   }
@@ -160,7 +160,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   template <typename T>
   T take(Extent extent) {
     if (at_end()) return {};
-    return input_->take(extent);
+    return input_->take<T>(extent);
   }
 
   void handle_data(std::string_view bytes) override {

@@ -71,7 +71,10 @@ std::size_t InputBuffer::search(std::string_view delimiter) {
   const std::string_view input = unread();
   const std::string_view rest = input.substr(searched_);
   // Unlike string_view::find, memmem takes linear time whatever the delimiter is.
-  const void* const place = ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size());
+  const void* const place =
+      delimiter.size() == 1
+          ? std::memchr(rest.data(), delimiter[0], rest.size())
+          : ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size());
   if (place != nullptr) return static_cast<const char*>(place) - input.data();
 
   sought_ = delimiter;
@@ -79,17 +82,16 @@ std::size_t InputBuffer::search(std::string_view delimiter) {
   return std::string_view::npos;
 }
 
-std::string InputBuffer::take(Extent extent) {
-  const std::size_t count = extent.size + extent.ending;
+std::string InputBuffer::take_whole_buffer(std::size_t size) {
+  searched_ = 0;
+  bytes_.resize(size);
+  return std::exchange(bytes_, {});
+}
+
+void InputBuffer::skip(std::size_t count) {
   searched_ -= std::min(searched_, count);
-  if (count == bytes_.size()) {  // It is the whole buffer, so it needs no copy.
-    bytes_.resize(extent.size);
-    return std::exchange(bytes_, {});
-  }
-  std::string item(bytes_.data() + start_, extent.size);
   start_ += count;
   if (start_ == bytes_.size()) trim();
-  return item;
 }
 
 void InputBuffer::put_back(std::string_view bytes) {

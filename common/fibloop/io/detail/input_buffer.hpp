@@ -35,8 +35,15 @@ class InputBuffer {
   /// Where the item is, or nothing if more must arrive first. `ended` says that no more will.
   /// Throws std::length_error or UnexpectedEnd if there can be no such item.
   std::optional<Extent> find(const ReadRequest& request, bool ended);
-  /// Removes an item and its ending, and returns the item.
-  std::string take(Extent extent);
+  /// Removes an item and its ending, and returns the item: a string, or an optional one that is
+  /// made in place, since moving a short string costs as much as finding it.
+  template <typename T = std::string>
+  T take(Extent extent) {
+    if (extent.size + extent.ending == bytes_.size()) return take_whole_buffer(extent.size);
+    T item(unread().substr(0, extent.size));
+    skip(extent.size + extent.ending);
+    return item;
+  }
   void put_back(std::string_view bytes);
   /// Frees what has been read. Call it before waiting for more.
   void trim();
@@ -44,6 +51,8 @@ class InputBuffer {
  private:
   std::optional<Extent> find_delimited(const ReadRequest& request, bool ended);
   std::size_t search(std::string_view delimiter);
+  std::string take_whole_buffer(std::size_t size);
+  void skip(std::size_t count);
 
   std::string bytes_;
   std::size_t start_ = 0;
