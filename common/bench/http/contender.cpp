@@ -1,5 +1,5 @@
 // fibloop's server for `make compare-http`, with every option at its default.
-// Usage: http_fibloop CERTIFICATE KEY
+// Usage: http_fibloop CERTIFICATE KEY FOLDER
 
 #include <csignal>
 #include <set>
@@ -11,6 +11,7 @@
 #include <fibloop/http/event_stream.hpp>
 #include <fibloop/http/form.hpp>
 #include <fibloop/http/router.hpp>
+#include <fibloop/http/static_files.hpp>
 #include <fibloop/os/scope_exit.hpp>
 #include <fibloop/tls/tls.hpp>
 #include <fibloop/websocket/websocket.hpp>
@@ -61,9 +62,10 @@ http::Router make_routes() {
   return routes;
 }
 
-void serve(const tls::Identity& identity, std::set<websocket::Socket>& room) {
+void serve(const tls::Identity& identity, const char* folder, std::set<websocket::Socket>& room) {
   websocket::Server sockets;
-  const http::Router routes = make_routes();
+  http::Router routes = make_routes();
+  routes.get("/static/{path...}", http::StaticFiles(folder));
   http::Server server([&](http::Request& request) -> http::Reply {
     const std::string_view path = request.path;
     if (path == "/plain") return greet();
@@ -89,9 +91,9 @@ void serve(const tls::Identity& identity, std::set<websocket::Socket>& room) {
 }  // namespace bench
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument("give CERTIFICATE KEY");
+  if (argc != 4) throw std::invalid_argument("give CERTIFICATE KEY FOLDER");
   std::set<fibloop::websocket::Socket> room;
-  fibloop::run([&] { bench::serve({argv[1], argv[2]}, room); });
+  fibloop::run([&] { bench::serve({argv[1], argv[2]}, argv[3], room); });
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

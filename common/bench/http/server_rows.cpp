@@ -33,7 +33,7 @@ Load briefly(Load load) {
   return load;
 }
 
-enum class Peer : std::uint8_t { uwebsockets, nginx, go, node };
+enum class Peer : std::uint8_t { uwebsockets, nginx, nginx_sendfile, go, node };
 
 /// Builds rows, as in `plan.row("name", load).beside(Peer::nginx, 0.9).beside(Peer::go)`.
 class Plan {
@@ -56,6 +56,7 @@ class Plan {
     if (peer == Peer::go) return add("Go", endpoint_of(servers_.go), load, wanted);
     if (peer == Peer::node) return add("Node", endpoint_of(servers_.node), load, wanted);
     if (peer == Peer::nginx) return add("nginx", nginx(), load, wanted);
+    if (peer == Peer::nginx_sendfile) return add("nginx, sendfile", nginx(), load, wanted);
     if (!servers_.uwebsockets) return *this;
     return add("uWebSockets", endpoint_of(*servers_.uwebsockets), load, wanted);
   }
@@ -138,6 +139,17 @@ void add_events(Plan& plan) {
   add("Server-sent events, 16 in flight", 16);
 }
 
+// nginx is there twice, since reading a file is quicker for some sizes, and `sendfile` for others.
+void add_static_files(Plan& plan) {
+  const auto add = [&](const char* name, const std::string& file, const std::string& body) {
+    plan.row(name, {.path = "/static/" + file, .text = body, .connections = 16, .brief = true})
+        .beside(Peer::nginx, 0.9)
+        .beside(Peer::nginx_sendfile, 0.9, ("/sendfile/" + file).c_str());
+  };
+  add("static file, 4 KiB", "page.html", page_body);
+  add("static file, 1 MiB", "bulk", bulk_body);
+}
+
 void add_websockets(Plan& plan) {
   const auto add = [&](const char* name, const Load& load) {
     plan.row(name, load).beside(Peer::uwebsockets);
@@ -170,6 +182,7 @@ std::vector<Row> server_rows(const Servers& servers, Seconds length) {
   add_routes(plan);
   add_forms(plan);
   add_events(plan);
+  add_static_files(plan);
   add_websockets(plan);
   add_tls(plan);
   return std::move(plan.rows);

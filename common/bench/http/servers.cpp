@@ -1,5 +1,7 @@
 #include <bench/http/servers.hpp>
 
+#include <filesystem>
+
 #include <bench/compare/machine.hpp>
 #include <bench/http/bodies.hpp>
 
@@ -10,18 +12,23 @@ using namespace std::chrono_literals;
 using fibloop::os::Address;
 
 const std::string key_file = scratch_folder + "/key.pem";
+const std::string static_folder = scratch_folder + "/static";
 
-/// Makes the certificate and the file that nginx serves, and returns its `server` block.
+/// Makes the certificate and the static files, and returns nginx's `server` block.
 std::string prepare_nginx(const Address& plain, const Address& secure) {
   const Process openssl({{"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
                           "/CN=localhost", "-out", certificate_file, "-keyout", key_file}});
   if (openssl.wait(30s) != 0) throw std::runtime_error("openssl failed: " + openssl.errors());
-  std::ofstream(scratch_folder + "/bulk") << bulk_body;
+  std::filesystem::create_directories(static_folder);
+  std::ofstream(static_folder + "/bulk") << bulk_body;
+  std::ofstream(static_folder + "/page.html") << page_body;
   return fmt::format(
       R"(server {{
            listen {}; listen {} ssl; root .;
            ssl_protocols TLSv1.3; ssl_certificate certificate.pem; ssl_certificate_key key.pem;
            location = /plain {{ return 200 {:?}; }}
+           location = /bulk {{ root static; }}
+           location /sendfile/ {{ alias static/; sendfile on; tcp_nopush on; }}
          }})",
       plain.to_string(), secure.to_string(), short_body);
 }
@@ -30,7 +37,7 @@ std::string prepare_nginx(const Address& plain, const Address& secure) {
 
 Servers::Servers(const std::vector<int>& core, bool with_uwebsockets)
     : nginx(scratch_folder, prepare_nginx(nginx_plain, nginx_secure)),
-      ours({{FIBLOOP_BIN_DIR "/http_fibloop", certificate_file, key_file}, core}),
+      ours({{FIBLOOP_BIN_DIR "/http_fibloop", certificate_file, key_file, static_folder}, core}),
       go({{FIBLOOP_BIN_DIR "/http_go"}, core}),
       node({{"node", FIBLOOP_HTTP_DIR "/contender.mjs"}, core}) {
   pin(nginx.id(), core);
