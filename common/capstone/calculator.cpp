@@ -6,6 +6,7 @@
 
 #include <capstone/lanes.hpp>
 #include <capstone/remote.hpp>
+#include <capstone/worker_threads.hpp>
 #include <fibloop/async/events.hpp>
 #include <fibloop/work/process_pool.hpp>
 
@@ -18,7 +19,7 @@ namespace {
 template <typename Pool>
 std::deque<Pool> make_pools(int workers) {
   std::deque<Pool> pools;
-  for (const Lane& lane : lanes) pools.emplace_back(lane.pool_options(workers));
+  while (pools.size() < lanes.size()) pools.emplace_back(pool_options(workers));
   return pools;
 }
 
@@ -27,7 +28,7 @@ class ThreadWorkers final : public Workers {
   explicit ThreadWorkers(int count) : pools_(make_pools<ThreadPool>(count)) {}
   Promise<std::string> compute(int n) override {
     return pools_[lane_of(n)].submit([n](const std::stop_token& stop) {
-      return fmt::format("{}\n", service::fibonacci_unless_stopped(n, stop));
+      return fmt::format("{}\n", compute_on_worker(n, stop));
     });
   }
 
@@ -66,8 +67,9 @@ std::unique_ptr<Workers> make_workers(const OffloadOptions& options) {
 }  // namespace
 
 void Calculator::serve_if_worker() {
-  ProcessPool::serve_if_worker(
-      {{"fibonacci", [](const std::string& n) { return service::reply_to({std::stoi(n)}); }}});
+  ProcessPool::serve_if_worker({{"fibonacci", [](const std::string& n) {
+                                   return fmt::format("{}\n", compute_on_worker(std::stoi(n)));
+                                 }}});
 }
 
 Calculator::Calculator(const OffloadOptions& options)

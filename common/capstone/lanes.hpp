@@ -4,10 +4,8 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <string_view>
 
-#include <fibloop/work/thread_pool.hpp>
 #include <service/fibonacci.hpp>
 
 namespace capstone {
@@ -15,20 +13,11 @@ namespace capstone {
 struct Lane {
   std::string_view name;
   int largest_n;
-  /// A thread that wakes up preempts those with longer slices. The loop's is about 1 to 3 ms.
-  std::chrono::milliseconds time_slice;
-
-  fibloop::PoolOptions pool_options(int workers) const {
-    return {.workers = workers, .low_priority = true, .time_slice = time_slice};
-  }
 };
 
 /// Ten more in n is over a hundred times the work: about 1 ms at 29, and 0.1 s at 39.
-inline constexpr std::array lanes{
-    Lane{"short", 29, std::chrono::milliseconds(5)},
-    Lane{"medium", 39, std::chrono::milliseconds(100)},
-    Lane{"long", service::largest_n, std::chrono::milliseconds(100)},
-};
+inline constexpr std::array lanes{Lane{"short", 29}, Lane{"medium", 39},
+                                  Lane{"long", service::largest_n}};
 
 /// An index into `lanes`.
 constexpr std::size_t lane_of(int n) {

@@ -10,6 +10,7 @@
 #include <capstone/remote.hpp>
 #include <capstone/remote_protocol.hpp>
 #include <capstone/termination.hpp>
+#include <capstone/worker_threads.hpp>
 #include <fibloop/async/event.hpp>
 #include <service/fibonacci.hpp>
 
@@ -46,7 +47,7 @@ class LaneWorker {
       : redis_(std::move(redis)),
         log_(log),
         stream_(remote::jobs_key(lane)),
-        threads_(lane.pool_options(options.threads)),
+        threads_(pool_options(options.threads)),
         max_n_(options.max_n),
         joined_(joined) {}
 
@@ -127,8 +128,8 @@ class LaneWorker {
   std::string compute(const std::string& n, const std::stop_token& stop) {
     const std::optional<service::Request> request = service::parse_request(n, max_n_);
     if (!request || request->fault != service::Fault::none) return std::string(remote::refused);
-    return std::to_string(await(
-        threads_.submit([&] { return service::fibonacci_unless_stopped(request->n, stop); })));
+    return std::to_string(
+        await(threads_.submit([&] { return compute_on_worker(request->n, stop); })));
   }
 
   Promise<redis::Reply> mark_alive() {

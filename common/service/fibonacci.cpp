@@ -8,11 +8,11 @@ namespace service {
   return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
 }
 
-// Only the calls near the root look at the token: one in about 100,000, every 0.1 ms or so.
-std::uint64_t fibonacci_unless_stopped(int n, const std::stop_token& stop) {
+// Only the calls near the root ask: one in about 100,000.
+std::uint64_t fibonacci_unless(int n, const std::function<bool()>& should_stop) {
   if (n < 25) return fibonacci(n);
-  if (stop.stop_requested()) return 0;
-  return fibonacci_unless_stopped(n - 1, stop) + fibonacci_unless_stopped(n - 2, stop);
+  if (should_stop()) return 0;
+  return fibonacci_unless(n - 1, should_stop) + fibonacci_unless(n - 2, should_stop);
 }
 
 }  // namespace service

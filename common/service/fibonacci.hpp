@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <stop_token>
+#include <functional>
 
 namespace service {
 
@@ -12,7 +12,7 @@ inline constexpr int largest_n = 93;
 /// Takes exponential time on purpose: it stands for any request that keeps the CPU busy.
 std::uint64_t fibonacci(int n);
 
-/// The same recursion, which gives up soon after a stop is requested. The result is then wrong.
-std::uint64_t fibonacci_unless_stopped(int n, const std::stop_token& stop);
+/// The same recursion, which asks every 0.1 ms or so whether to give up. The result is then wrong.
+std::uint64_t fibonacci_unless(int n, const std::function<bool()>& should_stop);
 
 }  // namespace service

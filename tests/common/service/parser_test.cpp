@@ -25,7 +25,7 @@ TEST(Fibonacci, MatchesTheIterativeDefinition) {
   std::uint64_t next = 1;
   for (int n = 0; n <= 30; ++n) {
     EXPECT_EQ(fibonacci(n), current);
-    EXPECT_EQ(fibonacci_unless_stopped(n, {}), current);
+    EXPECT_EQ(fibonacci_unless(n, [] { return false; }), current);
     current = std::exchange(next, current + next);
   }
 }
