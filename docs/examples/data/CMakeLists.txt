@@ -1,3 +1,3 @@
 fibloop_example(one_query LINK fibloop::sql)
 fibloop_example(update_user LINK fibloop::sql fibloop::redis)
-fibloop_example(users_api LINK fibloop::sql fibloop::http)
+fibloop_example(service LINK fibloop::sql fibloop::redis fibloop::http)

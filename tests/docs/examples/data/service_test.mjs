@@ -1,0 +1,92 @@
+// Uses the guestbook with Chromium, under with_databases. Its argument is the folder of the programs.
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { availableParallelism } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { text as readAll } from "node:stream/consumers";
+import { describe, it, after } from "node:test";
+import { fileURLToPath } from "node:url";
+
+import { launchBrowser } from "../../../../common/scripts/javascript/browser.mjs";
+
+const browser = await launchBrowser();
+const server = spawn(path.join(process.argv[2], "example_service"), ["0"], {
+  cwd: fileURLToPath(new URL("../../../..", import.meta.url)),
+  stdio: ["ignore", "pipe", "inherit"],
+});
+const [line] = await once(createInterface(server.stdout), "line");
+const url = new URL(line.replace(/.* listening on /, "http://"));
+
+const get = (target) => fetch(new URL(target, url));
+const post = (body) => fetch(new URL("/notes", url), {
+  method: "POST", body, headers: { "Content-Type": "application/x-www-form-urlencoded" },
+});
+
+/** Opens pages until two loops each have one. The kernel picks the loop. */
+async function pagesOnDifferentLoops() {
+  const pages = new Map();
+  for (let tries = 0; tries < 40 && pages.size < Math.min(2, availableParallelism()); ++tries) {
+    const page = await browser.newPage();
+    await page.goto(url.href);
+    const loop = await page.getByText("Live, from loop").textContent();
+    if (pages.has(loop)) await page.close();
+    else pages.set(loop, page);
+  }
+  assert.equal(pages.size, Math.min(2, availableParallelism()));
+  return [...pages.values()];
+}
+
+describe("the guestbook", () => {
+  after(() => {
+    server.kill("SIGKILL");
+    return browser.close();
+  });
+
+  it("shows a note, as text, in browsers on different loops", async () => {
+    const pages = await pagesOnDifferentLoops();
+    const text = `<b>Zo\u00eb</b>'); DROP TABLE example_notes; --"\\ \u{1f44b}`;
+    await pages[0].getByLabel("Note").fill(text);
+    await pages[0].keyboard.press("Enter");
+    for (const page of pages) {
+      await page.getByText(text).waitFor();
+      assert.deepEqual(await page.locator("li").allTextContents(), [text]);
+      assert.equal(await page.locator("li *").count(), 0);
+    }
+    await pages[0].reload();
+    await pages[0].getByText(text).waitFor();
+  });
+
+  it("serves a note from the cache once it has been read", async () => {
+    const note = await (await post("text=kept")).json();
+    assert.deepEqual(await (await get(`/notes/${note.id}`)).json(), note);
+    execFileSync("psql", [process.env.SQL_URL, "-c", "DELETE FROM example_notes"]);
+    assert.deepEqual(await (await get("/notes")).json(), []);
+    assert.deepEqual(await (await get(`/notes/${note.id}`)).json(), note);
+  });
+
+  it("refuses bad input", async () => {
+    for (const body of ["", "text=", `text=${"x".repeat(501)}`, "text=%ff", "text=a%00b"]) {
+      assert.equal((await post(body)).status, 400, body);
+    }
+    assert.equal((await get("/notes/1%20OR%201")).status, 400);
+    assert.equal((await get("/notes/999")).status, 404);
+    assert.equal((await get("/service.cpp")).status, 404);
+  });
+
+  it("on SIGTERM ends the live streams, and answers a request that has begun", async () => {
+    const live = await get("/live");
+    const client = connect(Number(url.port), url.hostname);
+    client.write("POST /notes HTTP/1.1\r\nHost: here\r\nExpect: 100-continue\r\nContent-Length: 9\r\n" +
+                 "Content-Type: application/x-www-form-urlencoded\r\n\r\n");
+    await once(client, "data");
+    const exited = once(server, "exit");
+    server.kill("SIGTERM");
+    assert.match(await live.text(), /event: ?loop/);
+    client.write("text=last");
+    assert.match(await readAll(client), /^HTTP\/1.1 201 [^]*"last"/);
+    assert.deepEqual(await exited, [0, null]);
+  });
+});
