@@ -4,5 +4,6 @@
 #include <fibloop/async.hpp>
 #include <fibloop/io/async_socket.hpp>
 #include <fibloop/io/connect.hpp>
+#include <fibloop/io/datagram_socket.hpp>
 #include <fibloop/io/listener.hpp>
 #include <fibloop/io/stream.hpp>

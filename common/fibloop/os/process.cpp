@@ -51,7 +51,7 @@ std::vector<std::string> variables_for(const ProcessOptions& options) {
   if (!options.folder.empty() && options.inherit_environment) {
     changes.try_emplace("PWD", canonical(options.folder));  // Ours would be a lie.
   }
-  std::vector<std::string> variables = options.extra_environment;
+  std::vector<std::string> variables;
   for (const auto& [name, value] : changes) {
     if (name.empty() || without_nul(name).find('=') != std::string::npos) {
       throw std::invalid_argument(

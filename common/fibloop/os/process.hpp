@@ -44,8 +44,7 @@ enum class Grouping {
 struct ProcessOptions {
   std::filesystem::path folder{};  ///< Where it starts, if not where we are.
   Environment environment{};
-  bool inherit_environment = true;  ///< If not, it has only the variables in `environment`.
-  std::vector<std::string> extra_environment{};
+  bool inherit_environment = true;     ///< If not, it has only the variables in `environment`.
   std::vector<int> blocked_signals{};  ///< Held back until the program unblocks them.
   Grouping grouping = Grouping::own_group;
 };

@@ -12,6 +12,7 @@
 
 #include <fibloop/os/error.hpp>
 #include <fibloop/os/process.hpp>
+#include <fibloop/os/socket.hpp>
 
 namespace fibloop {
 namespace {
@@ -110,7 +111,7 @@ class ProcessPool::Worker {
       : messages_(std::move(ends.first)),
         process_("/proc/self/exe", {program_invocation_name, "(worker)"},
                  std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends.second.number()},
-                 {.extra_environment = {fmt::format("{}={}", worker_variable, parent_)},
+                 {.environment = {{worker_variable, std::to_string(parent_)}},
                   .blocked_signals = {shutdown_signals.begin(), shutdown_signals.end()}}) {}
 
   bool alive() { return ::getpid() == parent_ && !messages_.peer_has_gone(); }
