@@ -48,7 +48,8 @@ Promise<http::Response> add_note(sql::Pool database, redis::Client redis, std::s
   std::string note;
   try {
     const sql::Result added = co_await database.query(
-        "INSERT INTO example_notes AS note (text) VALUES (?) RETURNING to_json(note) AS json", text);
+        "INSERT INTO example_notes AS note (text) VALUES (?) RETURNING to_json(note) AS json",
+        text);
     note = added.rows[0]["json"].as<std::string>();
   } catch (const sql::Error& error) {
     if (error.constraint == "length") throw http::Refusal(400, "a note has 1 to 500 characters");
