@@ -1,9 +1,12 @@
 // AsyncSocket's lines, delimited items and blocks.
 
+#include <fcntl.h>
+
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/io.hpp>
 #include <fibloop/io/detail/input_buffer.hpp>
 #include <fibloop/work/child_process.hpp>
+#include <support/files.hpp>
 
 namespace runtime_test {
 namespace {
@@ -156,6 +159,18 @@ TEST_F(ReadingOnce, AChildsOutputIsReadByLines) {
   EXPECT_EQ(output.read_line(), "end");
   EXPECT_EQ(output.read_line(), std::nullopt);
   await(child.exited());
+}
+
+TEST_F(ReadingOnce, StandardInputIsReadByLinesFromAFile) {
+  const support::TemporaryFolder folder;
+  support::write_file(folder / "input", "one\r\ntwo");
+  const os::Descriptor earlier(::dup(STDIN_FILENO));
+  ::dup2(os::Descriptor(::open((folder / "input").c_str(), O_RDONLY)).number(), STDIN_FILENO);
+  AsyncSocket input(standard_input());
+  ::dup2(earlier.number(), STDIN_FILENO);
+  EXPECT_EQ(input.read_line(), "one");
+  EXPECT_EQ(input.read_line(), "two");
+  EXPECT_EQ(input.read_line(), std::nullopt);
 }
 
 // Searching or moving the whole buffer at each step would take many minutes, and so never pass.

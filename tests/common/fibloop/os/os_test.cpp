@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <sys/wait.h>
 
 #include <gmock/gmock.h>
 
 #include <fibloop/os/error.hpp>
 #include <fibloop/os/socket.hpp>
+#include <fibloop/os/socket_file.hpp>
+#include <support/files.hpp>
 #include <support/observe.hpp>
 
 namespace os_test {
@@ -62,6 +65,25 @@ TEST(Address, HoldsAUnixPathOrAnAbstractName) {
 TEST(Address, ResolvesANamePreferringIpv4) {
   EXPECT_EQ(Address::resolve("localhost", 80).to_string(), "127.0.0.1:80");
   EXPECT_EQ(Address::resolve("::1", 80).to_string(), "[::1]:80");
+}
+
+TEST(SocketFile, IsRemovedFromAnyFolderButNotByAForkedChild) {
+  const support::TemporaryFolder folder;
+  const std::filesystem::path home = std::filesystem::current_path();
+  std::filesystem::current_path(folder / ".");
+  const Socket listener = Socket::listen(Address::parse("unix:relative.sock"), 1);
+  std::optional<SocketFile> file(std::in_place, listener.local_address());
+  std::filesystem::current_path(home);
+
+  const pid_t child = checked(::fork(), "fork");
+  if (child == 0) {
+    file.reset();
+    ::_exit(0);
+  }
+  ::waitpid(child, nullptr, 0);
+  EXPECT_TRUE(std::filesystem::exists(folder / "relative.sock"));
+  file.reset();
+  EXPECT_FALSE(std::filesystem::exists(folder / "relative.sock"));
 }
 
 TEST(Descriptor, ClosesOnceItsLastOwnerLetsGo) {

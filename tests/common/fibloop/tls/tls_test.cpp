@@ -72,6 +72,19 @@ TEST_F(Tls, LinesAndThePeersAddressComeThroughItOnAUnixSocket) {
   EXPECT_THAT(failure_of<std::system_error>(server.receive_line()), HasSubstr("reset"));
 }
 
+TEST_F(Tls, CurlReachesAnHttpServerOnAUnixSocket) {
+  if (find_program("curl").empty()) GTEST_SKIP() << "needs curl";
+  http::Server server([](const http::Request& request) {
+    return resolved(http::Response{.body = request.client.to_string()});
+  });
+  const std::string path = certificate->folder / "https.sock";
+  server.listen(Listener("unix:" + path),
+                [&](Connection client) { return tls::accept(std::move(client), identity()); });
+  EXPECT_EQ(output_of({"curl", "-sS", "--noproxy", "*", "--unix-socket", path, "--cacert",
+                       certificate->file, "https://good.test/"}),
+            "unix:");
+}
+
 TEST_F(Tls, NoFailureIsLeftInOpenSslsQueueAndNoneFromThereIsTakenForOurs) {
   auto [near, far] = result_of(shake_hands("good.test", trust()));
   std::array<char, 16> buffer{};
