@@ -1,6 +1,7 @@
 #include <fibloop/redis/command.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <stdexcept>
 
 namespace fibloop::redis::detail {
@@ -15,9 +16,54 @@ constexpr std::array unshareable{
     "SELECT"sv,      "SSUBSCRIBE"sv,   "SUBSCRIBE"sv, "SUNSUBSCRIBE"sv, "SYNC"sv,
     "UNSUBSCRIBE"sv, "WAIT"sv,         "WAITAOF"sv,   "WATCH"sv};
 
-constexpr std::array taking_at_once{"GETDEL"sv, "GETSET"sv,  "LMOVE"sv,     "LMPOP"sv,
-                                    "LPOP"sv,   "RPOP"sv,    "RPOPLPUSH"sv, "SPOP"sv,
-                                    "ZMPOP"sv,  "ZPOPMAX"sv, "ZPOPMIN"sv};
+struct Special {
+  std::string_view name;
+  Kind kind{};
+};
+
+constexpr Kind taking{.takes = Takes::for_good};
+constexpr Kind blocking(Takes takes) { return {.blocks = true, .takes = takes}; }
+
+constexpr auto specials = std::to_array<Special>({
+    {"BLMOVE", blocking(Takes::for_good)},
+    {"BLPOP", blocking(Takes::list_head)},
+    {"BRPOP", blocking(Takes::list_tail)},
+    {"BRPOPLPUSH", blocking(Takes::for_good)},
+    {"BZMPOP", blocking(Takes::scored_member)},
+    {"BZPOPMAX", blocking(Takes::scored_member)},
+    {"BZPOPMIN", blocking(Takes::scored_member)},
+    {"GETDEL", taking},
+    {"GETSET", taking},
+    {"LMOVE", taking},
+    {"LMPOP", taking},
+    {"LPOP", taking},
+    {"RPOP", taking},
+    {"RPOPLPUSH", taking},
+    {"SPOP", taking},
+    {"ZMPOP", taking},
+    {"ZPOPMAX", taking},
+    {"ZPOPMIN", taking},
+    // For these, the arguments have a say.
+    {"BLMPOP", blocking(Takes::list_tail)},
+    {"CLIENT"},
+    {"XREAD"},
+    {"XREADGROUP", taking},  // A group's next read skips the messages that this one was given.
+});
+
+/// The same for a name in either case, and mostly different for different names.
+constexpr std::uint8_t hash_of(std::string_view name) {
+  if (name.empty()) return 0;
+  constexpr int letter_bits = 31;
+  return (name.front() & letter_bits) * 37 + (name.back() & letter_bits) * 11 + name.size();
+}
+
+/// Lets most commands pass without a search of the two lists above.
+constexpr auto may_be_listed = [] {
+  std::array<bool, 256> by_hash{};
+  for (const std::string_view name : unshareable) by_hash[hash_of(name)] = true;
+  for (const Special& special : specials) by_hash[hash_of(special.name)] = true;
+  return by_hash;
+}();
 
 bool spells(std::string_view word, std::string_view capitals) {
   return std::ranges::equal(word, capitals, [](char any, char capital) {
@@ -25,13 +71,42 @@ bool spells(std::string_view word, std::string_view capitals) {
   });
 }
 
+Kind look_up_kind(std::span<const Word> words) {
+  const auto is_named = [name = words[0].text()](std::string_view capitals) {
+    return spells(name, capitals);
+  };
+  if (std::ranges::any_of(unshareable, is_named) ||
+      (is_named("CLIENT") && words.size() > 1 && spells(words[1].text(), "REPLY"))) {
+    throw std::invalid_argument(std::string(words[0].text()) +
+                                " cannot run on a shared connection: log in with the URL, "
+                                "subscribe with Client::subscribe, and use EVAL for atomic steps");
+  }
+  const auto* const special = std::ranges::find_if(specials, is_named, &Special::name);
+  if (special == specials.end()) return {};
+
+  Kind kind = special->kind;
+  if (special->name.starts_with("XREAD")) {
+    const auto is_block = [](const Word& word) { return spells(word.text(), "BLOCK"); };
+    kind.blocks = std::ranges::any_of(words, is_block);
+  } else if (special->name ==
+             "BLMPOP") {  // Its side comes after its keys, which may have any name.
+    const auto side = std::find_if(words.rbegin(), words.rend() - 1, [](const Word& word) {
+      return spells(word.text(), "LEFT") || spells(word.text(), "RIGHT");
+    });
+    if (spells(side->text(), "LEFT")) kind.takes = Takes::list_head;
+  }
+  return kind;
+}
+
 constexpr std::size_t longest_header = 1 + 20 + 2;
 
 char* put_line_end(char* out) { return std::copy_n("\r\n", 2, out); }
 
-char* put_header(char* out, char kind, std::size_t size) {
-  *out = kind;
-  return put_line_end(std::to_chars(out + 1, out + longest_header, size).ptr);
+inline char* put_header(char* out, char kind, std::size_t size) {
+  out[0] = kind;
+  if (size >= 10) return put_line_end(std::to_chars(out + 1, out + longest_header, size).ptr);
+  out[1] = static_cast<char>('0' + size);
+  return put_line_end(out + 2);
 }
 
 }  // namespace
@@ -50,37 +125,7 @@ std::string_view encode(std::span<const Word> words, std::string& buffer) {
 
 Kind kind_of(std::span<const Word> words) {
   if (words.empty()) throw std::invalid_argument("a command needs at least one word");
-  const auto is_named = [name = words[0].text()](std::string_view capitals) {
-    return spells(name, capitals);
-  };
-  if (std::ranges::any_of(unshareable, is_named) ||
-      (is_named("CLIENT") && words.size() > 1 && spells(words[1].text(), "REPLY"))) {
-    throw std::invalid_argument(std::string(words[0].text()) +
-                                " cannot run on a shared connection: log in with the URL, "
-                                "subscribe with Client::subscribe, and use EVAL for atomic steps");
-  }
-  if (is_named("XREAD") || is_named("XREADGROUP")) {
-    const auto is_block = [](const Word& word) { return spells(word.text(), "BLOCK"); };
-    // A group's next read skips the messages that this one was given.
-    return {.blocks = std::ranges::any_of(words, is_block),
-            .takes = is_named("XREADGROUP") ? Takes::for_good : Takes::nothing};
-  }
-  if (std::ranges::any_of(taking_at_once, is_named)) return {.takes = Takes::for_good};
-
-  const auto blocking = [](Takes takes) { return Kind{.blocks = true, .takes = takes}; };
-  if (is_named("BLMOVE") || is_named("BRPOPLPUSH")) return blocking(Takes::for_good);
-  if (is_named("BLPOP")) return blocking(Takes::list_head);
-  if (is_named("BRPOP")) return blocking(Takes::list_tail);
-  if (is_named("BLMPOP")) {  // Its side comes after its keys, which may have any name.
-    const auto side = std::find_if(words.rbegin(), words.rend() - 1, [](const Word& word) {
-      return spells(word.text(), "LEFT") || spells(word.text(), "RIGHT");
-    });
-    return blocking(spells(side->text(), "LEFT") ? Takes::list_head : Takes::list_tail);
-  }
-  if (is_named("BZPOPMIN") || is_named("BZPOPMAX") || is_named("BZMPOP")) {
-    return blocking(Takes::scored_member);
-  }
-  return {};
+  return may_be_listed[hash_of(words[0].text())] ? look_up_kind(words) : Kind{};
 }
 
 }  // namespace fibloop::redis::detail

@@ -15,6 +15,13 @@ int depth_of(const redisReadTask* task) {
   return depth;
 }
 
+/// A reply is built over what is left of the one before, which is mostly of the same shape.
+template <typename Content>
+Content& reuse_as(Reply& reply) {
+  auto* const content = std::get_if<Content>(&reply.data);
+  return content != nullptr ? *content : reply.data.emplace<Content>();
+}
+
 }  // namespace
 
 /// hiredis calls these for each part of a reply, so it is built in place and never copied.
@@ -25,7 +32,11 @@ struct Reader::Callbacks {
   static void* string(const redisReadTask* task, char* start, std::size_t size) noexcept {
     Reader& self = reader(task);
     Reply* const reply = self.place(*task, size);
-    if (reply != nullptr) reply->data.emplace<std::string>(start, size);
+    if (reply != nullptr) {
+      std::string& text = reuse_as<std::string>(*reply);
+      text.clear();
+      text.append(start, size);  // Half the cost of `assign`, which allows for an overlap.
+    }
     if (task->type == REDIS_REPLY_ERROR && !self.outcome_.error) {
       self.outcome_.error = std::make_exception_ptr(Error(std::string(start, size)));
     }
@@ -36,7 +47,7 @@ struct Reader::Callbacks {
   static void* array(const redisReadTask* task, Count count) noexcept {
     if (depth_of(task) >= deepest_nesting) return nullptr;
     Reply* const reply = reader(task).place(*task, count * sizeof(Reply));
-    if (reply != nullptr) reply->data.emplace<std::vector<Reply>>(count);
+    if (reply != nullptr) reuse_as<std::vector<Reply>>(*reply).resize(count);
     return reply;
   }
 
@@ -46,7 +57,11 @@ struct Reader::Callbacks {
     return reply;
   }
 
-  static void* nil(const redisReadTask* task) noexcept { return reader(task).place(*task, 0); }
+  static void* nil(const redisReadTask* task) noexcept {
+    Reply* const reply = reader(task).place(*task, 0);
+    if (reply != nullptr) reply->data = std::monostate{};
+    return reply;
+  }
 
   static inline redisReplyObjectFunctions table{
       .createString = string, .createArray = array, .createInteger = integer, .createNil = nil};
@@ -82,8 +97,8 @@ Reply* Reader::place(const redisReadTask& task, std::size_t extra_bytes) {
   bytes_ += extra_bytes;
   if (bytes_ > max_bytes_) return nullptr;
   if (task.parent == nullptr) {
-    outcome_.error = nullptr;
-    return &outcome_.value.emplace();
+    if (outcome_.error) outcome_.error = nullptr;
+    return outcome_.value ? &*outcome_.value : &outcome_.value.emplace();
   }
   return &std::get<std::vector<Reply>>(static_cast<Reply*>(task.parent->obj)->data)[task.idx];
 }

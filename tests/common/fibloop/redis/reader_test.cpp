@@ -21,6 +21,19 @@ TEST(RedisReader, TakesAReplyInAnyPieces) {
   EXPECT_EQ(whole[1].integer(), -5);
 }
 
+TEST(RedisReader, NothingOfOneReplyShowsInTheNext) {
+  redis::detail::Reader reader(1000);
+  reader.feed("*3\r\n+long\r\n+b\r\n+c\r\n*2\r\n+a\r\n$-1\r\n*-1\r\n-ERR no\r\n:7\r\n");
+  EXPECT_EQ(reader.next()->value->items().size(), 3);
+  const Reply shorter = *reader.next()->value;
+  EXPECT_EQ(shorter.items().size(), 2);
+  EXPECT_EQ(shorter[0].text(), "a");
+  EXPECT_TRUE(shorter[1].is_nil());
+  EXPECT_TRUE(reader.next()->value->is_nil());
+  EXPECT_FALSE(reader.next()->ok());
+  EXPECT_EQ(reader.next()->take().integer(), 7);
+}
+
 TEST(RedisReader, RefusesWhatIsNoReplyOrWouldBeAHugeOne) {
   std::string deep;
   for (int level = 0; level < 100; ++level) deep += "*1\r\n";
