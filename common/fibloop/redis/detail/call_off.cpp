@@ -51,7 +51,6 @@ Promise<Reply> put_back(const Reply& taken, Takes takes, ConnectionManager& shar
 /// Ends once the command's reply has settled. Throws ConnectionLost if the server does not help.
 Promise<> end_wait(TakingCommand command, std::shared_ptr<ConnectionManager> shared) {
   if (!command.reply.pending()) co_return;
-  if (!command.sent_on->is_open()) co_return command.reply.cancel();  // It has not been sent.
 
   // A blocking connection is not used again, because a late UNBLOCK could hit its next command.
   const std::unique_ptr<Wire> wire = command.kind.blocks ? command.sent_on->release() : nullptr;
@@ -70,6 +69,10 @@ Promise<> end_wait(TakingCommand command, std::shared_ptr<ConnectionManager> sha
 Promise<Reply> call_off(TakingCommand command) {
   const std::shared_ptr<ConnectionManager> shared = command.shared.lock();
   if (!shared) co_return co_await command.reply;  // It was settled when the client went.
+  if (command.reply.pending() && !command.sent_on->is_open()) {  // It has not been sent.
+    command.reply.cancel();
+    throw Cancelled();
+  }
   co_await end_wait(command, shared);
   Reply taken = co_await command.reply;
   if (taken.is_nil()) throw Cancelled();
