@@ -1,8 +1,9 @@
 #include <fibloop/http/router.hpp>
 
 #include <list>
-#include <map>
 #include <set>
+#include <span>
+#include <unordered_map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -16,6 +17,19 @@ namespace fibloop::http {
 namespace {
 
 using detail::Segment;
+
+/// A path's segments, still encoded. It is split before it is decoded, so "%2F" separates nothing.
+using Segments = std::span<const std::string_view>;
+
+/// Lets a map of strings be searched for a view. It is quicker than std::hash for a short word.
+struct SegmentHash {
+  using is_transparent = void;
+  std::size_t operator()(std::string_view text) const noexcept {
+    std::size_t hash = 0;
+    for (const unsigned char byte : text) hash = hash * 31 + byte;
+    return hash;
+  }
+};
 
 struct Route {
   std::string method;
@@ -35,8 +49,11 @@ struct Node {
   }
 
   Node* literal_child(std::string_view encoded) const {
-    const bool plain = encoded.find('%') == std::string_view::npos;
-    const auto found = plain ? literals.find(encoded) : literals.find(percent_decode(encoded));
+    if (literals.empty()) return nullptr;
+    auto found = literals.find(encoded);
+    if (found == literals.end() && encoded.find('%') != std::string_view::npos) {
+      found = literals.find(percent_decode(encoded));
+    }
     return found == literals.end() ? nullptr : found->second.get();
   }
 
@@ -45,35 +62,34 @@ struct Node {
     return found == routes.end() ? nullptr : &*found;
   }
 
-  std::map<std::string, std::unique_ptr<Node>, std::less<>> literals;
+  std::unordered_map<std::string, std::unique_ptr<Node>, SegmentHash, std::equal_to<>> literals;
   std::unique_ptr<Node> parameter;
   std::unique_ptr<Node> wildcard;
   std::list<Route> routes;  // Of the patterns that end here. In a list, no handler ever moves.
 };
 
 /// Offers `accept` each node whose pattern matches the path, best first, until it returns true.
-/// The path is split while it is still encoded, so "%2F" separates nothing.
 template <typename Accept>
-bool search(Node& node, std::string_view path, const Accept& accept) {
+bool search(Node& node, Segments path, const Accept& accept) {
   if (path.empty()) return accept(node);
-  const std::string_view segment = detail::take_segment(path);
-  Node* const literal = node.literal_child(segment);
-  return (literal != nullptr && search(*literal, path, accept)) ||
-         (node.parameter && !segment.empty() && search(*node.parameter, path, accept)) ||
+  Node* const literal = node.literal_child(path.front());
+  const Segments rest = path.subspan(1);
+  return (literal != nullptr && search(*literal, rest, accept)) ||
+         (node.parameter && !path.front().empty() && search(*node.parameter, rest, accept)) ||
          (node.wildcard && accept(*node.wildcard));
 }
 
-void set_parameters(Request& request, const Route& route, std::string_view path) {
+void set_parameters(Request& request, const Route& route, Segments path) {
   request.parameters.clear();
-  for (const Segment& segment : route.segments) {
-    const std::string_view value =
-        segment.kind == Segment::Kind::wildcard ? path.substr(1) : detail::take_segment(path);
-    if (segment.kind == Segment::Kind::literal) continue;
-    request.parameters.push_back({segment.text, percent_decode(value)});
+  for (std::size_t index = 0; index < route.segments.size(); ++index) {
+    const auto& [kind, name] = route.segments[index];
+    if (kind == Segment::Kind::literal) continue;
+    const std::string_view last = kind == Segment::Kind::wildcard ? path.back() : path[index];
+    request.parameters.emplace_back(name, percent_decode({path[index].begin(), last.end()}));
   }
 }
 
-std::set<std::string_view> methods_for(Node& root, std::string_view path) {
+std::set<std::string_view> methods_for(Node& root, Segments path) {
   std::set<std::string_view> methods;
   search(root, path, [&methods](const Node& node) {
     for (const Route& route : node.routes) methods.insert(route.method);
@@ -83,24 +99,25 @@ std::set<std::string_view> methods_for(Node& root, std::string_view path) {
   return methods;
 }
 
-Response answer_without_route(Node& root, std::string_view path, std::string_view target) {
+Response answer_without_route(Node& root, std::vector<std::string_view> path,
+                              std::string_view target) {
   if (const auto methods = methods_for(root, path); !methods.empty()) {
     const std::string allowed = fmt::to_string(fmt::join(methods, ", "));
     return Refusal(405, "this path allows " + allowed, {{"Allow", allowed}}).response();
   }
-  if (methods_for(root, std::string(path) + '/').empty()) {
-    return Refusal(404, "no such page").response();
-  }
+  const std::string_view last = path.back();
+  path.emplace_back();
+  if (methods_for(root, path).empty()) return Refusal(404, "no such page").response();
   // People type "/docs" for "/docs/". The address is relative, so it cannot name another host.
   const std::string_view query = target.substr(std::min(target.find('?'), target.size()));
-  const std::string location = fmt::format(".{}/{}", path.substr(path.rfind('/')), query);
-  return {.status = 307, .headers = {{"Location", location}}};
+  return {.status = 307, .headers = {{"Location", fmt::format("./{}/{}", last, query)}}};
 }
 
 }  // namespace
 
 struct Router::Table {
   Node root;
+  std::vector<std::string_view> path;  // Of the request that is being matched; kept for its memory.
   ThreadCheck thread;
 };
 
@@ -135,8 +152,11 @@ void Router::add(std::string_view method, std::string_view pattern, Handler hand
 Reply Router::operator()(Request& request) const {
   Node& root = table().root;
   const std::string_view method = request.method;
-  const std::string_view path = detail::encoded_path(request.target);
-  if (path == "*") return Response{.status = 204};  // "OPTIONS *" only asks if the server is there.
+  std::string_view rest = detail::encoded_path(request.target);
+  if (rest == "*") return Response{.status = 204};  // "OPTIONS *" only asks if the server is there.
+  std::vector<std::string_view>& path = table_->path;
+  path.clear();
+  while (!rest.empty()) path.push_back(detail::take_segment(rest));
 
   Route* route = nullptr;
   const bool found = search(root, path, [&](Node& node) {

@@ -45,27 +45,32 @@ inline constexpr Alphabet token_alphabet("!#$%&'*+-.^_`|~");
 
 inline bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
-/// Anything but a space or a control character.
-inline bool is_visible(unsigned char byte) { return byte > ' ' && byte != 0x7f; }
-
-/// How many bytes come before the first control character, such as a line's CR. A tab is none.
-inline std::size_t span_of_text(std::string_view text) {
-  // For a block, these operators work on all of its bytes at once, and give 0 or -1 for each.
+/// How many bytes come before the first that `is_stop`. That is called with one byte, or with a
+/// block: then its operators work on all of the bytes at once, and give 0 or -1 for each.
+template <typename IsStop>
+std::size_t span_until(std::string_view text, IsStop is_stop) {
   using Block [[gnu::vector_size(16)]] = unsigned char;
-  const auto is_control = [](auto byte) {
-    return ((byte < ' ') & (byte != '\t')) | (byte == 0x7f);
-  };
-
   std::size_t size = 0;
   for (Block block; size + sizeof block <= text.size(); size += sizeof block) {
     std::memcpy(&block, &text[size], sizeof block);
-    const auto [first, second] = std::bit_cast<std::array<std::uint64_t, 2>>(is_control(block));
+    const auto [first, second] = std::bit_cast<std::array<std::uint64_t, 2>>(is_stop(block));
     if ((first | second) == 0) continue;
     if constexpr (std::endian::native != std::endian::little) break;
     return size + (first != 0 ? std::countr_zero(first) : 64 + std::countr_zero(second)) / 8;
   }
-  while (size < text.size() && is_control(static_cast<unsigned char>(text[size])) == 0) ++size;
+  while (size < text.size() && is_stop(static_cast<unsigned char>(text[size])) == 0) ++size;
   return size;
+}
+
+/// How many bytes come before the first control character, such as a line's CR. A tab is none.
+inline std::size_t span_of_text(std::string_view text) {
+  return span_until(text,
+                    [](auto byte) { return ((byte < ' ') & (byte != '\t')) | (byte == 0x7f); });
+}
+
+/// How many bytes come before the first space, tab or control character.
+inline std::size_t span_of_word(std::string_view text) {
+  return span_until(text, [](auto byte) { return (byte <= ' ') | (byte == 0x7f); });
 }
 
 /// Without the spaces and tabs at both ends.

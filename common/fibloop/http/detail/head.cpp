@@ -34,9 +34,7 @@ bool HeadParser::take_request_line(Request& request) {
   std::string_view method;
   if (!take_token(method, ' ', "method")) return false;
 
-  std::size_t size = 0;
-  while (size < rest_.size() && is_visible(rest_[size])) ++size;
-  const std::string_view target = take(size);
+  const std::string_view target = take(span_of_word(rest_));
   if (!take_exactly(" ", "target")) return false;
   if (target.empty()) refuse_bad("target");
 

@@ -2,9 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <array>
 #include <ctime>
 
 #include <fmt/chrono.h>
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 namespace fibloop::http::detail {
@@ -15,12 +17,13 @@ constexpr bool may_have_body(int status) {
 }
 
 std::string_view date_line() {
-  thread_local std::time_t second = 0;
-  thread_local std::string line;
+  constexpr std::size_t size = std::string_view("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n").size();
+  thread_local std::time_t second = -1;
+  thread_local std::array<char, size> line;
   if (const std::time_t now = std::time(nullptr); now != std::exchange(second, now)) {
-    line = fmt::format("Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(now));
+    fmt::format_to_n(line.data(), size, "Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(now));
   }
-  return line;
+  return {line.data(), size};
 }
 
 // Inline, so that a literal becomes a few stores. The buffer's own `append` is a loop.
@@ -47,9 +50,7 @@ Response response_to(const std::exception_ptr& error) {
   }
 }
 
-Response& usable_response(Outcome<Response>& outcome, const Framing& framing) {
-  if (!outcome.ok()) outcome.value = response_to(outcome.error);
-  Response& response = *outcome.value;
+void replace_if_unusable(Response& response, const Framing& framing) {
   const auto replace = [&response](const std::string& fault) {
     response = response_to(std::make_exception_ptr(std::invalid_argument(fault)));
   };
@@ -61,28 +62,32 @@ Response& usable_response(Outcome<Response>& outcome, const Framing& framing) {
     replace(fmt::format("a response's length is {}, but its body has {} bytes", *response.length,
                         response.body.size()));
   }
-  return response;
 }
 
 ResponseWriter::ResponseWriter(BasicStream& stream, const Response& response,
                                const Framing& framing)
     : stream_(stream),
-      response_(response),
+      length_(response.length),
       http_1_0_(framing.http_1_0),
       sends_body_(may_have_body(response.status) && !framing.head_only),
+      has_source_(static_cast<bool>(response.read)),
       keep_alive_(framing.keep_alive && !response.headers.lists("Connection", "close")) {
   if (ends_by_closing()) make_last();
 }
 
-void ResponseWriter::start() {
+void ResponseWriter::start(const Response& response) {
   fmt::memory_buffer head;
   const auto put = [&head](const auto&... parts) { (append(head, parts), ...); };
-  const int status = response_.status;
+  const int status = response.status;
 
-  put("HTTP/1.1 ", fmt::format_int(status), " ", reason_for(status), "\r\n");
+  if (status == 200) {  // As nearly all are, so it is worth its own line.
+    put("HTTP/1.1 200 OK\r\n");
+  } else {
+    put("HTTP/1.1 ", fmt::format_int(status), " ", reason_for(status), "\r\n");
+  }
   bool has_date = false;
   bool has_type = false;
-  for (const auto [name, value] : response_.headers) {
+  for (const auto [name, value] : response.headers) {
     has_date = has_date || same_ignoring_case(name, "Date");
     has_type = has_type || same_ignoring_case(name, "Content-Type");
     if (!is_framing(name)) put(name, ": ", value, "\r\n");
@@ -92,8 +97,8 @@ void ResponseWriter::start() {
   if (may_have_body(status)) {
     // Without a type, a browser might take a user's text for a page.
     if (!has_type) put("Content-Type: text/plain; charset=utf-8\r\n");
-    if (response_.length || !response_.read) {
-      const std::uint64_t length = response_.length.value_or(response_.body.size());
+    if (length_ || !has_source_) {
+      const std::uint64_t length = length_.value_or(response.body.size());
       put("Content-Length: ", fmt::format_int(length), "\r\n");
     } else if (!http_1_0_) {
       put("Transfer-Encoding: chunked\r\n");
@@ -102,7 +107,7 @@ void ResponseWriter::start() {
     put("Content-Length: 0\r\n");  // Unlike 204, it has to be said (RFC 9112, section 6.3).
   }
 
-  if (response_.upgrade) {
+  if (response.upgrade) {
     put("Connection: Upgrade\r\n");
   } else if (!keep_alive_) {
     put("Connection: close\r\n");
@@ -112,25 +117,31 @@ void ResponseWriter::start() {
   put("\r\n");
 
   if (ends_by_closing()) reset_on_close(true);
-  if (streams() && response_.length == 0U) {  // The head is all of it; see `write_counted`.
+  if (streams() && length_ == 0U) {  // The head is all of it; see `write_counted`.
     last_piece_ = fmt::to_string(head);
     return;
   }
   const bool with_body = sends_body_ && !streams();
-  stream_.write({head.data(), head.size()}, with_body ? response_.body : std::string_view());
+  stream_.write({head.data(), head.size()}, with_body ? response.body : std::string_view());
 }
 
 void ResponseWriter::write_piece(std::string piece) {
-  if (response_.length) return write_counted(std::move(piece));
-  stream_.write(http_1_0_ ? "" : fmt::format("{:x}\r\n", piece.size()), piece);
-  if (!http_1_0_) stream_.write("\r\n");
-  if (http_1_0_ && piece.empty()) reset_on_close(false);
+  if (length_) return write_counted(std::move(piece));
+  if (http_1_0_) {
+    stream_.write(piece);
+    if (piece.empty()) reset_on_close(false);
+    return;
+  }
+  std::array<char, 20> size_line{};
+  char* const end = fmt::format_to(size_line.data(), FMT_COMPILE("{:x}\r\n"), piece.size());
+  stream_.write({size_line.data(), end}, piece);
+  stream_.write("\r\n");
 }
 
 // The piece that completes the body is held back until the source has ended. Otherwise the start
 // of a body that is too long would pass for all of it.
 void ResponseWriter::write_counted(std::string piece) {
-  const std::uint64_t length = *response_.length;
+  const std::uint64_t length = *length_;
   counted_ += piece.size();
   if (counted_ > length || (piece.empty() && counted_ < length)) {
     throw std::length_error(

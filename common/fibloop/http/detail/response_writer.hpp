@@ -10,18 +10,17 @@ namespace fibloop::http::detail {
 /// that case the error goes to `on_unobserved_error`.
 Response response_to(const std::exception_ptr& error);
 
-/// The handler's response, or the one that stands for its failure or for a status or a length that
-/// cannot be right. `framing` is the request's.
-Response& usable_response(Outcome<Response>& outcome, const Framing& framing);
+/// Puts a 500 in the place of a response whose status or length cannot be right.
+void replace_if_unusable(Response& response, const Framing& framing);
 
 /// Writes one response.
 class ResponseWriter {
  public:
-  /// `framing` is the request's. The stream and the response must last while the writer is used.
+  /// `framing` is the request's. The stream must last while the writer is used.
   ResponseWriter(BasicStream& stream, const Response& response, const Framing& framing);
 
   /// Whether the body comes from the response's `read`, through `write_piece`.
-  bool streams() const { return sends_body_ && response_.read; }
+  bool streams() const { return sends_body_ && has_source_; }
   /// Whether the connection serves another request after this one.
   bool keeps_alive() const { return keep_alive_; }
   /// Call it before `start`, so that the head can say so.
@@ -29,7 +28,7 @@ class ResponseWriter {
 
   /// Writes the head, and the body too unless it `streams`. It adds the date, a default type, and
   /// the fields that say where the body ends and whether the connection does.
-  void start();
+  void start(const Response& response);
   /// An empty piece is the end. Throws std::length_error if they do not add up to a given `length`.
   void write_piece(std::string piece);
   /// Ends the connection so that the client can tell that a streamed body is not whole.
@@ -37,16 +36,17 @@ class ResponseWriter {
 
  private:
   /// HTTP/1.0 has no chunks, so only a close can end a body of unknown length.
-  bool ends_by_closing() const { return streams() && http_1_0_ && !response_.length; }
+  bool ends_by_closing() const { return streams() && http_1_0_ && !length_; }
   void write_counted(std::string piece);
   void reset_on_close(bool reset);
 
   BasicStream& stream_;
-  const Response& response_;
+  std::optional<std::uint64_t> length_;
   std::uint64_t counted_ = 0;
   std::string last_piece_;
   bool http_1_0_;
   bool sends_body_;
+  bool has_source_;
   bool keep_alive_;
 };
 

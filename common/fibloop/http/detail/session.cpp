@@ -28,11 +28,60 @@ BodySource body_source(std::weak_ptr<Exchange> weak, ThreadCheck thread) {
   };
 }
 
+/// The value of a settled Promise<T>. Throws its error if it has none.
+template <typename T>
+T take_result(SettledState& slot) {
+  const SettledState state = std::move(slot);
+  if (state->rejected()) std::rethrow_exception(state->error());
+  return static_cast<fibloop::detail::State<T>&>(*state).take_value();
+}
+
+/// What `make` returns, or else the response that stands for its failure.
+template <typename Make>
+std::invoke_result_t<Make> or_failure(Make make) {
+  try {
+    return make();
+  } catch (...) {
+    return response_to(std::current_exception());
+  }
+}
+
 }  // namespace
+
+/// Like `on_settled`, but it leaves the outcome where it is. It keeps the exchange and the server's
+/// handler alive until the work has ended, even if the session has gone by then.
+class Session::Waiter final : public fibloop::detail::State<void> {
+ public:
+  explicit Waiter(const Session& session) : server_(session.server_), exchange_(session.exchange_) {
+    server_->unfinished.add();
+  }
+
+ private:
+  void resume() override {
+    const fibloop::detail::ReactionTurn turn;
+    Exchange& exchange = *exchange_;
+    fulfil({});
+    exchange.work = {};
+    exchange.ready = take_source();  // Null only if `drop_exchange` has broken off the wait.
+    if (exchange.ready) exchange.ready->mark_observed();
+    server_->unfinished.done();
+    if (exchange.session == nullptr) return;
+    exchange.session->half_close_timer_ = {};
+    exchange.session->advance();
+  }
+
+  void handle_drop() override {
+    exchange_.reset();
+    server_.reset();
+  }
+
+  std::shared_ptr<ServerState> server_;
+  std::shared_ptr<Exchange> exchange_;
+};
 
 Session::Session(ServerState& server, Connection connection)
     : BasicStream(std::move(connection), {.read_size = input_size}),
-      server_(server),
+      server_(server.shared_from_this()),
       client_(peer_address()) {
   lift_hard_cap();  // One response may have any size; the next one waits until it has gone.
   fail_on_reset();
@@ -72,7 +121,7 @@ void Session::handle_data(std::string_view bytes) {
   if (waiting_for_ != Wait::head || unread().size() < long_head) return advance(bytes);
   const std::size_t from = input_.size() - 2;
   input_ += bytes;
-  if (unread().size() >= server_.options.max_head ||
+  if (unread().size() >= server_->options.max_head ||
       has_blank_line(std::string_view(input_).substr(from))) {
     advance();
   }
@@ -95,8 +144,11 @@ bool Session::step(std::string_view& input) {
     reader.read_body(input, input_ended());
   }
 
-  if (exchange.stage == Stage::body && (reader.complete() || reader.streamed())) call_handler();
-  if (exchange.stage == Stage::handler && exchange.response) respond(input);
+  if (exchange.stage == Stage::body && (reader.complete() || reader.streamed()))
+    call_handler(input);
+  if (exchange.stage == Stage::handler && exchange.ready) {
+    respond(or_failure([&] { return take_result<Response>(exchange.ready); }), input);
+  }
   if (exchange.stage == Stage::streaming) return stream_response();
   if (exchange.stage != Stage::answered) return false;
 
@@ -111,7 +163,7 @@ bool Session::read_head(std::string_view& input) {
   RequestReader& reader = exchange_->reader;
   reader.request().client = client_;
   if (!reader.read_head(input, input_ended())) return false;
-  if (reader.streamed()) reader.request().read = body_source(exchange_, server_.thread);
+  if (reader.streamed()) reader.request().read = body_source(exchange_, server_->thread);
   exchange_->stage = Stage::body;
   waiting_for_ = Wait::nothing;
   return true;
@@ -121,37 +173,31 @@ void Session::invite_body() {
   if (exchange_->reader.take_expectation()) write("HTTP/1.1 100 Continue\r\n\r\n");
 }
 
-void Session::call_handler() {
+void Session::call_handler(std::string_view rest) {
   Exchange& exchange = *exchange_;
   exchange.stage = Stage::handler;
-  try {
-    Reply reply = server_.handler(exchange.reader.request());
-    if (auto* const response = std::get_if<Response>(&reply)) {
-      exchange.response.emplace().value = std::move(*response);
-    } else if (auto& promise = std::get<Promise<Response>>(reply); promise.pending()) {
-      await_into(exchange.response, promise);
-    } else {  // As from a coroutine that had nothing to wait for.
-      exchange.response = fibloop::detail::state_of(std::move(promise))->outcome();
-    }
-  } catch (...) {
-    exchange.response.emplace().error = std::current_exception();
-  }
+  Reply reply = or_failure([&] { return server_->handler(exchange.reader.request()); });
+  if (auto* const response = std::get_if<Response>(&reply))
+    return respond(std::move(*response), rest);
+  wait_for(std::get<Promise<Response>>(std::move(reply)));
 }
 
-void Session::respond(std::string_view rest) {
+void Session::respond(Response&& response, std::string_view rest) {
   Exchange& exchange = *exchange_;
-  Response& response = usable_response(*exchange.response, exchange.reader.framing());
+  replace_if_unusable(response, exchange.reader.framing());
   ResponseWriter& writer = exchange.writer.emplace(*this, response, exchange.reader.framing());
   if (writer.streams()) {
+    exchange.source = std::move(response.read);
+    exchange.on_shutdown = std::move(response.on_shutdown);
     invite_body();  // The response's source may read the request's body.
   } else if (!exchange.reader.complete()) {
     writer.make_last();  // Rather than take in a body that nobody wants.
   }
-  if (server_.shutting_down) {
+  if (server_->shutting_down) {
     const bool another_waits = exchange.reader.complete() && has_more_input(rest);
     if (!another_waits) writer.make_last();
   }
-  writer.start();
+  writer.start(response);
   exchange.stage = writer.streams() ? Stage::streaming : Stage::answered;
 
   if (!response.upgrade) return;
@@ -162,22 +208,21 @@ void Session::respond(std::string_view rest) {
 
 bool Session::stream_response() {
   Exchange& exchange = *exchange_;
-  Response& response = *exchange.response->value;
-  if (server_.shutting_down && response.on_shutdown) std::exchange(response.on_shutdown, nullptr)();
-  if (exchange.piece) {
-    std::string piece = std::exchange(exchange.piece, std::nullopt)->take();
-    const bool ended = piece.empty();
-    exchange.writer->write_piece(std::move(piece));
-    if (ended) {
-      exchange.stage = Stage::answered;
-      exchange.reader.skip_body();  // It is too late to say that the connection will close.
-      return true;
-    }
+  if (server_->shutting_down && exchange.on_shutdown)
+    std::exchange(exchange.on_shutdown, nullptr)();
+  if (!exchange.ready && !exchange.work.pending() && !full()) wait_for(exchange.source());
+  if (!exchange.ready) return false;
+
+  auto piece = take_result<std::string>(exchange.ready);
+  const bool ended = piece.empty();
+  exchange.writer->write_piece(std::move(piece));
+  if (ended) {
+    exchange.stage = Stage::answered;
+    exchange.source = nullptr;
+    exchange.on_shutdown = nullptr;
+    exchange.reader.skip_body();  // It is too late to say that the connection will close.
   }
-  if (!exchange.work.pending() && writable() && !full()) {
-    await_into(exchange.piece, response.read());
-  }
-  return false;
+  return true;
 }
 
 void Session::finish_exchange() {
@@ -188,19 +233,18 @@ void Session::finish_exchange() {
   // The next request can use its buffers.
   exchange.stage = Stage::head;
   exchange.writer.reset();
-  exchange.response.reset();
 }
 
 void Session::take_exchange() {
-  exchange_ = std::move(server_.spare_exchange);
-  if (!exchange_) exchange_ = std::make_shared<Exchange>(server_.options);
+  exchange_ = std::move(server_->spare_exchange);
+  if (!exchange_) exchange_ = std::make_shared<Exchange>(server_->options);
   exchange_->session = this;
 }
 
 void Session::give_exchange_back() {
   exchange_->session = nullptr;
   std::string().swap(exchange_->reader.request().body);  // It may be large.
-  server_.spare_exchange = std::move(exchange_);
+  server_->spare_exchange = std::move(exchange_);
 }
 
 void Session::drop_exchange() {
@@ -221,26 +265,26 @@ void Session::refuse(const std::exception_ptr& error) {
 
   if (!exchange || !exchange->writer) {
     const bool head_only = exchange && exchange->reader.framing().head_only;
-    ResponseWriter(*this, response, {.head_only = head_only}).start();
+    ResponseWriter(*this, response, {.head_only = head_only}).start(response);
   } else if (exchange->stage == Stage::streaming) {
     return exchange->writer->break_off();
   }
   end();
 }
 
-/// Stores the promise's outcome in the exchange, and goes on. `drop_exchange` cancels it.
+/// Puts the promise in the exchange's `ready`: now, or when it has settled. `drop_exchange` cancels
+/// the wait.
 template <typename T>
-void Session::await_into(std::optional<Outcome<T>>& slot, const Promise<T>& promise) {
-  exchange_->work = promise.on_settled(
-      [&slot, exchange = exchange_, server = server_.shared_from_this()](Outcome<T> outcome) {
-        exchange->work = {};
-        slot = std::move(outcome);
-        server->unfinished.done();
-        if (exchange->session == nullptr) return;
-        exchange->session->half_close_timer_ = {};
-        exchange->session->advance();
-      });
-  server_.unfinished.add();
+void Session::wait_for(Promise<T> promise) {
+  SettledState state = fibloop::detail::state_of(std::move(promise));
+  if (!state->pending()) {  // As from a coroutine that had nothing to wait for.
+    state->mark_observed();
+    exchange_->ready = std::move(state);
+    return;
+  }
+  auto* const waiter = new Waiter(*this);
+  exchange_->work = Promise<>(waiter);
+  waiter->wait_for(std::move(state));
 }
 
 // Waiting
@@ -256,10 +300,10 @@ bool Session::has_more_input(std::string_view rest) const {
 }
 
 void Session::wait() {
-  const ServerOptions& options = server_.options;
+  const ServerOptions& options = server_->options;
   const Wait wanted = missing();
   if (wanted == Wait::request && unread().empty() &&
-      (input_ended() || (server_.shutting_down && !has_more_input(unread())))) {
+      (input_ended() || (server_->shutting_down && !has_more_input(unread())))) {
     end();
   }
 
@@ -285,15 +329,19 @@ void Session::wait() {
 // that it has come early. Most handlers answer at once, so their wait is timed from that check.
 void Session::restart_idle_clock() {
   idle_since_.reset();
-  if (waiting_for_ == Wait::request || full()) idle_since_ = Loop::current().now();
+  if (full()) {
+    idle_since_ = Loop::current().now();
+  } else if (waiting_for_ == Wait::request) {
+    idle_since_ = fibloop::detail::Scheduler::rough_time();
+  }
   if (!std::exchange(timer_checks_idleness_, true)) {
-    timer_ = Loop::current().after(server_.options.idle_limit, [this] { check_idleness(); });
+    timer_ = Loop::current().after(server_->options.idle_limit, [this] { check_idleness(); });
   }
 }
 
 void Session::check_idleness() {
   const TimePoint now = Loop::current().now();
-  const Duration limit = server_.options.idle_limit;
+  const Duration limit = server_->options.idle_limit;
   const bool expired = idle_since_ && *idle_since_ + limit <= now;
   if (expired) expire();
   if (expired || !idle_since_) idle_since_ = now;
@@ -327,7 +375,7 @@ void Session::time_out() {
 // which until we send, so the handler gets a little time. Any progress stops the timer.
 void Session::watch_for_departure() {
   if (!exchange_->work.pending() || half_close_timer_.active()) return;
-  half_close_timer_ = Loop::current().after(server_.options.half_close_limit, [this] {
+  half_close_timer_ = Loop::current().after(server_->options.half_close_limit, [this] {
     half_close_timer_ = Loop::current().after(0s, [this] { check_departure(); });  // See `expire`.
   });
 }

@@ -7,6 +7,10 @@
 
 namespace fibloop::http::detail {
 
+/// What is behind a promise that has settled. A value stays there until it is used, since moving a
+/// response from one promise to the next costs as much as writing it.
+using SettledState = fibloop::detail::Ref<fibloop::detail::StateBase>;
+
 /// One request and its response. It outlives its session while a cancelled handler unwinds.
 struct Exchange {
   enum class Stage : std::uint8_t {
@@ -22,10 +26,11 @@ struct Exchange {
   Session* session = nullptr;  // Null once the session has let go of it.
   Stage stage = Stage::head;
   RequestReader reader;
-  Promise<> work;  // The wait for `response`, or for `piece`.
-  std::optional<Outcome<Response>> response;
+  Promise<> work;      // The wait for the handler's response, or for a piece of its body.
+  SettledState ready;  // What that wait has brought, until it is used.
   std::optional<ResponseWriter> writer;
-  std::optional<Outcome<std::string>> piece;
+  BodySource source;  // These two are kept from a response that streams.
+  Callback on_shutdown;
 };
 
 /// Takes each request from a RequestReader to the handler, and its response to a ResponseWriter.
@@ -39,13 +44,14 @@ class Session final : public BasicStream, public Link<Session> {
   void advance(std::string_view fresh_input = {});
 
  private:
+  class Waiter;
   using Stage = Exchange::Stage;
   enum class Wait : std::uint8_t { nothing, request, head, body, handler };
 
   void handle_data(std::string_view bytes) override;
   void handle_end() override { advance(); }
   void handle_drain() override;
-  void handle_close() override { server_.remove(*this); }
+  void handle_close() override { server_->remove(*this); }
 
   std::string_view unread() const { return std::string_view(input_).substr(used_); }
   void keep_unread(std::string_view rest);
@@ -54,8 +60,8 @@ class Session final : public BasicStream, public Link<Session> {
   bool step(std::string_view& input);
   bool read_head(std::string_view& input);
   void invite_body();
-  void call_handler();
-  void respond(std::string_view rest);
+  void call_handler(std::string_view rest);
+  void respond(Response&& response, std::string_view rest);
   bool stream_response();
   void finish_exchange();
   void take_exchange();
@@ -63,7 +69,7 @@ class Session final : public BasicStream, public Link<Session> {
   void drop_exchange();
   void refuse(const std::exception_ptr& error);
   template <typename T>
-  void await_into(std::optional<Outcome<T>>& slot, const Promise<T>& promise);
+  void wait_for(Promise<T> promise);
 
   // Waiting.
   Wait missing() const;
@@ -76,7 +82,7 @@ class Session final : public BasicStream, public Link<Session> {
   void watch_for_departure();
   void check_departure();
 
-  ServerState& server_;
+  std::shared_ptr<ServerState> server_;
   os::Address client_;
   std::string input_;  // Holds memory only while some of it is unread.
   std::size_t used_ = 0;

@@ -28,8 +28,11 @@ Field take_pair(std::string_view& text) {
 
 std::string url_decode(std::string_view text, char plus) {
   std::string decoded(text);
-  auto next = decoded.begin();
-  for (std::size_t index = 0; index < text.size(); ++index) {
+  // Most text has nothing to decode.
+  std::size_t index =
+      span_until(text, [](auto byte) { return (byte == '%') | (byte == '+') | (byte == 0); });
+  char* next = decoded.data() + index;
+  for (; index < text.size(); ++index) {
     char byte = text[index] == '+' ? plus : text[index];
     if (byte == '%') {
       byte = escaped_byte(text.substr(index + 1));
@@ -38,7 +41,7 @@ std::string url_decode(std::string_view text, char plus) {
     if (byte == '\0') throw Refusal(400, "text cannot have a NUL (%00)");
     *next++ = byte;
   }
-  decoded.erase(next, decoded.end());
+  decoded.erase(next - decoded.data());
   return decoded;
 }
 
