@@ -14,8 +14,9 @@ using detail::ByteRange;
 using detail::FoundFile;
 using fibloop::detail::FilePools;
 
-/// The most of a file that one response holds in memory at a time.
-constexpr std::uint64_t static_piece_size = std::uint64_t{128} * 1024;
+/// The most of a file that one response holds in memory at a time. Each piece waits for a turn of
+/// the loop and ends in a short packet, so smaller ones cost much more CPU.
+constexpr std::uint64_t static_piece_size = std::uint64_t{512} * 1024;
 
 /// A name has one spelling, so that "//private" or "/a/../private" cannot get round a route that
 /// guards "/private". It may end with a slash.

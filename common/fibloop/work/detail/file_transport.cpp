@@ -10,8 +10,9 @@
 namespace fibloop::detail {
 namespace {
 
-/// The most that one job reads or writes.
-constexpr std::size_t job_size = std::size_t{256} * 1024;
+/// The most that one job reads or writes. Handing it to a thread and back takes about as long as
+/// writing 100 KiB does.
+constexpr std::uint32_t job_size = 512 * 1024;
 
 /// An open file on which a pool does one job at a time. While it does, the file "would block".
 class PooledFile : public std::enable_shared_from_this<PooledFile> {

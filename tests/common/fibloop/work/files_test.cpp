@@ -181,7 +181,7 @@ TEST_F(StreamedFiles, APipeCopiesAFileInBoundedPiecesWhetherOrNotItIsCached) {
     source->on_data([&](std::string_view) { most_queued = std::max(most_queued, copy->queued()); });
     loop->run();
     EXPECT_TRUE(support::read_file(folder / "copy") == bytes);
-    EXPECT_LE(most_queued, 128U * 1024);
+    EXPECT_LE(most_queued, (512U + 64) * 1024);
   }
 }
 
