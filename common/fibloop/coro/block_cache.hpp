@@ -45,7 +45,7 @@ class BlockCache {
 
  private:
   static constexpr std::size_t step = sizeof(void*);
-  static constexpr std::size_t largest_block = 512;
+  static constexpr std::size_t largest_block = 1024;
   static constexpr std::size_t most_bytes_in_a_list = std::size_t{64} * 1024;
 
   struct FreeBlock {

@@ -152,7 +152,7 @@ void Loop::call_registered(Key key, bool again) {
 }
 
 template <typename Call>
-void Loop::guarded(Call call) {
+[[gnu::always_inline]] inline void Loop::guarded(Call call) {
   try {
     call();
   } catch (...) {

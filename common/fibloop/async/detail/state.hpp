@@ -186,17 +186,21 @@ class State : public StateBase {
  public:
   State() = default;
   /// Fulfilled from the start.
-  explicit State(Value<T>&& value)
-      : StateBase(Status::fulfilled), value_(std::in_place, std::move(value)) {}
+  explicit State(Value<T>&& value) : State(std::in_place, std::move(value)) {}
+  /// The same, with the value made in place from these arguments.
+  template <typename... Args>
+  explicit State(std::in_place_t tag, Args&&... args)
+      : StateBase(Status::fulfilled), value_(tag, std::forward<Args>(args)...) {}
 
   void settle(Outcome<T>&& outcome) {
     if (!outcome.ok()) return reject(std::move(outcome.error));
     fulfil(std::move(*outcome.value));
   }
 
-  void fulfil(Value<T>&& value) {
+  template <typename From = Value<T>>
+  void fulfil(From&& value) {
     if (!pending()) return;
-    value_.emplace(std::move(value));
+    value_.emplace(std::forward<From>(value));
     mark_fulfilled();
   }
 
@@ -217,7 +221,9 @@ class State : public StateBase {
   T take_value() {
     mark_observed();
     if constexpr (!std::is_void_v<T>) {
-      if (shared() || !value_) return take_shared_value();
+      const bool a_move_copies =
+          std::is_trivially_copy_constructible_v<T> && std::is_trivially_move_constructible_v<T>;
+      if ((shared() && !a_move_copies) || !value_) return take_shared_value();
       return std::move(*value_);
     }
   }
