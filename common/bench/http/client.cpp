@@ -1,11 +1,8 @@
-// fibloop's client for `make compare-http`, with every option at its default.
-// Usage: http_client_fibloop URL SECONDS
+// fibloop's client for `make compare-http`; see client_job.hpp.
 
 #include <fibloop/http/client.hpp>
 
-#include <fmt/format.h>
-
-#include <bench/http/bodies.hpp>
+#include <bench/http/client_job.hpp>
 #include <fibloop/async.hpp>
 
 namespace bench {
@@ -13,32 +10,33 @@ namespace {
 
 using namespace fibloop;
 
-constexpr int fetchers = 16;
+http::ClientRequest request_for(const ClientJob& job) {
+  if (job.upload.empty()) return {.url = job.url};
+  auto next_piece = [rest = std::string_view(job.upload)]() mutable {
+    const std::string_view piece = rest.substr(0, std::size_t{64} * 1024);
+    rest.remove_prefix(piece.size());
+    return resolved(std::string(piece));
+  };
+  return {.url = job.url, .method = "PUT", .read = next_piece, .length = job.upload.size()};
+}
 
-void fetch(const std::string& url, std::chrono::duration<double> length) {
-  const http::Client client;
-  const TimePoint start = Loop::current().now();
-  const auto elapsed = [&] { return std::chrono::duration<double>(Loop::current().now() - start); };
-  double replies = 0;
+void fetch(ClientJob& job) {
+  const http::Client client({.proxy = job.proxy, .unix_socket = job.unix_socket});
   const auto keep_fetching = [&] {
-    for (; elapsed() < length; ++replies) {
-      const http::Response reply = await(client.get(url));
-      if (reply.status != 200 || reply.body != short_body) throw std::runtime_error("wrong reply");
+    while (true) {
+      const http::Response reply = await(client.fetch(request_for(job)));
+      if (!job.take_reply(reply.status, reply.body)) return;
     }
   };
-  std::vector<Promise<>> tasks(fetchers);
+  std::vector<Promise<>> tasks(ClientJob::at_once);
   for (Promise<>& task : tasks) task = spawn(keep_fetching);
   await(all(std::move(tasks)));
-  fmt::print("replies a second: {}\n", replies / elapsed().count());
 }
 
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument("give URL SECONDS");
-  fibloop::run([&] { bench::fetch(argv[1], std::chrono::duration<double>(std::stod(argv[2]))); });
-} catch (const std::exception& error) {
-  fmt::print(stderr, "error: {}\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return bench::run_client({argv + 1, argv + argc},
+                           [](bench::ClientJob& job) { fibloop::run([&] { bench::fetch(job); }); });
 }

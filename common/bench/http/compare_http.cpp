@@ -59,10 +59,12 @@ void compare(const Row& row, int rounds, TextTable& table) {
     const Figure by_rate = ratio_of(ours.rates, theirs.rates);
     std::optional<Figure> by_cpu;
     if (!ours.cpu_times.empty()) by_cpu = ratio_of(theirs.cpu_times, ours.cpu_times);
-    const Verdict verdict{"", row.by_cpu ? *by_cpu : by_rate, at_least(peer.wanted)};
     table.push_back({"", peer.name, theirs.rate(), theirs.cpu(), show(by_rate, Unit::ratio),
-                     by_cpu ? show(*by_cpu, Unit::ratio) : "",
-                     verdict.wanted() + (row.by_cpu ? " by CPU" : ""), verdict.outcome()});
+                     by_cpu ? show(*by_cpu, Unit::ratio) : ""});
+    if (peer.wanted == 0) continue;
+    const Verdict verdict{"", row.by_cpu ? *by_cpu : by_rate, at_least(peer.wanted)};
+    table.back().push_back(verdict.wanted() + (row.by_cpu ? " by CPU" : ""));
+    table.back().push_back(verdict.outcome());
   }
 }
 

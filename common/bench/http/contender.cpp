@@ -62,6 +62,15 @@ http::Router make_routes() {
   return routes;
 }
 
+/// The peer of the clients' uploads. It keeps nothing, so as to be faster than they are.
+Promise<http::Response> count_upload(http::Request& request) {
+  for (std::size_t size = 0;;) {
+    const std::string piece = co_await request.read();
+    if (piece.empty()) co_return http::Response{.body = std::to_string(size)};
+    size += piece.size();
+  }
+}
+
 void serve(const tls::Identity& identity, const char* folder, std::set<websocket::Socket>& room) {
   websocket::Server sockets;
   http::Router routes = make_routes();
@@ -77,10 +86,12 @@ void serve(const tls::Identity& identity, const char* folder, std::set<websocket
     if (path != "/room") return routes(request);
     return sockets.accept(request, [&](websocket::Socket guest) { return host(guest, room); });
   });
+  http::Server uploads(count_upload, {.stream_body_if = [](const http::Request&) { return true; }});
   const auto shake_hands = [&](Connection plain) {
     return tls::accept(std::move(plain), identity);
   };
   const Promise<> interrupted = signalled(SIGINT);
+  fmt::print("uploads on {}\n", uploads.listen("127.0.0.1:0").to_string());
   fmt::print("TLS on {}\n", server.listen(Listener("127.0.0.1:0"), shake_hands).to_string());
   fmt::print("listening on {}\n", server.listen("127.0.0.1:0").to_string());
   std::fflush(stdout);

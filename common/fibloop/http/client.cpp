@@ -1,4 +1,4 @@
-// What the client adds to single transfers: addresses, redirects, deadlines and whole bodies.
+// What the client adds to single transfers: addresses, redirects and deadlines.
 
 #include <fibloop/http/client.hpp>
 
@@ -9,15 +9,22 @@
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
-#include <fibloop/async/wait_group.hpp>
 #include <fibloop/http/detail/transfer.hpp>
+#include <fibloop/http/detail/transfer_upload.hpp>
 
 namespace fibloop::http {
 namespace {
 
 using detail::Transfer;
 using detail::Url;
-using Pool = std::shared_ptr<detail::TransferPool>;
+
+/// One call of `fetch` or `open`, as it goes through its addresses and redirects.
+struct Call {
+  std::shared_ptr<detail::TransferPool> pool;
+  std::shared_ptr<ClientRequest> request;
+  Transfer::Body body;
+  std::shared_ptr<Permit> permit{};
+};
 
 constexpr const char* too_late = "the HTTP response did not come in time";
 
@@ -31,35 +38,36 @@ std::vector<std::string> first_of_each_family(const std::vector<std::string>& ad
   return chosen;
 }
 
-/// The response's head, with a `read` that owns the transfer.
-Promise<Response> start(const std::shared_ptr<Transfer>& transfer, std::shared_ptr<Permit> permit,
-                        Delay limit) {
-  return transfer->start(std::move(permit)).then([transfer, limit](Response response) {
-    response.read = [transfer, limit] { return timeout(transfer->read(), limit, too_late); };
-    return response;
-  });
+Promise<Response> start(const std::shared_ptr<Transfer>& transfer, const Call& call) {
+  return transfer->start(call.permit, call.body)
+      .then([transfer, body = call.body, limit = call.request->limit](Response response) {
+        if (body == Transfer::Body::streamed) {
+          response.read = [transfer, limit] { return timeout(transfer->read(), limit, too_late); };
+        }
+        return response;
+      });
 }
 
-/// Sends the request to the first of the host's addresses that takes a connection. `url` must
-/// outlive the promise.
-Promise<Response> send_by_name(Pool pool, std::shared_ptr<Permit> permit,
-                               std::shared_ptr<ClientRequest> request, const Url& url) {
-  const std::string host = url.host();
+/// Sends the request by the first address of `first_hop` that takes a connection. The arguments
+/// must outlive the promise.
+Promise<Response> send_by_name(const Call& call, const Url& url, const Url& first_hop) {
+  detail::AddressCache& cache = call.pool->addresses();
+  const std::string& host = first_hop.host();
   std::set<std::string> tried;
   Delay patience = std::chrono::seconds(2);
   for (int forgotten = 0;;) {
-    const std::vector<std::string> addresses = co_await pool->addresses().find(host);
+    const std::vector<std::string> addresses = co_await cache.find(host);
     const std::vector<std::string> chosen = first_of_each_family(addresses);
     tried.insert(chosen.begin(), chosen.end());
     const bool is_last = tried.size() >= addresses.size();
 
-    const auto transfer = std::make_shared<Transfer>(pool, request, url);
-    transfer->use_addresses(url, chosen);
+    const auto transfer = std::make_shared<Transfer>(call.pool, call.request, url);
+    transfer->use_addresses(first_hop, chosen);
     if (!is_last) transfer->limit_connecting(patience);
     try {
-      co_return co_await start(transfer, permit, request->limit);
+      co_return co_await start(transfer, call);
     } catch (const Transfer::NotConnected&) {
-      pool->addresses().put_last(host, chosen);
+      cache.put_last(host, chosen);
       if (is_last) throw;
       patience = 2 * patience.value;  // In case it is the network that is slow.
     } catch (const Transfer::AddressesForgotten&) {
@@ -68,22 +76,17 @@ Promise<Response> send_by_name(Pool pool, std::shared_ptr<Permit> permit,
   }
 }
 
-Promise<Response> send_once(const Pool& pool, const std::shared_ptr<Permit>& permit,
-                            const std::shared_ptr<ClientRequest>& request, const Url& url) {
-  if (!url.numeric()) return send_by_name(pool, permit, request, url);
-  return start(std::make_shared<Transfer>(pool, request, url), permit, request->limit);
-}
-
-bool is_redirect(const Response& response) {
-  const int status = response.status;
-  return ((status >= 301 && status <= 303) || status == 307 || status == 308) &&
-         response.headers.get("Location");
+Promise<Response> send_once(const Call& call, const Url& url) {
+  const Url* const first_hop = call.pool->route().needs_look_up(url);
+  if (first_hop != nullptr) return send_by_name(call, url, *first_hop);
+  return start(std::make_shared<Transfer>(call.pool, call.request, url), call);
 }
 
 /// Any header might be a credential, so another origin gets only those that cannot be.
 Headers harmless_among(const Headers& headers) {
   Headers kept;
-  for (const char* name : {"Accept", "Accept-Language", "Content-Type", "Range", "User-Agent"}) {
+  for (const char* name :
+       {"Accept", "Accept-Encoding", "Accept-Language", "Content-Type", "Range", "User-Agent"}) {
     if (const auto value = headers.get(name)) kept.add(name, *value);
   }
   return kept;
@@ -104,51 +107,48 @@ ClientRequest redirected(const ClientRequest& request, int status, bool same_ori
   return next;
 }
 
-Promise<Response> follow_redirects(Pool pool, std::shared_ptr<ClientRequest> request) {
-  const int most = pool->options().max_redirects;
-  Url url(request->url);
-  const std::shared_ptr<Permit> permit = pool->admit_request();
-  for (int redirects = 0;; ++redirects) {
-    Response response = co_await send_once(pool, permit, request, url);
-    if (most == 0 || !is_redirect(response)) co_return response;
-    if (redirects >= most) throw ClientError(fmt::format("more than {} redirects", most));
+Promise<Response> follow_redirects(Call call) {
+  const int most = call.pool->options().max_redirects;
+  Url url(call.request->url);
+  call.permit = call.pool->admit_request();
+  detail::hold_to_its_length(*call.request);
+  // libcurl would never ask for a body of no bytes, and so never find that it has some.
+  if (call.request->read && call.request->length == 0U) co_await call.request->read();
+  for (int redirects = 0;;) {
+    Response response;
+    try {
+      response = co_await send_once(call, url);
+    } catch (const Transfer::UnknownEncoding&) {
+      if (call.request->method != "GET" || call.request->read) throw;
+      call.request->headers.add("Accept-Encoding", "identity");  // Then libcurl decodes nothing.
+      continue;
+    }
+    if (most == 0 || !detail::is_redirect(response)) co_return response;
+    if (++redirects > most) throw ClientError(fmt::format("more than {} redirects", most));
 
     const std::string origin = url.origin();
     url.follow(*response.headers.get("Location"));
     const bool same_origin = same_ignoring_case(origin, url.origin());
-    request = std::make_shared<ClientRequest>(redirected(*request, response.status, same_origin));
-  }
-}
-
-Promise<Response> with_whole_body(Promise<Response> head, std::size_t max_body) {
-  Response response = co_await head;
-  BodySource read = std::move(response.read);
-  while (true) {
-    const std::string piece = co_await read();
-    if (piece.empty()) co_return response;
-    if (response.body.size() + piece.size() > max_body) {
-      throw ClientError(fmt::format("the body exceeds {} bytes: stream it with open", max_body));
+    if (!same_origin && !call.pool->route().unix_socket.empty()) {
+      throw ClientError(fmt::format("a redirect leads from the Unix socket to {}", url.origin()));
     }
-    response.body += piece;
+    call.request =
+        std::make_shared<ClientRequest>(redirected(*call.request, response.status, same_origin));
   }
 }
 
-Promise<Response> open_on(const Pool& pool, ClientRequest request) {
-  const auto shared = std::make_shared<ClientRequest>(std::move(request));
-  return timeout(follow_redirects(pool, shared), shared->limit, too_late);
-}
-
-/// Makes the request's `read` count its unfinished calls. A transfer that ends early cancels the
-/// call in progress, which may use the caller's variables until it has unwound.
-std::shared_ptr<WaitGroup> count_reads(ClientRequest& request) {
-  auto reads = std::make_shared<WaitGroup>();
-  if (!request.read) return reads;
-  request.read = [read = std::move(request.read), reads]() mutable {
-    Promise<std::string> piece = read().finally([reads] { reads->done(); });
-    reads->add();
-    return piece;
-  };
-  return reads;
+Promise<Response> send(const std::shared_ptr<detail::TransferPool>& pool, ClientRequest request,
+                       Transfer::Body body) {
+  pool->require_own_thread();
+  const std::shared_ptr<WaitGroup> reads = request.read ? detail::count_reads(request) : nullptr;
+  const Call call{pool, std::make_shared<ClientRequest>(std::move(request)), body};
+  Promise<Response> response = timeout(follow_redirects(call), call.request->limit, too_late);
+  if (!reads) return response;
+  if (body == Transfer::Body::whole) return response.finally([reads] { return reads->wait(); });
+  return response.on_settled([reads](Outcome<Response> head) {
+    if (head.ok()) return resolved(head.take());  // The upload may go on beside the download.
+    return reads->wait().then([reads, error = head.error] { return rejected<Response>(error); });
+  });
 }
 
 }  // namespace
@@ -157,21 +157,11 @@ Client::Client(ClientOptions options)
     : pool_(std::make_shared<detail::TransferPool>(std::move(options))) {}
 
 Promise<Response> Client::open(ClientRequest request) const {
-  pool_->require_own_thread();
-  const std::shared_ptr<WaitGroup> reads = count_reads(request);
-  return open_on(pool_, std::move(request)).on_settled([reads](Outcome<Response> head) {
-    if (head.ok()) return resolved(head.take());  // The upload may go on beside the download.
-    return reads->wait().then([reads, error = head.error] { return rejected<Response>(error); });
-  });
+  return send(pool_, std::move(request), Transfer::Body::streamed);
 }
 
 Promise<Response> Client::fetch(ClientRequest request) const {
-  pool_->require_own_thread();
-  const std::shared_ptr<WaitGroup> reads = count_reads(request);
-  const Delay limit = request.limit;
-  const std::size_t max_body = pool_->options().max_body;
-  return timeout(with_whole_body(open_on(pool_, std::move(request)), max_body), limit, too_late)
-      .finally([reads] { return reads->wait(); });
+  return send(pool_, std::move(request), Transfer::Body::whole);
 }
 
 }  // namespace fibloop::http

@@ -1,9 +1,7 @@
 #include <fibloop/http/detail/transfer.hpp>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <fibloop/http/detail/characters.hpp>
 #include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::http::detail {
@@ -12,155 +10,65 @@ namespace {
 constexpr std::size_t most_unread = std::size_t{64} * 1024;
 constexpr std::size_t largest_head = std::size_t{64} * 1024;
 
+// Text seldom shrinks to less than a twentieth, and gzip can reach a thousandth.
+constexpr std::size_t most_expansion = 200;
+
 /// Whether doing it twice is the same as doing it once (RFC 9110, 9.2.2).
 bool is_idempotent(std::string_view method) {
   return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" ||
          method == "DELETE";
 }
 
-void append(auto& list, const std::string& line) {
-  curl_slist* const longer = ::curl_slist_append(list.get(), line.c_str());
-  if (longer == nullptr) throw std::bad_alloc();
-  if (!list) list.reset(longer);
+/// Whether there is no such header, or just one, with one of these values.
+bool is_absent_or_among(const Headers& headers, std::string_view wanted_name,
+                        std::initializer_list<std::string_view> values) {
+  int count = 0;
+  for (const auto [name, value] : headers) {
+    if (!same_ignoring_case(name, wanted_name)) continue;
+    const auto matches = [text = value](std::string_view known) {
+      return same_ignoring_case(text, known);
+    };
+    if (++count > 1 || std::ranges::none_of(values, matches)) return false;
+  }
+  return true;
+}
+
+[[noreturn]] void refuse_as_too_large(std::size_t max_body) {
+  throw ClientError(fmt::format("the body exceeds {} bytes: stream it with open", max_body));
 }
 
 }  // namespace
 
-template <typename Value>
-void Transfer::set(CURLoption option, Value value) {
-  const CURLcode code = ::curl_easy_setopt(handle(), option, value);
-  if (code != CURLE_OK) throw ClientError(::curl_easy_strerror(code));
+bool is_redirect(const Response& response) {
+  const int status = response.status;
+  return ((status >= 301 && status <= 303) || status == 307 || status == 308) &&
+         response.headers.get("Location");
 }
 
-template <auto method>
-void Transfer::set_callback(CURLoption function_option, CURLoption data_option) {
-  set(data_option, this);
-  set(
-      function_option, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
-        auto& transfer = *static_cast<Transfer*>(self);
-        try {
-          return (transfer.*method)({bytes, size});
-        } catch (const std::exception&) {  // It must not travel through C code.
-          transfer.error_ = std::current_exception();
-          return std::size_t{CURL_READFUNC_ABORT};
-        }
-      });
+template <typename Number>
+Number Transfer::number(CURLINFO which) const {
+  Number value = 0;
+  ::curl_easy_getinfo(handle(), which, &value);
+  return value;
 }
 
-Transfer::Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientRequest> request,
-                   const Url& url)
-    : pool_(std::move(pool)),
-      request_(std::move(request)),
-      header_lines_(nullptr, ::curl_slist_free_all),
-      addresses_(nullptr, ::curl_slist_free_all),
-      easy_(::curl_easy_init(), ::curl_easy_cleanup) {
-  set(CURLOPT_ERRORBUFFER, explanation_.data());
-  set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_PROXY, "");
-  // A paused HTTP/2 stream goes on filling libcurl's memory.
-  set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-  set_callback<&Transfer::take_header>(CURLOPT_HEADERFUNCTION, CURLOPT_HEADERDATA);
-  set_callback<&Transfer::take_body>(CURLOPT_WRITEFUNCTION, CURLOPT_WRITEDATA);
-  set_callback<&Transfer::give_body>(CURLOPT_READFUNCTION, CURLOPT_READDATA);
-  guard_against_repeats();
-  if (url.secure()) set_trust();
-  set_request(url);
+Transfer* Transfer::of(void* handle) {
+  void* self = nullptr;
+  ::curl_easy_getinfo(handle, CURLINFO_PRIVATE, &self);
+  return static_cast<Transfer*>(self);
 }
 
 Transfer::~Transfer() {
-  pool_->remove(*this);
+  stop();
   pull_.cancel();
-  head_.promise().cancel();
+  result_.promise().cancel();
 }
 
-// libcurl starts a request over if a kept connection ends before any response. It calls the first
-// of these before it connects, and the second before it sends.
-void Transfer::guard_against_repeats() {
-  set(CURLOPT_SOCKOPTDATA, this);
-  set(
-      CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t, curlsocktype) {
-        return static_cast<Transfer*>(self)->check_may_send() ? CURL_SOCKOPT_OK
-                                                              : CURL_SOCKOPT_ERROR;
-      });
-  set(CURLOPT_PREREQDATA, this);
-  set(
-      CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) {
-        auto& transfer = *static_cast<Transfer*>(self);
-        if (!transfer.check_may_send()) return CURL_PREREQFUNC_ABORT;
-        transfer.sent_ = true;
-        return CURL_PREREQFUNC_OK;
-      });
-}
-
-// libcurl loads no certificates of its own, so that this client believes just what tls::connect
-// does.
-void Transfer::set_trust() {
-  const char* const none = nullptr;
-  set(CURLOPT_CAINFO, none);
-  set(CURLOPT_CAPATH, none);
-  set(CURLOPT_SSL_CTX_DATA, &pool_->trust());
-  set(
-      CURLOPT_SSL_CTX_FUNCTION, +[](CURL*, void* context, void* trust) {
-        const bool applied =
-            static_cast<const tls::Trust*>(trust)->apply_to(static_cast<ssl_ctx_st*>(context));
-        return applied ? CURLE_OK : CURLE_SSL_CONNECT_ERROR;
-      });
-}
-
-void Transfer::use_addresses(const Url& url, const std::vector<std::string>& addresses) {
-  // With the "+", libcurl forgets them after a minute, so its table does not grow for ever.
-  append(addresses_, fmt::format("+{}:{}:{}", url.host(), url.port(), fmt::join(addresses, ",")));
-  set(CURLOPT_RESOLVE, addresses_.get());
-
-  // A request can wait longer than that for a connection. libcurl must not look the name up then:
-  // it would use a thread, and cancelling would block until that thread ended.
-  set(CURLOPT_RESOLVER_START_DATA, this);
-  set(
-      CURLOPT_RESOLVER_START_FUNCTION, +[](void*, void*, void* self) {
-        auto& transfer = *static_cast<Transfer*>(self);
-        if (transfer.check_may_send()) {
-          transfer.error_ = std::make_exception_ptr(AddressesForgotten());
-        }
-        return 1;
-      });
-}
-
-void Transfer::limit_connecting(Delay limit) {
-  set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(limit.value / std::chrono::milliseconds(1)));
-}
-
-void Transfer::set_request(const Url& url) {
-  const ClientRequest& request = *request_;
-  if (!token_alphabet.spells(request.method)) {
-    throw ClientError(fmt::format("{:?} cannot be a method", request.method));
-  }
-  set(CURLOPT_URL, url.text().c_str());
-  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  if (request.method == "HEAD") {
-    set(CURLOPT_NOBODY, 1L);
-  } else if (request.read) {
-    set(CURLOPT_UPLOAD, 1L);
-  } else if (!request.body.empty() || request.method.starts_with('P')) {  // POST, PUT or PATCH.
-    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
-    set(CURLOPT_POSTFIELDS, request.body.data());
-  }
-
-  // To libcurl "Name:" means "leave out your default", and "Name;" an empty value.
-  for (const auto [name, value] : request.headers) {
-    // With an Expect of ours, libcurl would answer each 417 by sending the same request again.
-    if (is_framing(name) || same_ignoring_case(name, "Expect")) continue;
-    const bool blank = value.find_first_not_of(" \t") == std::string_view::npos;
-    append(header_lines_, blank ? fmt::format("{};", name) : fmt::format("{}: {}", name, value));
-  }
-  append(header_lines_, "Expect:");
-  if (!request.headers.get("Content-Type")) append(header_lines_, "Content-Type:");
-  set(CURLOPT_HTTPHEADER, header_lines_.get());
-}
-
-Promise<Response> Transfer::start(std::shared_ptr<Permit> permit) {
+Promise<Response> Transfer::start(std::shared_ptr<Permit> permit, Body body) {
+  body_ = body;
   permit_ = std::move(permit);
   pool_->add(*this);
-  return head_.promise();
+  return result_.promise();
 }
 
 Promise<std::string> Transfer::read() {
@@ -180,56 +88,104 @@ bool Transfer::check_may_send() {
 }
 
 std::size_t Transfer::take_header(std::span<char> bytes) {
-  if (!head_.pending()) return bytes.size();  // A trailer.
+  if (has_head_) return bytes.size();  // A trailer.
   head_size_ += bytes.size();
   if (head_size_ > largest_head) {
     throw ClientError(fmt::format("the response's headers exceed {} bytes", largest_head));
   }
   if (bytes.front() != '\r' && bytes.front() != '\n') return bytes.size();
 
-  long status = 0;
-  ::curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
-  if (status < 200) return bytes.size();
-  Response response{.status = static_cast<int>(status)};
+  response_.status = static_cast<int>(number<long>(CURLINFO_RESPONSE_CODE));
+  if (response_.status >= 200) take_head();
+  return bytes.size();
+}
+
+void Transfer::take_head() {
   curl_header* field = nullptr;
   while ((field = ::curl_easy_nextheader(handle(), CURLH_HEADER, -1, field)) != nullptr) {
     // libcurl 7.88 leaves the line's end in a value that is empty.
     const std::string_view value = field->value;
     try {
-      response.headers.add(field->name, value.substr(0, value.find_last_not_of("\r\n") + 1));
+      response_.headers.add(field->name, value.substr(0, value.find_last_not_of("\r\n") + 1));
     } catch (const std::invalid_argument& error) {
       throw ClientError(fmt::format("bad response: {}", error.what()));
     }
   }
-  head_.resolve(std::move(response));
-  return bytes.size();
+  has_head_ = true;
+  check_encodings();
+
+  // Nobody waits for the body of a redirect that is followed.
+  const ClientOptions& options = pool_->options();
+  if (options.max_redirects != 0 && is_redirect(response_)) body_ = Body::streamed;
+  if (body_ == Body::streamed) return result_.resolve(std::move(response_));
+
+  const auto length = number<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+  if (length <= 0 || request_->method == "HEAD" || response_.status == 304) return;
+  if (std::cmp_greater(length, options.max_body)) refuse_as_too_large(options.max_body);
+  received_.reserve(length);
+}
+
+// libcurl decodes all that one read brings before it can pause. For gzip that is 17 MB at most, but
+// for the other formats, and for one inside another, it has no useful bound.
+void Transfer::check_encodings() {
+  Headers& headers = response_.headers;
+  if (!is_absent_or_among(headers, "Transfer-Encoding", {"chunked", "identity"})) {
+    throw ClientError("bad response: a Transfer-Encoding other than chunked");
+  }
+  if (!asked_for_gzip_ || is_absent_or_among(headers, "Content-Encoding", {"identity", ""})) return;
+  if (!is_absent_or_among(headers, "Content-Encoding", {"gzip", "x-gzip", "deflate"})) {
+    throw UnknownEncoding();
+  }
+  decompressing_ = true;
+  for (const char* about_the_compressed_bytes :
+       {"Content-Encoding", "Content-Length", "Content-MD5", "Content-Digest", "Repr-Digest"}) {
+    headers.remove(about_the_compressed_bytes);
+  }
 }
 
 std::size_t Transfer::take_body(std::span<char> bytes) {
-  if (received_.size() >= most_unread) {
+  // What libcurl has kept during a pause is taken whole, or it would copy the rest again each time.
+  if (body_ == Body::streamed && received_.size() >= most_unread && !catching_up_) {
     paused_ = true;
     return CURL_WRITEFUNC_PAUSE;
   }
+  body_size_ += bytes.size();
+  check_body_size();
   received_.append(bytes.data(), bytes.size());
   serve_reader();
   return bytes.size();
 }
 
+void Transfer::check_body_size() const {
+  const std::size_t max_body = pool_->options().max_body;
+  if (body_size_ <= max_body) return;
+  if (body_ == Body::whole) refuse_as_too_large(max_body);
+  if (!decompressing_) return;
+  // libcurl may not have counted its latest read yet.
+  const std::size_t compressed = number<curl_off_t>(CURLINFO_SIZE_DOWNLOAD_T) + CURL_MAX_WRITE_SIZE;
+  if (body_size_ / most_expansion <= compressed) return;
+  throw ClientError(fmt::format(
+      "the body exceeds {} bytes and {} times its compressed size: it may be a decompression bomb",
+      max_body, most_expansion));
+}
+
 std::size_t Transfer::give_body(std::span<char> room) {
-  if (!unsent_.empty() || upload_ended_) {
-    const std::size_t count = unsent_.copy(room.data(), room.size());
-    unsent_.remove_prefix(count);
-    return count;
-  }
+  if (upload_ended_) return 0;
+  const std::size_t count = unsent_.copy(room.data(), room.size());
+  unsent_.remove_prefix(count);
+  if (unsent_.empty() && !pull_.pending()) pull_upload();  // With luck it comes without a pause.
+  if (count > 0) return count;
   paused_ = true;
-  if (pull_.pending()) return CURL_READFUNC_PAUSE;
+  return CURL_READFUNC_PAUSE;
+}
+
+void Transfer::pull_upload() {
   // Not from here: the source may be another transfer, and libcurl cannot be entered twice.
   pull_ = resolved()
               .then([request = request_] { return request->read(); })
               .on_settled([weak = weak_from_this(), keep = request_](Outcome<std::string> piece) {
                 if (const auto self = weak.lock()) self->take_upload(std::move(piece));
               });
-  return CURL_READFUNC_PAUSE;
 }
 
 void Transfer::take_upload(Outcome<std::string> piece) {
@@ -243,33 +199,51 @@ void Transfer::take_upload(Outcome<std::string> piece) {
 void Transfer::unpause() {
   if (finished_ || !std::exchange(paused_, false)) return;
   const tls::detail::CleanErrorQueue clean;
-  if (const CURLcode code = ::curl_easy_pause(handle(), CURLPAUSE_CONT)) finish(code);
+  catching_up_ = received_.size() < most_unread;  // It may be only the upload that can go on.
+  const CURLcode code = ::curl_easy_pause(handle(), CURLPAUSE_CONT);
+  catching_up_ = false;
+  if (code != CURLE_OK) finish(code);
 }
 
 void Transfer::finish(CURLcode result) {
   if (error_) return fail(error_);
-  if (result != CURLE_OK || head_.pending()) {
-    const char* const general = ::curl_easy_strerror(result);
-    const char* const cause = explanation_[0] != '\0' ? explanation_.data() : general;
-    // libcurl has no time limit from us but the one on connecting.
-    if (!sent_ && (result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT)) {
-      return fail(std::make_exception_ptr(NotConnected(cause)));
-    }
-    return fail(std::make_exception_ptr(
-        ClientError(result != CURLE_OK ? cause : "the response ended in its headers")));
+  if (result != CURLE_OK) return fail(error_for(result));
+  if (!has_head_)
+    return fail(std::make_exception_ptr(ClientError("the response ended in its headers")));
+  stop();
+  pool_->reuse(std::move(easy_));
+  if (body_ == Body::streamed) return serve_reader();
+  response_.body = std::move(received_);
+  result_.resolve(std::move(response_));
+}
+
+std::exception_ptr Transfer::error_for(CURLcode result) const {
+  std::string cause = explanation_[0] != '\0' ? explanation_.data() : ::curl_easy_strerror(result);
+  // libcurl has no time limit from us but the one on connecting.
+  if (sent_ || (result != CURLE_COULDNT_CONNECT && result != CURLE_OPERATION_TIMEDOUT)) {
+    return std::make_exception_ptr(ClientError(cause));
   }
-  finished_ = true;
-  permit_.reset();
-  serve_reader();
+  // It names the URL's host, even where it tried a Unix socket.
+  if (const std::string& path = pool_->route().unix_socket; !path.empty()) {
+    const auto code = static_cast<int>(number<long>(CURLINFO_OS_ERRNO));
+    cause = fmt::format("cannot connect to {}: {}", path, std::generic_category().message(code));
+  }
+  return std::make_exception_ptr(NotConnected(cause));
 }
 
 void Transfer::fail(std::exception_ptr error) {
-  if (std::exchange(finished_, true)) return;
+  if (finished_) return;
+  stop();
+  error_ = std::move(error);
+  result_.reject(error_);
+  serve_reader();
+}
+
+void Transfer::stop() {
+  finished_ = true;
+  if (!permit_) return;  // It never started, or has stopped already.
   pool_->remove(*this);
   permit_.reset();
-  error_ = std::move(error);
-  head_.reject(error_);
-  serve_reader();
 }
 
 void Transfer::serve_reader() {

@@ -11,6 +11,8 @@
 
 namespace fibloop::http::detail {
 
+bool is_redirect(const Response& response);
+
 /// Destroying it stops the transfer, and closes its connection if the response was not complete.
 class Transfer : public std::enable_shared_from_this<Transfer> {
  public:
@@ -22,6 +24,13 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   struct AddressesForgotten : ClientError {
     AddressesForgotten() : ClientError("libcurl has no address for the host") {}
   };
+  struct UnknownEncoding : ClientError {
+    UnknownEncoding()
+        : ClientError(
+              "the response has a Content-Encoding that was not asked for: "
+              "set Accept-Encoding to get its bytes as they are") {}
+  };
+  enum class Body : std::uint8_t { whole, streamed };
 
   Transfer(std::shared_ptr<TransferPool> pool, std::shared_ptr<ClientRequest> request,
            const Url& url);
@@ -32,25 +41,35 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   /// Limits the time for a new connection and its TLS handshake.
   void limit_connecting(Delay limit);
 
-  /// The status and the headers. It holds the permit until it has finished.
-  Promise<Response> start(std::shared_ptr<Permit> permit);
-  /// The next piece of the body, or none at its end.
+  /// The response with its whole body, or only its head if the body is streamed. It holds the
+  /// permit until it has finished.
+  Promise<Response> start(std::shared_ptr<Permit> permit, Body body);
+  /// The next piece of a streamed body, or none at its end.
   Promise<std::string> read();
 
   // For the pool.
+  /// Null for a handle of libcurl's own.
+  static Transfer* of(void* handle);
+  bool connected() const { return connected_; }
   void* handle() const { return easy_.get(); }
   void finish(CURLcode result);
 
  private:
-  using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+  struct FreeList {
+    void operator()(curl_slist* list) const { ::curl_slist_free_all(list); }
+  };
+  using List = std::unique_ptr<curl_slist, FreeList>;
 
+  // In transfer_setup.cpp.
   template <typename Value>
   void set(CURLoption option, Value value);
   template <auto method>
   void set_callback(CURLoption function_option, CURLoption data_option);
+  void follow_connections();
+  void set_route();
   void set_trust();
   void set_request(const Url& url);
-  void guard_against_repeats();
+  void set_headers();
 
   // libcurl calls these.
   std::size_t take_header(std::span<char> bytes);
@@ -59,8 +78,16 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
 
   /// False, with the error noted, if the request has gone out once and is not safe to repeat.
   bool check_may_send();
+  template <typename Number>
+  Number number(CURLINFO which) const;
+  void take_head();
+  void check_encodings();
+  void check_body_size() const;
+  void pull_upload();
   void take_upload(Outcome<std::string> piece);
+  std::exception_ptr error_for(CURLcode result) const;
   void fail(std::exception_ptr error);
+  void stop();
   void serve_reader();
   void unpause();
 
@@ -68,21 +95,31 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::shared_ptr<ClientRequest> request_;
   std::shared_ptr<Permit> permit_;
   List header_lines_;
+  List proxy_header_lines_;
   List addresses_;
   std::array<char, CURL_ERROR_SIZE> explanation_{};
-  std::unique_ptr<void, void (*)(void*)> easy_;
+  std::shared_ptr<CURLU> url_;
+  EasyHandle easy_;
 
+  Response response_;
   std::size_t head_size_ = 0;
-  Deferred<Response> head_{{"an HTTP response"}};
+  std::size_t body_size_ = 0;
+  Deferred<Response> result_{{"an HTTP response"}};
   WaitQueue<std::string> readers_{{"an HTTP response's body"}};
   std::string received_;
   Promise<> pull_;
   std::string piece_;
   std::string_view unsent_;
   std::exception_ptr error_;
+  Body body_ = Body::whole;
+  bool asked_for_gzip_ = false;
+  bool connected_ = false;
   bool sent_ = false;
+  bool has_head_ = false;
+  bool decompressing_ = false;
   bool upload_ended_ = false;
   bool paused_ = false;
+  bool catching_up_ = false;
   bool finished_ = false;
 };
 

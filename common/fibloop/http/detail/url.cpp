@@ -15,6 +15,7 @@ namespace {
 bool is_beyond_ascii(unsigned char byte) { return byte >= 0x80; }
 
 std::string encode_where(std::string_view text, bool (*needs_it)(unsigned char)) {
+  if (std::ranges::none_of(text, needs_it)) return std::string(text);
   std::string encoded;
   for (const char& byte : text) {
     encoded += needs_it(byte) ? percent_encode({&byte, 1}) : std::string(1, byte);
@@ -34,6 +35,7 @@ std::string ascii_name(const std::string& host) {
 /// Whether the path has "." or ".." as `percent_encode` writes them. They were meant as a name, but
 /// many servers would take them as a step through the folders.
 bool has_encoded_dot_segment(std::string_view url) {
+  if (url.find('%') == std::string_view::npos) return false;
   url = url.substr(0, url.find_first_of("?#"));
   while (!url.empty()) {
     const std::string_view segment = url.substr(0, url.find('/'));
@@ -53,6 +55,7 @@ Url::Url(std::string_view text) : parts_(::curl_url(), ::curl_url_cleanup) {
 
 // Servers do send spaces there, and browsers follow them.
 void Url::follow(std::string_view location) {
+  parts_.reset(::curl_url_dup(parts_.get()), ::curl_url_cleanup);
   go_to(encode_where(location,
                      [](unsigned char byte) { return byte == ' ' || is_beyond_ascii(byte); }));
 }
@@ -65,22 +68,36 @@ void Url::go_to(const std::string& text) {
   if (scheme != "http" && scheme != "https") {
     throw ClientError(fmt::format("the URL's scheme must be http or https, not {}", scheme));
   }
-  if (std::ranges::any_of(host(), is_beyond_ascii)) set(CURLUPART_HOST, ascii_name(host()));
+  host_ = get(CURLUPART_HOST);
+  if (std::ranges::any_of(host_, is_beyond_ascii)) {
+    set(CURLUPART_HOST, ascii_name(host_));
+    host_ = get(CURLUPART_HOST);
+  }
+
+  text_ = scheme + "://" + host_;
+  const auto append = [this](std::string_view mark, CURLUPart part) {
+    if (const std::string value = get(part); !value.empty()) text_.append(mark).append(value);
+  };
+  if (host_.ends_with(']')) {
+    text_.pop_back();
+    append("%25", CURLUPART_ZONEID);
+    text_ += ']';
+  }
+  append(":", CURLUPART_PORT);
+  append("", CURLUPART_PATH);
+  append("?", CURLUPART_QUERY);
+  append("#", CURLUPART_FRAGMENT);
 }
 
-std::string Url::text() const { return get(CURLUPART_URL); }
-std::string Url::host() const { return get(CURLUPART_HOST); }
 std::uint16_t Url::port() const { return std::stoi(get(CURLUPART_PORT, CURLU_DEFAULT_PORT)); }
-bool Url::secure() const { return get(CURLUPART_SCHEME) == "https"; }
 
 std::string Url::origin() const {
   return fmt::format("{}://{}:{}", get(CURLUPART_SCHEME), host(), port());
 }
 
 bool Url::numeric() const {
-  const std::string text = host();
   in_addr unused{};
-  return text.starts_with('[') || ::inet_pton(AF_INET, text.c_str(), &unused) == 1;
+  return host_.starts_with('[') || ::inet_pton(AF_INET, host_.c_str(), &unused) == 1;
 }
 
 void Url::set(CURLUPart part, const std::string& text) {

@@ -19,11 +19,15 @@ class Url {
   /// Goes to a redirect's Location, which may be relative to where it is now.
   void follow(std::string_view location);
 
-  std::string text() const;
-  std::string host() const;
+  /// It leaves out the user and the password, and so is fit to show.
+  const std::string& text() const { return text_; }
+  std::string text_with_credentials() const { return get(CURLUPART_URL); }
+  /// All of it, for a transfer, which then need not parse it again. `follow` leaves this as it is.
+  const std::shared_ptr<CURLU>& parts() const { return parts_; }
+  const std::string& host() const { return host_; }
   std::uint16_t port() const;
   std::string origin() const;
-  bool secure() const;
+  bool secure() const { return text_.starts_with("https:"); }
   /// Whether the host is an address, and needs no look-up.
   bool numeric() const;
 
@@ -32,7 +36,9 @@ class Url {
   void set(CURLUPart part, const std::string& text);
   std::string get(CURLUPart part, unsigned flags = 0) const;
 
-  std::unique_ptr<CURLU, void (*)(CURLU*)> parts_;
+  std::shared_ptr<CURLU> parts_;
+  std::string text_;
+  std::string host_;
 };
 
 }  // namespace fibloop::http::detail

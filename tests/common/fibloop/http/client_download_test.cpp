@@ -1,0 +1,116 @@
+// The HTTP client's response bodies, plain and compressed.
+
+#include <common/fibloop/http/client_fixture.hpp>
+
+namespace client_tests {
+namespace {
+
+TEST_F(HttpClientAndNginx, AGibibyteStreamsInConstantMemoryButIsTooMuchToFetch) {
+  expect_smooth([&] {
+    http::Response response = result_of(client.open({.url = url("/sparse")}));
+    run_a_while();  // A reader that is late must not make it pile up.
+    EXPECT_EQ(result_of(count_bytes(response.read)), huge_size);
+  });
+  EXPECT_THAT(failure_of<http::ClientError>(client.get(url("/sparse"))), HasSubstr("exceeds"));
+}
+
+TEST_F(HttpClient, AResponseThatIsCutShortOrMalformedIsAnError) {
+  const std::string ok = "HTTP/1.1 200 OK\r\n";
+  std::string many_fields;
+  for (int count = 0; count < 100; ++count) many_fields += "A: " + std::string(1000, 'x') + "\r\n";
+  for (const std::string& bytes : {ok + "Content-Length: 9\r\n\r\nabc", ok + "A: b\r\n",
+                                   ok + "Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n",
+                                   ok + many_fields + "\r\n", std::string("hello\n")}) {
+    EXPECT_THROW(result_of(answered_with(bytes)), http::ClientError) << bytes.substr(0, 60);
+  }
+  EXPECT_EQ(result_of(answered_with("HTTP/1.1 103 Hints\r\n\r\n" + ok + "\r\nall")).body, "all");
+}
+
+/// Lines that gzip shrinks to about a third.
+std::string numbered_lines(std::size_t size) {
+  std::string text;
+  while (text.size() < size) text += fmt::format("{}\n", text.size());
+  return text;
+}
+
+TEST_F(HttpClientAndNginx, ACompressedBodyArrivesPlainWithHeadersThatAgree) {
+  const std::string text = numbered_lines(mebibyte / 4);
+  write_file(certificate->folder / "text", text);
+  output_of({"gzip", "--keep", certificate->folder / "text"});
+  const std::string compressed = read_file(certificate->folder / "text.gz");
+  for (const char* path : {"/gzip/text", "/ready/text"}) {
+    const http::Response response = result_of(client.get(url(path)));
+    EXPECT_TRUE(response.body == text);
+    EXPECT_FALSE(response.headers.get("Content-Encoding") ||
+                 response.headers.get("Content-Length"));
+  }
+
+  const std::string ready = url("/ready/text");
+  const http::Response raw =
+      result_of(client.fetch({.url = ready, .headers = {{"Accept-Encoding", "gzip"}}}));
+  EXPECT_TRUE(raw.body == compressed);
+  EXPECT_EQ(raw.headers.get("Content-Encoding"), "gzip");
+  EXPECT_EQ(raw.headers.get("Content-Length"), std::to_string(compressed.size()));
+  EXPECT_EQ(result_of(client.fetch({.url = ready, .method = "HEAD"})).headers.get("Content-Length"),
+            std::to_string(text.size()));
+  EXPECT_EQ(result_of(client.fetch({.url = ready, .headers = {{"Range", "bytes=2-5"}}})).body,
+            text.substr(2, 4));
+
+  const auto limited_to = [&](std::size_t size) {
+    return http::Client({.max_body = size, .dns = names.options()});
+  };
+  EXPECT_TRUE(result_of(limited_to(text.size()).get(ready)).body == text);
+  EXPECT_THAT(failure_of<http::ClientError>(limited_to(text.size() - 1).get(ready)),
+              HasSubstr("exceeds"));
+}
+
+TEST_F(HttpClientAndNginx, ABombIsRefusedEvenInAStreamButALongTextIsNot) {
+  const http::Client narrow({.max_body = mebibyte, .dns = names.options()});
+  const std::string zeros = certificate->folder / "zeros";
+  write_file(zeros, "");
+  std::filesystem::resize_file(zeros, 32 * mebibyte);
+  output_of({"gzip", zeros});
+  EXPECT_THAT(failure_of<http::ClientError>(narrow.get(url("/ready/zeros"))), HasSubstr("exceeds"));
+  http::Response bomb = result_of(narrow.open({.url = url("/ready/zeros")}));
+  EXPECT_THAT(failure_of<http::ClientError>(count_bytes(bomb.read)), HasSubstr("bomb"));
+
+  http::Response allowed =
+      result_of(http::Client({.max_body = 32 * mebibyte, .dns = names.options()})
+                    .open({.url = url("/ready/zeros")}));
+  run_a_while();
+  EXPECT_EQ(result_of(count_bytes(allowed.read)), 32 * mebibyte);
+
+  std::string text;
+  while (text.size() < 5 * mebibyte) text += fmt::format("{:-<60}\n", text.size());
+  write_file(certificate->folder / "text", text);
+  http::Response stream = result_of(narrow.open({.url = url("/gzip/text")}));
+  EXPECT_EQ(result_of(count_bytes(stream.read)), text.size());
+}
+
+TEST_F(HttpClient, AnEncodingThatWasNotAskedForIsNeverDecoded) {
+  for (const char* encoding : {"br", "gzip, gzip", "aws-chunked"}) {
+    const auto request = [&](const char* method) {
+      return client.fetch(
+          {.url = here, .method = method, .headers = {{"Content-Encoding", encoding}}});
+    };
+    const http::Response as_it_came = result_of(request("GET"));
+    EXPECT_EQ(as_it_came.body, "GET ");
+    EXPECT_EQ(as_it_came.headers.get("Content-Encoding"), encoding);
+    EXPECT_THAT(failure_of<http::ClientError>(request("POST")), HasSubstr("set Accept-Encoding"));
+  }
+  const std::string ok = "HTTP/1.1 200 OK\r\n";
+  EXPECT_THAT(
+      failure_of<http::ClientError>(answered_with(ok + "Content-Encoding: gzip\r\n\r\nplain text")),
+      HasSubstr("content"));
+  EXPECT_THAT(failure_of<http::ClientError>(answered_with(ok + "Transfer-Encoding: gzip\r\n\r\n")),
+              HasSubstr("ncoding"));
+}
+
+TEST_F(HttpClient, ABodyThatIsAnnouncedAsTooLargeIsRefusedBeforeItComes) {
+  EXPECT_THAT(failure_of<http::ClientError>(
+                  answered_with("HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\n")),
+              HasSubstr("exceeds"));
+}
+
+}  // namespace
+}  // namespace client_tests
