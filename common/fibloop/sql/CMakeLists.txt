@@ -20,7 +20,8 @@ endif()
 
 fibloop_layer(sql ${needs}
   SOURCES pool.cpp result.cpp transaction.cpp detail/driver.cpp detail/lease.cpp
-          detail/open_transaction.cpp detail/session.cpp detail/session_change.cpp detail/tokens.cpp
+          detail/open_transaction.cpp detail/result_builder.cpp detail/session.cpp
+          detail/session_change.cpp detail/tokens.cpp
   HEADERS openssl/ssl.h LIBRARIES crypto)
 if(TARGET fibloop_sql)
   set_target_properties(fibloop_sql PROPERTIES FIBLOOP_SQL_DRIVERS "${drivers}")

@@ -7,16 +7,41 @@
 
 namespace fibloop::sql {
 
+Value::Value(const Value& other) {
+  const auto copy = [&]<typename T>(const T& content) {
+    if constexpr (std::same_as<T, std::string_view> || std::same_as<T, OwnString>) {
+      content_ = std::make_unique<const std::string>(other.as<std::string_view>());
+    } else {
+      content_ = content;
+    }
+  };
+  std::visit(copy, other.content_);
+}
+
+Value::Data Value::data() const {
+  const auto convert = [this]<typename T>(const T& content) -> Data {
+    if constexpr (std::same_as<T, OwnString>) {
+      return as<std::string_view>();
+    } else if constexpr (std::same_as<T, bool>) {
+      return std::int64_t{content};
+    } else {
+      return content;
+    }
+  };
+  return std::visit(convert, content_);
+}
+
 std::string Value::text() const {
-  if (const auto* const bytes = std::get_if<std::string>(&data_)) return *bytes;
-  if (const auto* const number = std::get_if<std::int64_t>(&data_)) return std::to_string(*number);
-  if (const auto* const number = std::get_if<std::uint64_t>(&data_)) return std::to_string(*number);
-  if (const auto* const number = std::get_if<double>(&data_)) return fmt::format("{}", *number);
+  const Data held = data();
+  if (const auto* const view = std::get_if<std::string_view>(&held)) return std::string(*view);
+  if (const auto* const number = std::get_if<std::int64_t>(&held)) return std::to_string(*number);
+  if (const auto* const number = std::get_if<std::uint64_t>(&held)) return std::to_string(*number);
+  if (const auto* const number = std::get_if<double>(&held)) return fmt::format("{}", *number);
   throw TypeError("the value is NULL: ask is_null(), or read it as a std::optional");
 }
 
 std::string Value::whole_number_text() const {
-  const auto* const real = std::get_if<double>(&data_);
+  const auto* const real = std::get_if<double>(&content_);
   if (real != nullptr && std::trunc(*real) == *real) return fmt::format("{:.0f}", *real + 0.0);
   std::string digits = text();
   const std::size_t point = digits.find('.');
@@ -26,12 +51,26 @@ std::string Value::whole_number_text() const {
   return digits;
 }
 
+Row::Row(Names names, std::vector<Value> values) {
+  const auto block = std::make_shared<detail::RowBlock>();
+  block->names = std::move(names);
+  block->columns = values.size();
+  block->values = std::move(values);
+  block_ = block;
+  first_ = block->values.data();
+}
+
 const Value& Row::operator[](std::string_view name) const {
-  const auto count = std::count(names_->begin(), names_->end(), name);
+  const auto count = std::ranges::count(names(), name);
   if (count != 1) {
     throw std::out_of_range(fmt::format("the row has {} columns named \"{}\"", count, name));
   }
-  return values_[std::find(names_->begin(), names_->end(), name) - names_->begin()];
+  return (*this)[std::ranges::find(names(), name) - names().begin()];
+}
+
+void Row::refuse_column(std::size_t column) const {
+  throw std::out_of_range(
+      fmt::format("the row has {} columns, so none has the index {}", block_->columns, column));
 }
 
 }  // namespace fibloop::sql

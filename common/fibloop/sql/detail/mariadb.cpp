@@ -24,8 +24,7 @@ constexpr std::size_t small_request = 4096;
 std::size_t request_size(const Statement& statement) {
   std::size_t size = statement.text.size();
   for (const Value& value : statement.parameters) {
-    const auto* const bytes = std::get_if<std::string>(&value.data());
-    size += 16 + (bytes != nullptr ? bytes->size() : 0);
+    size += 16 + value.bytes().value_or("").size();
   }
   return size;
 }
@@ -165,8 +164,10 @@ class MariadbSession final : public Session {
 
   void execute(const Statement& statement) {
     large_request_ = request_size(statement) >= small_request;
-    std::vector<MYSQL_BIND> binds(statement.parameters.size());
-    std::ranges::transform(statement.parameters, binds.begin(), bind_parameter);
+    std::vector<Value::Data> parameters(statement.parameters.size());
+    std::ranges::transform(statement.parameters, parameters.begin(), &Value::data);
+    std::vector<MYSQL_BIND> binds(parameters.size());
+    std::ranges::transform(parameters, binds.begin(), bind_parameter);
     const auto bind = [&] {
       if (!binds.empty() && mysql_stmt_bind_param(statement_, binds.data()) != 0) fail();
     };
@@ -192,26 +193,21 @@ class MariadbSession final : public Session {
     const unsigned count = mysql_stmt_field_count(statement_);
     if (count == 0) return;
     const MYSQL_FIELD* const fields = mariadb_stmt_fetch_fields(statement_);
-    std::vector<std::string> labels(count);
+    std::vector<std::string> names(count);
     std::vector<ColumnBuffer> columns(count);
     std::vector<MYSQL_BIND> binds(count);
     for (unsigned column = 0; column < count; ++column) {
-      labels[column] = fields[column].name;
+      names[column] = fields[column].name;
       binds[column] = columns[column].bind_to(fields[column]);
     }
     if (mysql_stmt_bind_result(statement_, binds.data()) != 0) fail();
-    const Row::Names names = std::make_shared<std::vector<std::string>>(std::move(labels));
+    builder.start_rows(std::move(names));
 
     while (true) {
       const int status = call(mysql_stmt_fetch, statement_);
       if (status == MYSQL_NO_DATA) return;
       if (status != 0 && status != MYSQL_DATA_TRUNCATED) fail();
-      std::vector<Value> values;
-      values.reserve(count);
-      for (unsigned column = 0; column < count; ++column) {
-        values.push_back(columns[column].read(statement_, column));
-      }
-      builder.add_row(names, std::move(values));
+      builder.add_row([&](unsigned column) { columns[column].read(statement_, column, builder); });
       if (++builder.result.affected_rows % rows_per_turn == 0) await(sleep(Duration::zero()));
     }
   }

@@ -17,20 +17,20 @@ double widen(float number) { return Value(fmt::format("{}", number)).as<double>(
 
 }  // namespace
 
-MYSQL_BIND bind_parameter(const Value& value) {
+MYSQL_BIND bind_parameter(const Value::Data& value) {
   MYSQL_BIND bind{.buffer_type = MYSQL_TYPE_NULL};
   const auto point_at = [&](const void* data, enum_field_types type) {
     bind.buffer = const_cast<void*>(data);
     bind.buffer_type = type;
   };
-  if (const auto* const integer = std::get_if<std::int64_t>(&value.data())) {
+  if (const auto* const integer = std::get_if<std::int64_t>(&value)) {
     point_at(integer, MYSQL_TYPE_LONGLONG);
-  } else if (const auto* const large = std::get_if<std::uint64_t>(&value.data())) {
+  } else if (const auto* const large = std::get_if<std::uint64_t>(&value)) {
     point_at(large, MYSQL_TYPE_LONGLONG);
     bind.is_unsigned = 1;
-  } else if (const auto* const real = std::get_if<double>(&value.data())) {
+  } else if (const auto* const real = std::get_if<double>(&value)) {
     point_at(real, MYSQL_TYPE_DOUBLE);
-  } else if (const auto* const bytes = std::get_if<std::string>(&value.data())) {
+  } else if (const auto* const bytes = std::get_if<std::string_view>(&value)) {
     point_at(bytes->data(), MYSQL_TYPE_STRING);
     bind.buffer_length = bytes->size();
   }
@@ -67,20 +67,21 @@ MYSQL_BIND ColumnBuffer::bind_to(const MYSQL_FIELD& field) {
   return bind;
 }
 
-Value ColumnBuffer::read(MYSQL_STMT* statement, unsigned column) const {
-  if (is_null_ != 0) return {};
+void ColumnBuffer::read(MYSQL_STMT* statement, unsigned column, ResultBuilder& builder) const {
+  if (is_null_ != 0) return builder.add(nullptr);
   switch (type_) {
     case MYSQL_TYPE_LONGLONG:
-      return is_unsigned_ ? Value(static_cast<std::uint64_t>(integer_)) : Value(integer_);
+      if (is_unsigned_) return builder.add(static_cast<std::uint64_t>(integer_));
+      return builder.add(integer_);
     case MYSQL_TYPE_FLOAT:
-      return widen(single_);
+      return builder.add(widen(single_));
     case MYSQL_TYPE_DOUBLE:
-      return real_;
+      return builder.add(real_);
     case MYSQL_TYPE_BIT:
-      return number_from_bits({short_bytes_.data(), length_});
+      return builder.add(number_from_bits({short_bytes_.data(), length_}));
     default:
-      if (length_ <= short_bytes_.size()) return std::string_view(short_bytes_.data(), length_);
-      return read_long_bytes(statement, column);
+      if (length_ <= short_bytes_.size()) return builder.add_string({short_bytes_.data(), length_});
+      return builder.add_string(read_long_bytes(statement, column));
   }
 }
 

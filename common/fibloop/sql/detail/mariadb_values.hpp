@@ -5,20 +5,20 @@
 
 #include <array>
 
-#include <fibloop/sql/result.hpp>
+#include <fibloop/sql/detail/result_builder.hpp>
 
 namespace fibloop::sql::detail {
 
 /// It points into the value.
-MYSQL_BIND bind_parameter(const Value& value);
+MYSQL_BIND bind_parameter(const Value::Data& value);
 
 /// Where libmariadb puts one column of each row that it fetches.
 class ColumnBuffer {
  public:
   /// It points into this buffer.
   MYSQL_BIND bind_to(const MYSQL_FIELD& field);
-  /// The column's value in the row that was fetched last.
-  Value read(MYSQL_STMT* statement, unsigned column) const;
+  /// Gives the builder the column's value in the row that was fetched last.
+  void read(MYSQL_STMT* statement, unsigned column, ResultBuilder& builder) const;
 
  private:
   std::string read_long_bytes(MYSQL_STMT* statement, unsigned column) const;

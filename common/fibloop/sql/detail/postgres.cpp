@@ -195,12 +195,11 @@ class PostgresSession final : public Session {
   PgResult read_answer(ResultBuilder* builder = nullptr) {
     while (PQflush(pg()) == 1) receive(/*or_write=*/true);
 
-    Row::Names names;
     PgResult last(nullptr, PQclear);
     while (PgResult next = next_result()) {
       if (builder != nullptr && PQresultStatus(next.get()) == PGRES_SINGLE_TUPLE) {
-        if (!names) names = postgres_column_names(next.get());
-        builder->add_row(names, postgres_values(next.get()));
+        if (builder->result.rows.empty()) builder->start_rows(postgres_column_names(next.get()));
+        add_postgres_row(next.get(), 0, *builder);
       } else {
         check_in_step(next.get());
         last = std::move(next);

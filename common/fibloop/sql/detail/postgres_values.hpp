@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 
 #include <fibloop/sql/detail/placeholders.hpp>
+#include <fibloop/sql/detail/result_builder.hpp>
 
 namespace fibloop::sql::detail {
 
@@ -47,8 +48,7 @@ class PostgresParameters {
   std::vector<std::string> digits_;  // Of the numbers among them.
 };
 
-/// From a result that holds one row.
-Row::Names postgres_column_names(const PGresult* row);
-std::vector<Value> postgres_values(const PGresult* row);
+std::vector<std::string> postgres_column_names(const PGresult* rows);
+void add_postgres_row(const PGresult* rows, int row, ResultBuilder& builder);
 
 }  // namespace fibloop::sql::detail

@@ -9,18 +9,6 @@
 
 namespace fibloop::sql::detail {
 
-void ResultBuilder::add_row(const Row::Names& names, std::vector<Value> values) {
-  bytes_ += sizeof(Row) + values.size() * sizeof(Value);
-  for (const Value& value : values) {
-    if (const auto* const text = std::get_if<std::string>(&value.data())) bytes_ += text->size();
-  }
-  if (bytes_ > max_bytes_) {
-    throw std::length_error(fmt::format(
-        "the result is larger than max_result_bytes ({}): ask for fewer rows", max_bytes_));
-  }
-  result.rows.emplace_back(names, std::move(values));
-}
-
 Session::Session(int socket)
     : socket_(os::checked(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "duplicate a database socket")) {}
 

@@ -2,23 +2,11 @@
 #pragma once
 
 #include <fibloop/async/wait_queue.hpp>
+#include <fibloop/sql/detail/result_builder.hpp>
 #include <fibloop/sql/detail/statement.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::sql::detail {
-
-/// Gathers rows, and throws std::length_error once they take more memory than allowed.
-class ResultBuilder {
- public:
-  explicit ResultBuilder(std::size_t max_bytes) : max_bytes_(max_bytes) {}
-  void add_row(const Row::Names& names, std::vector<Value> values);
-
-  Result result;
-
- private:
-  std::size_t max_bytes_;
-  std::size_t bytes_ = 0;
-};
 
 /// It is used in fibers, one call at a time. After an Error or a std::invalid_argument it is fit
 /// for more. After a ConnectionLost it is only fit to be destroyed. Any other exception has

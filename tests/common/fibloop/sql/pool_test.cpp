@@ -222,6 +222,10 @@ TEST_F(Sql, ClosingSaysGoodbyeOnEveryConnection) {
 
 TEST_F(Sql, ClosingNamesAForgottenTransactionAndGoesOnWithoutItsCaller) {
   const sql::Pool hasty(url(), {.statement_limit = 500ms});
+  const auto has_connected = [&] {
+    return outcome_of([&] { await(hasty.query("SELECT 1")); }).ok();
+  };
+  ASSERT_TRUE(eventually(has_connected));  // On a busy machine, that alone may outlast the limit.
   const sql::Transaction forgotten = await(hasty.begin());
   const int session = session_of(forgotten);
   EXPECT_THAT(error_of<TimedOut>(hasty.close()).what(), HasSubstr("transaction still open"));

@@ -170,11 +170,48 @@ TEST_F(Sql, AStatementTakes65535ParametersAndNoMore) {
   EXPECT_EQ(session_of(single), session);
 }
 
+TEST_F(Sql, RowsAndValuesOutliveALargeResultAndSurviveBeingSorted) {
+  const std::string numbers = either("generate_series(1, 3000) AS seq", "seq_1_to_3000");
+  const auto name_for = [](int n) {
+    return std::string(n % 1000 == 0 ? 70'000 : n % 50, 'a' + n % 26);
+  };
+  sql::Result result =
+      await(pool.query("SELECT seq, REPEAT(SUBSTR('abcdefghijklmnopqrstuvwxyz', seq % 26 + 1, 1),"
+                       " CASE seq % 1000 WHEN 0 THEN 70000 ELSE seq % 50 END) AS name FROM " +
+                       numbers));
+  std::vector<sql::Row> rows = std::move(result.rows);
+  std::ranges::sort(rows, std::greater(), [](const sql::Row& row) { return row[0].as<int>(); });
+  ASSERT_EQ(rows.size(), 3000);
+  for (int n = 1; n <= 3000; ++n)
+    ASSERT_EQ(rows[3000 - n]["name"].as<std::string_view>(), name_for(n));
+
+  const sql::Row kept = rows[3000 - 1234];
+  const sql::Value copied = rows[3000 - 49][1];
+  sql::Value assigned;
+  assigned = rows[3000 - 2222][1];
+  rows.clear();
+  EXPECT_EQ(kept["name"].as<std::string>(), name_for(1234));
+  EXPECT_EQ(assigned.as<std::string>(), name_for(2222));
+  EXPECT_EQ(one<std::string>(pool.query("SELECT ?", copied)), name_for(49));
+}
+
+TEST_F(Sql, RowsMayHaveNoColumnsOrDifferentOnes) {
+  if (!postgres)
+    await(pool.execute("CREATE PROCEDURE two() BEGIN SELECT 1 a; SELECT 2 b, 3 c; END"));
+  const auto rows =
+      await(pool.query(either("SELECT FROM generate_series(1, 2)", "CALL two()"))).rows;
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0].values().size(), postgres ? 0 : 1);
+  EXPECT_THROW(rows[0][1], std::out_of_range);
+  if (!postgres) EXPECT_EQ(rows[1]["c"].as<int>(), 3);
+}
+
 TEST_F(Sql, AResultPastItsBoundIsRefusedWithoutBeingRead) {
   const sql::Pool small(url(), {.connections = 1, .max_result_bytes = 1 << 20});
   const std::string count_up =
       either("SELECT generate_series(1, ?::bigint)", "SELECT seq FROM seq_1_to_9000000000 LIMIT ?");
   EXPECT_THROW(await(small.query(count_up, 9'000'000'000)), std::length_error);
+  EXPECT_THROW(await(small.query("SELECT REPEAT('x', 1100000)")), std::length_error);
   EXPECT_EQ(await(small.query(count_up, 5000)).rows.back()[0].as<int>(), 5000);
 }
 

@@ -26,6 +26,13 @@ TEST(SqlValue, ConvertsOnlyWhenNothingIsLost) {
   EXPECT_THROW(sql::Value().as<std::string>(), sql::TypeError);
 }
 
+TEST(SqlValue, OnlyAStringCanBeViewed) {
+  EXPECT_EQ(sql::Value("text").as<std::string_view>(), "text");
+  EXPECT_EQ(sql::Value().as<std::optional<std::string_view>>(), std::nullopt);
+  EXPECT_THROW(sql::Value(7).as<std::string_view>(), sql::TypeError);
+  EXPECT_THROW(sql::Value().as<std::string_view>(), sql::TypeError);
+}
+
 TEST(SqlValue, AColumnThatIsMissingOrAmbiguousIsAnError) {
   const sql::Row row(std::make_shared<std::vector<std::string>>(2, "id"), {1, 2});
   EXPECT_THROW(row["id"], std::out_of_range);

@@ -127,7 +127,7 @@ TEST_F(Sql, BitsAreNumbersAndASinglePrecisionNumberKeepsItsDigits) {
   await(pool.execute("INSERT INTO box VALUES (?, B'00110001', B'" + std::string(64, '1') + "')",
                      true));
   const sql::Row row = await(pool.query("SELECT * FROM box")).rows.at(0);
-  EXPECT_TRUE(row.values() == (std::vector<sql::Value>{1, 49, UINT64_MAX}));
+  EXPECT_TRUE(std::ranges::equal(row.values(), std::vector<sql::Value>{1, 49, UINT64_MAX}));
   EXPECT_TRUE(round_trip(pool, either("REAL", "FLOAT"), 0.1) == 0.1);
 }
 
