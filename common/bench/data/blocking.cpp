@@ -8,26 +8,27 @@
 #include <stdexcept>
 
 namespace bench {
+namespace {
 
-ReadItems blocking_postgres(const Database& database, const std::string& query,
-                            Preparing preparing) {
-  const std::shared_ptr<PGconn> connection(
-      PQconnectdb((database.url() + "?sslmode=disable").c_str()), PQfinish);
-  const std::string text = query + "$1";
-  PQclear(PQprepare(connection.get(), "items", text.c_str(), 0, nullptr));
+class BlockingPostgres final : public BlockingClient {
+ public:
+  BlockingPostgres(const Database& database, const BlockingSetup& setup)
+      : text_(setup.query + "$1"), preparing_(setup.preparing) {
+    const std::string url =
+        setup.route == Route::tcp ? database.url() + "?sslmode=disable" : database.socket_url();
+    connection_.reset(PQconnectdb(url.c_str()));
+    checked(PQprepare(connection_.get(), "items", text_.c_str(), 0, nullptr), PGRES_COMMAND_OK);
+  }
 
-  return [connection, text, preparing](int last) {
+  std::int64_t read(int last) override {
     const std::string digits_of_last = std::to_string(last);
     const char* const parameter = digits_of_last.c_str();
-    const std::unique_ptr<PGresult, decltype(&PQclear)> result(
-        preparing == Preparing::once
-            ? PQexecPrepared(connection.get(), "items", 1, &parameter, nullptr, nullptr, 0)
-            : PQexecParams(connection.get(), text.c_str(), 1, nullptr, &parameter, nullptr, nullptr,
-                           0),
-        PQclear);
-    if (PQresultStatus(result.get()) != PGRES_TUPLES_OK) {
-      throw std::runtime_error(PQerrorMessage(connection.get()));
-    }
+    const Answer result =
+        checked(preparing_ == Preparing::once
+                    ? PQexecPrepared(connection_.get(), "items", 1, &parameter, nullptr, nullptr, 0)
+                    : PQexecParams(connection_.get(), text_.c_str(), 1, nullptr, &parameter,
+                                   nullptr, nullptr, 0),
+                PGRES_TUPLES_OK);
     std::int64_t sum = 0;
     for (int row = 0, rows = PQntuples(result.get()); row < rows; ++row) {
       const char* const digits = PQgetvalue(result.get(), row, 0);
@@ -36,25 +37,46 @@ ReadItems blocking_postgres(const Database& database, const std::string& query,
       sum += id + PQgetlength(result.get(), row, 1);
     }
     return sum;
-  };
-}
+  }
 
-namespace {
+  void command(const char* text) override {
+    checked(PQexec(connection_.get(), text), PGRES_COMMAND_OK);
+  }
 
-class BlockingMariadb {
+  void begin_serializable() override { command("START TRANSACTION ISOLATION LEVEL SERIALIZABLE"); }
+
+ private:
+  using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+  Answer checked(PGresult* result, ExecStatusType expected) const {
+    Answer answer(result, PQclear);
+    if (PQresultStatus(result) != expected)
+      throw std::runtime_error(PQerrorMessage(connection_.get()));
+    return answer;
+  }
+
+  std::string text_;
+  Preparing preparing_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+};
+
+class BlockingMariadb final : public BlockingClient {
  public:
-  BlockingMariadb(const Database& database, const std::string& query, Preparing preparing)
-      : text_(query + '?'), preparing_(preparing) {
+  BlockingMariadb(const Database& database, const BlockingSetup& setup)
+      : text_(setup.query + '?'), preparing_(setup.preparing) {
     mysql_options(connection_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
-    check(mysql_real_connect(connection_.get(), "127.0.0.1", "fibloop", database.password().c_str(),
-                             "fibloop", database.port(), nullptr, 0) != nullptr);
+    // To libmariadb, "localhost" means the socket.
+    const char* const host = setup.route == Route::tcp ? "127.0.0.1" : "localhost";
+    check(mysql_real_connect(connection_.get(), host, "fibloop", database.password().c_str(),
+                             "fibloop", database.port(), database.socket_path().c_str(),
+                             0) != nullptr);
     statement_.reset(mysql_stmt_init(connection_.get()));
     check(mysql_stmt_prepare(statement_.get(), text_.data(), text_.size()) == 0);
     bind_parameter();
     bind_columns();
   }
 
-  std::int64_t read(int last) {
+  std::int64_t read(int last) override {
     last_ = last;
     if (preparing_ == Preparing::once) {
       check(mysql_stmt_execute(statement_.get()) == 0);
@@ -68,6 +90,13 @@ class BlockingMariadb {
     std::int64_t sum = 0;
     while (mysql_stmt_fetch(statement_.get()) == 0) sum += id_ + static_cast<int>(name_length_);
     return sum;
+  }
+
+  void command(const char* text) override { check(mysql_query(connection_.get(), text) == 0); }
+
+  void begin_serializable() override {
+    command("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+    command("START TRANSACTION");
   }
 
  private:
@@ -101,11 +130,10 @@ class BlockingMariadb {
 
 }  // namespace
 
-ReadItems blocking_mariadb(const Database& database, const std::string& query,
-                           Preparing preparing) {
-  return [client = std::make_shared<BlockingMariadb>(database, query, preparing)](int last) {
-    return client->read(last);
-  };
+std::unique_ptr<BlockingClient> connect_blocking(const std::string& kind, const Database& database,
+                                                 const BlockingSetup& setup) {
+  if (kind == "postgres") return std::make_unique<BlockingPostgres>(database, setup);
+  return std::make_unique<BlockingMariadb>(database, setup);
 }
 
 }  // namespace bench

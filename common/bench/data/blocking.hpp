@@ -1,8 +1,6 @@
 // The yardsticks: each vendor's blocking API on one connection. They read every value in place.
 #pragma once
 
-#include <functional>
-
 #include <bench/data/database.hpp>
 
 namespace bench {
@@ -12,12 +10,27 @@ enum class Preparing {
   each_time,  ///< The vendor's one-shot call, which has the server read the statement again.
 };
 
-/// Runs the statement, and returns the sum of its rows' ids and of their names' lengths.
-using ReadItems = std::function<std::int64_t(int parameter)>;
+enum class Route { tcp, unix_socket };
 
-/// `query` selects an id and a name, and stops just short of its one placeholder.
-ReadItems blocking_postgres(const Database& database, const std::string& query,
-                            Preparing preparing);
-ReadItems blocking_mariadb(const Database& database, const std::string& query, Preparing preparing);
+struct BlockingSetup {
+  std::string query;  ///< It selects an id and a name, and stops just short of its one placeholder.
+  Preparing preparing = Preparing::once;
+  Route route = Route::tcp;
+};
+
+class BlockingClient {
+ public:
+  virtual ~BlockingClient() = default;
+
+  /// Runs the query, and returns the sum of its rows' ids and of their names' lengths.
+  virtual std::int64_t read(int parameter) = 0;
+  /// Sends a statement that has no parameters and no rows.
+  virtual void command(const char* text) = 0;
+  virtual void begin_serializable() = 0;
+};
+
+/// `kind` is "postgres" or "mariadb".
+std::unique_ptr<BlockingClient> connect_blocking(const std::string& kind, const Database& database,
+                                                 const BlockingSetup& setup);
 
 }  // namespace bench

@@ -28,13 +28,53 @@ void create_items(const std::string& url) {
   await(transaction.commit());
 }
 
-std::int64_t read_items(const sql::Pool& pool, const std::string& text, int last) {
+/// What one call of a scenario does.
+struct Scenario {
+  std::string name;
+  int rows = 1;
+  Route route = Route::tcp;
+  bool in_savepoint = false;  ///< Of a serializable transaction, which is begun and committed.
+
+  std::string query() const {
+    return fmt::format("SELECT id, name FROM items WHERE id {} ", rows == 1 ? "=" : "<=");
+  }
+  std::int64_t right_sum() const { return rows * (rows + 1) / 2 + rows * std::ssize(item_name); }
+};
+
+std::int64_t read_items(const sql::Queries& on, const std::string& text, int last) {
   std::int64_t sum = 0;
-  const sql::Result result = await(pool.query(text, last));
+  const sql::Result result = await(on.query(text, last));
   for (const sql::Row& row : result.rows) {
-    sum += row[0].as<int>() + std::ssize(std::get<std::string>(row[1].data()));
+    sum += row[0].as<int>() + std::ssize(row[1].as<std::string_view>());
   }
   return sum;
+}
+
+double our_rate(const Scenario& scenario, const std::string& url) {
+  const sql::Pool pool(url, {.connections = 1});
+  const auto read = [&, text = scenario.query() + '?'](const sql::Queries& on) {
+    verify(read_items(on, text, scenario.rows) == scenario.right_sum());
+  };
+  if (!scenario.in_savepoint) return rate_of([&] { read(pool); });
+  return rate_of([&] {
+    const sql::Transaction transaction = await(pool.begin(sql::Isolation::serializable));
+    const sql::Transaction savepoint = await(transaction.savepoint());
+    read(savepoint);
+    await(savepoint.commit());
+    await(transaction.commit());
+  });
+}
+
+double their_rate(const Scenario& scenario, BlockingClient& client) {
+  const auto read = [&] { verify(client.read(scenario.rows) == scenario.right_sum()); };
+  if (!scenario.in_savepoint) return rate_of(read);
+  return rate_of([&] {
+    client.begin_serializable();
+    client.command("SAVEPOINT attempt");
+    read();
+    client.command("RELEASE SAVEPOINT attempt");
+    client.command("COMMIT");
+  });
 }
 
 /// Twenty queries of 200 ms on a pool of twenty, beside a 10 ms timer.
@@ -63,25 +103,23 @@ void measure_overlap(const std::string& kind, const std::string& url, Report& re
 }  // namespace
 
 void compare_sql(const std::string& kind, const Database& database, Report& report) {
-  const auto connect = kind == "postgres" ? blocking_postgres : blocking_mariadb;
   const std::string url = database.url() + "?sslmode=disable";
   create_items(url);
-  for (const int rows : {1, item_count}) {
-    const std::int64_t sum = rows * (rows + 1) / 2 + rows * std::ssize(item_name);
-    const std::string query =
-        fmt::format("SELECT id, name FROM items WHERE id {} ", rows == 1 ? "=" : "<=");
+  for (const Scenario& scenario :
+       {Scenario{.name = "1 row"}, Scenario{.name = "1000 rows", .rows = item_count},
+        Scenario{.name = "1 row, Unix socket", .route = Route::unix_socket},
+        Scenario{.name = "1 row in a savepoint", .in_savepoint = true}}) {
+    const bool tcp = scenario.route == Route::tcp;
+    const auto ours = [&] { return our_rate(scenario, tcp ? url : database.socket_url()); };
     const auto theirs = [&](Preparing preparing) {
-      const ReadItems read = connect(database, query, preparing);
-      return rate_of([&] { verify(read(rows) == sum); });
+      const BlockingSetup setup{scenario.query(), preparing, scenario.route};
+      return their_rate(scenario, *connect_blocking(kind, database, setup));
     };
-    const auto ours = [&, text = query + '?'] {
-      const sql::Pool pool(url, {.connections = 1});
-      return rate_of([&] { verify(read_items(pool, text, rows) == sum); });
-    };
-    compare(fmt::format("{}, {} row{}", kind, rows, rows == 1 ? "" : "s"), ours,
-            {{"prepared once", [&] { return theirs(Preparing::once); }},
-             {"one-shot call", [&] { return theirs(Preparing::each_time); }}},
-            report);
+    std::vector<Yardstick> yardsticks{{"prepared once", [&] { return theirs(Preparing::once); }}};
+    if (tcp && !scenario.in_savepoint) {
+      yardsticks.push_back({"one-shot call", [&] { return theirs(Preparing::each_time); }});
+    }
+    compare(kind + ", " + scenario.name, ours, yardsticks, report);
   }
   measure_overlap(kind, url, report);
 }
