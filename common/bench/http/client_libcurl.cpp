@@ -79,6 +79,7 @@ class BareClient {
     if (!job_.unix_socket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, job_.unix_socket.c_str());
     if (job_.upload.empty()) return;
     set(CURLOPT_UPLOAD, 1L);
+    set(CURLOPT_UPLOAD_BUFFERSIZE, 256 * 1024L);  // As fibloop's.
     set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(job_.upload.size()));
     set(CURLOPT_HTTPHEADER, no_expect_.get());
     set(CURLOPT_READFUNCTION, give_body);

@@ -170,16 +170,15 @@ void Transfer::check_body_size() const {
 }
 
 std::size_t Transfer::give_body(std::span<char> room) {
-  if (upload_ended_) return 0;
-  const std::size_t count = unsent_.copy(room.data(), room.size());
-  unsent_.remove_prefix(count);
-  if (unsent_.empty() && !pull_.pending()) pull_upload();  // With luck it comes without a pause.
-  if (count > 0) return count;
+  const std::size_t count = unsent_.move_to(room);
+  pull_upload();
+  if (count > 0 || upload_ended_) return count;
   paused_ = true;
   return CURL_READFUNC_PAUSE;
 }
 
 void Transfer::pull_upload() {
+  if (finished_ || upload_ended_ || pull_.pending() || unsent_.full()) return;
   // Not from here: the source may be another transfer, and libcurl cannot be entered twice.
   pull_ = resolved()
               .then([request = request_] { return request->read(); })
@@ -191,8 +190,10 @@ void Transfer::pull_upload() {
 void Transfer::take_upload(Outcome<std::string> piece) {
   pull_ = {};
   if (!piece.ok()) return fail(piece.error);
-  unsent_ = piece_ = piece.take();
-  upload_ended_ = piece_.empty();
+  std::string bytes = piece.take();
+  upload_ended_ = bytes.empty();
+  unsent_.add(std::move(bytes));
+  pull_upload();
   unpause();
 }
 

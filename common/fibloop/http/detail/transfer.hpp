@@ -7,6 +7,7 @@
 
 #include <fibloop/async/wait_queue.hpp>
 #include <fibloop/http/detail/transfer_pool.hpp>
+#include <fibloop/http/detail/transfer_upload.hpp>
 #include <fibloop/http/detail/url.hpp>
 
 namespace fibloop::http::detail {
@@ -108,8 +109,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   WaitQueue<std::string> readers_{{"an HTTP response's body"}};
   std::string received_;
   Promise<> pull_;
-  std::string piece_;
-  std::string_view unsent_;
+  UnsentPieces unsent_;
   std::exception_ptr error_;
   Body body_ = Body::whole;
   bool asked_for_gzip_ = false;
