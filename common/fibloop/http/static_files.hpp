@@ -12,7 +12,7 @@ class ConfinedFolder;
 }
 
 struct StaticOptions {
-  /// Added to every response that is not an error, in place of any field with the same name. The
+  /// Added to each file's response, in place of any field with the same name. The
   /// default Cache-Control is "no-cache": a browser keeps its copy, and asks if it is still good.
   Headers headers{};
 };

@@ -10,8 +10,8 @@
 namespace fibloop::detail {
 namespace {
 
-/// The most that one job reads or writes. Handing it to a thread and back takes about as long as
-/// writing 100 KiB does.
+/// The most that one job reads or writes. Handing it to a thread and back takes longer than
+/// writing 64 KiB does.
 constexpr std::uint32_t job_size = 512 * 1024;
 
 /// An open file on which a pool does one job at a time. While it does, the file "would block".

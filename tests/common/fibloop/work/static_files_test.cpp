@@ -25,6 +25,10 @@ class Static : public HttpServer {
     address = start_with(routes);
   }
 
+  void SetUp() override {
+    if (find_program("curl").empty()) GTEST_SKIP() << "needs curl";
+  }
+
   void put(const std::string& name, const std::string& bytes) const {
     support::write_file(root + '/' + name, bytes);
   }
