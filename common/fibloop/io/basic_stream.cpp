@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <fibloop/io/detail/send_buffer.hpp>
 #include <fibloop/loop/detail/scheduler.hpp>
 
 namespace fibloop {
 namespace {
 
 constexpr std::uint32_t largest_read = 64 * 1024;
-constexpr std::size_t large_write = 16384;   // Copying this much costs more than a system call.
-constexpr std::size_t first_capacity = 512;  // Spares a batch of small writes several regrowths.
+constexpr std::size_t large_write = 16384;  // Copying this much costs more than a system call.
 
 constexpr std::chrono::milliseconds linger_interval{100};
 constexpr int most_linger_intervals = 20;
@@ -18,18 +18,16 @@ constexpr int most_linger_intervals = 20;
 }  // namespace
 
 /// All that a stream needs only while it has something to send or to report.
-struct BasicStream::Outbox final : detail::Job {
+struct BasicStream::Outbox final : detail::Job, detail::Recycled {
   explicit Outbox(BasicStream& owner) : stream(owner) {}
   void run() override { stream.proceed(); }
   void drop() override {
     unlink();
     stream.flush();
   }
-  std::string_view unsent() const { return std::string_view(bytes).substr(sent); }
 
   BasicStream& stream;
-  std::string bytes;
-  std::size_t sent = 0;
+  detail::SendBuffer unsent;
   std::size_t backlog = 0;  // Unsent when the loop last tried, plus all written since.
   Handle writer;
   Handle linger_timer;
@@ -95,6 +93,21 @@ void BasicStream::read() {
 WriteResult BasicStream::write(std::string_view head, std::string_view body) {
   require_own_thread();
   const std::size_t size = head.size() + body.size();
+  if (!fits_in_batch(size)) return write_slowly(head, body);
+  const WriteResult result = add_to_backlog(size);
+  outbox_->unsent.append(head, body);
+  return result;
+}
+
+/// Whether a write only has to join those that the loop is about to send.
+bool BasicStream::fits_in_batch(std::size_t size) const {
+  return outbox_ && outbox_->is_linked() && writable() && size < large_write &&
+         size <= outbox_->unsent.room() && queued() + size <= limits_.hard_cap;
+}
+
+[[gnu::noinline]] WriteResult BasicStream::write_slowly(std::string_view head,
+                                                        std::string_view body) {
+  const std::size_t size = head.size() + body.size();
   if (writable() && size >= large_write) write_directly(head, body);
   const std::size_t left = head.size() + body.size();
   if (writable() && queued() + left > limits_.hard_cap) {
@@ -105,15 +118,16 @@ WriteResult BasicStream::write(std::string_view head, std::string_view body) {
   if (!writable()) return WriteResult::closed;
 
   Outbox& box = outbox();
-  if (box.bytes.size() + left > box.bytes.capacity() && box.bytes.capacity() < first_capacity) {
-    box.bytes.reserve(first_capacity);
-  }
-  if (!head.empty()) box.bytes += head;
-  box.bytes += body;
-  if (!box.is_linked() && !box.writer.active()) schedule();
+  box.unsent.make_room(left);
+  box.unsent.append(head, body);
+  if (!box.writer.active()) schedule();
   // Bytes that went out at once count too, or a producer with a quick peer would never give way.
-  box.backlog += size;
-  full_ |= box.backlog >= limits_.high_water_mark;
+  return add_to_backlog(size);
+}
+
+WriteResult BasicStream::add_to_backlog(std::size_t size) {
+  outbox_->backlog += size;
+  if (outbox_->backlog >= limits_.high_water_mark) full_ = true;
   return full_ ? WriteResult::full : WriteResult::ok;
 }
 
@@ -135,10 +149,8 @@ void BasicStream::flush() {
   if (queued() == 0) return;
   guarded([this] {
     Outbox& box = *outbox_;
-    box.sent += connection_->try_write(box.unsent());
-    // Moving the rest down only once half has gone keeps a slow reader from making this quadratic.
-    if (box.sent * 2 >= box.bytes.size()) box.bytes.erase(0, std::exchange(box.sent, 0));
-    if (box.bytes.empty() && box.writer.active()) schedule();
+    box.unsent.drop_front(connection_->try_write(box.unsent.bytes()));
+    if (queued() == 0 && box.writer.active()) schedule();
   });
 }
 
@@ -149,8 +161,7 @@ void BasicStream::request_drain() {
 
 void BasicStream::discard_output() {
   if (queued() == 0) return;
-  outbox_->bytes.clear();
-  outbox_->sent = 0;
+  outbox_->unsent.drop_front(queued());
   schedule();
 }
 
@@ -197,7 +208,7 @@ Connection BasicStream::detach() {
   return std::move(connection_);
 }
 
-std::size_t BasicStream::queued() const { return outbox_ ? outbox_->unsent().size() : 0; }
+std::size_t BasicStream::queued() const { return outbox_ ? outbox_->unsent.size() : 0; }
 
 os::Address BasicStream::peer_address() const {
   return closed() ? os::Address() : connection_->peer_address();

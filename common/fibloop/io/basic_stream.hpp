@@ -106,7 +106,10 @@ class BasicStream {
   Outbox& outbox();
   void stop_reading();
   void read();
+  bool fits_in_batch(std::size_t size) const;
+  WriteResult write_slowly(std::string_view head, std::string_view body);
   void write_directly(std::string_view& head, std::string_view& body);
+  WriteResult add_to_backlog(std::size_t size);
   void proceed();
   void finish_output();
   void linger();
