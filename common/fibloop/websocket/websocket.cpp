@@ -10,7 +10,7 @@ namespace fibloop::websocket {
 
 Promise<std::optional<Message>> Socket::receive() const { return peer().receive(); }
 
-Promise<bool> Socket::send(std::string_view text) const {
+[[gnu::flatten]] Promise<bool> Socket::send(std::string_view text) const {
   detail::require_text(text);
   return peer().send({detail::Opcode::text, text});
 }
@@ -61,14 +61,14 @@ Server::~Server() {
   for (const auto& peer : std::exchange(state_->peers, {})) peer->abort();
 }
 
-http::Response Server::upgrade(const http::Request& request, Function<Promise<>(Socket)> start) {
+http::Response Server::upgrade(const http::Request& request, detail::Talk talk) {
   state_->thread.require("a WebSocket server");
   http::Response response = detail::answer_handshake(request, state_->options.allowed_origins);
   if (response.status != 101) return response;
-  response.upgrade = [state = state_, start = std::move(start)](Connection connection,
-                                                                std::string_view early) mutable {
+  response.upgrade = [state = state_, talk = std::move(talk)](Connection connection,
+                                                              std::string_view early) mutable {
     const auto peer = std::make_shared<detail::Peer>(state, std::move(connection));
-    peer->start(start(Socket(peer)), early);
+    peer->start(std::move(talk), early);
   };
   return response;
 }

@@ -128,8 +128,12 @@ class Server {
   /// When it ends, the socket closes with 1000, or with 1011 after an exception.
   template <typename Talk>
   http::Response accept(const http::Request& request, Talk talk) {
-    return upgrade(request, [talk = std::move(talk)](Socket socket) mutable {
-      return spawn([talk = std::move(talk), socket]() mutable { return talk(socket); });
+    return upgrade(request, [talk = std::move(talk)](Socket socket) mutable -> Promise<> {
+      if constexpr (fibloop::detail::IsPromise<std::invoke_result_t<Talk&, Socket&>>) {
+        return talk(socket);
+      } else {
+        return spawn([talk = std::move(talk), socket]() mutable { talk(socket); });
+      }
     });
   }
 
@@ -139,7 +143,7 @@ class Server {
   Promise<> shutdown();
 
  private:
-  http::Response upgrade(const http::Request& request, Function<Promise<>(Socket)> start);
+  http::Response upgrade(const http::Request& request, Function<Promise<>(Socket)> talk);
 
   std::shared_ptr<detail::ServerState> state_;
 };

@@ -1,8 +1,6 @@
 #include <fibloop/websocket/detail/decoder.hpp>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <utility>
 
 #include <fibloop/websocket/detail/utf8.hpp>
@@ -17,53 +15,6 @@ std::uint64_t read_big_endian(std::string_view bytes) {
   for (const unsigned char byte : bytes) number = number << 8 | byte;
   return number;
 }
-
-/// The four bytes that a client has XORed its payload with, over and over.
-class Mask {
- public:
-  Mask() = default;
-  explicit Mask(const char* bytes) { std::memcpy(&bytes_, bytes, sizeof bytes_); }
-
-  /// The mask of what follows `count` bytes of the payload.
-  Mask after(std::size_t count) const {
-    const int bits = 8 * static_cast<int>(count % sizeof bytes_);
-    Mask turned;
-    turned.bytes_ = std::rotr(bytes_, std::endian::native == std::endian::little ? bits : -bits);
-    return turned;
-  }
-
-  /// Writes the plain bytes to `out`, and returns whether they are all ASCII.
-  bool remove(std::string_view masked, char* out) const {
-    std::uint64_t bits = 0;
-    if (masked.size() < sizeof bits) {
-      for (std::size_t at = 0; at < masked.size(); ++at) {
-        bits |= after(at).remove_from<std::uint8_t>(&masked[at], out + at);
-      }
-      return is_ascii(bits);
-    }
-    // The compiler widens this loop further. The last word may overlap the one before.
-    const std::size_t last = masked.size() - sizeof bits;
-    for (std::size_t at = 0; at < last; at += sizeof bits) {
-      bits |= remove_from<std::uint64_t>(&masked[at], out + at);
-    }
-    return is_ascii(bits | after(last).remove_from<std::uint64_t>(&masked[last], out + last));
-  }
-
- private:
-  template <typename Word>
-  Word remove_from(const char* masked, char* out) const {
-    const std::uint64_t twice = std::uint64_t{bytes_} << 32 | bytes_;
-    Word mask = 0;
-    Word word = 0;
-    std::memcpy(&mask, &twice, sizeof mask);
-    std::memcpy(&word, masked, sizeof word);
-    word ^= mask;
-    std::memcpy(out, &word, sizeof word);
-    return word;
-  }
-
-  std::uint32_t bytes_ = 0;
-};
 
 /// All that comes before a frame's payload.
 struct Head {
@@ -113,6 +64,13 @@ void check_close(std::string_view payload) {
 }
 
 }  // namespace
+
+WholeMessage::operator Message() const {
+  Message message{std::string(masked.size(), '\0'), binary};
+  const bool ascii = mask.remove(masked, message.data.data());
+  if (!binary && !ascii && !is_utf8(message.data)) throw bad_text;
+  return message;
+}
 
 int code_in_close(std::string_view payload) {
   return payload.empty() ? no_code : static_cast<int>(read_big_endian(payload.substr(0, 2)));
@@ -225,23 +183,19 @@ Decoder::Decoder(std::size_t max_message) : max_message_(max_message) {}
 
 Decoder::~Decoder() = default;
 
-// Most messages are one frame, and come in one read. Those need no assembler.
-[[gnu::flatten]] std::optional<Frame> Decoder::next(std::string_view& input) {
-  const std::optional<Head> head = assembler_ ? std::nullopt : read_head(input);
-  const bool is_whole_message =
-      head && head->is_final && head->starts_message() &&
-      head->payload_size <= std::min(input.size() - head->size, max_message_);
-  if (!is_whole_message) return assemble(input);
-
+[[gnu::flatten]] std::optional<WholeMessage> Decoder::next_if_whole(std::string_view& input) const {
+  if (assembler_) return std::nullopt;
+  const std::optional<Head> head = read_head(input);
+  if (!head || !head->is_final || !head->starts_message() ||
+      head->payload_size > std::min(input.size() - head->size, max_message_)) {
+    return std::nullopt;
+  }
   const std::string_view masked(input.data() + head->size, head->payload_size);
   input.remove_prefix(head->size + masked.size());
-  std::string payload(masked.size(), '\0');
-  const bool ascii = head->mask.remove(masked, payload.data());
-  if (head->opcode == Opcode::text && !ascii && !is_utf8(payload)) throw bad_text;
-  return Frame{head->opcode, std::move(payload)};
+  return WholeMessage{masked, head->mask, head->opcode == Opcode::binary};
 }
 
-[[gnu::noinline]] std::optional<Frame> Decoder::assemble(std::string_view& input) {
+std::optional<Frame> Decoder::next(std::string_view& input) {
   if (input.empty()) return std::nullopt;
   if (!assembler_) assembler_ = std::make_unique<Assembler>(max_message_);
   std::optional<Frame> frame = assembler_->next(input);

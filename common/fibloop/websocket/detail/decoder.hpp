@@ -5,6 +5,8 @@
 #include <optional>
 
 #include <fibloop/websocket/detail/frames.hpp>
+#include <fibloop/websocket/detail/mask.hpp>
+#include <fibloop/websocket/websocket.hpp>
 
 namespace fibloop::websocket::detail {
 
@@ -14,6 +16,17 @@ struct Frame {
   std::string payload;
 
   bool operator==(const Frame&) const = default;
+};
+
+/// A message that came in one frame and one read, as most do, and still lies in the input.
+struct WholeMessage {
+  /// Copies it out, and throws a Fault for bad text. As a conversion, it lets the Message be made
+  /// right where it is kept: each move would cost half as much as this.
+  operator Message() const;
+
+  std::string_view masked;
+  Mask mask;
+  bool binary;
 };
 
 /// Thrown when a client breaks the protocol.
@@ -34,11 +47,11 @@ class Decoder {
   /// Takes bytes from `input` until it has a Frame, or has taken them all. Do not call it again
   /// after a `close` or a Fault.
   std::optional<Frame> next(std::string_view& input);
+  /// A shortcut to try first. It takes nothing unless `input` starts with a whole message.
+  std::optional<WholeMessage> next_if_whole(std::string_view& input) const;
 
  private:
   class Assembler;
-
-  std::optional<Frame> assemble(std::string_view& input);
 
   std::size_t max_message_;
   std::unique_ptr<Assembler> assembler_;

@@ -3,44 +3,35 @@
 namespace fibloop::websocket::detail {
 
 Inbox::~Inbox() {
-  if (has_receiver()) deliveries_.back().cancel();
+  clear();
+  if (has_receiver()) given_.back().cancel();
 }
 
-[[gnu::flatten]] Promise<std::optional<Message>> Inbox::receive() {
+Promise<std::optional<Message>> Inbox::take() {
+  Delivery& first = waiting_.front();
+  waiting_.pop_front();
+  given_.push_back(first);
+  return Promise<std::optional<Message>>({&first, /*add_ref=*/false});  // It had the list's.
+}
+
+Promise<std::optional<Message>> Inbox::wait() {
   auto* const delivery = new Delivery(*this);
-  Promise<std::optional<Message>> promise(delivery);
-  deliveries_.push_back(*delivery);
-  if (!empty()) {
-    delivery->fulfil(std::move(messages_[taken_++]));
-    if (taken_ == messages_.size()) clear();
-  }
-  return promise;
+  given_.push_back(*delivery);
+  return Promise<std::optional<Message>>(delivery);
 }
 
-void Inbox::push(std::string&& data, bool binary) {
-  if (has_receiver()) return deliveries_.back().fulfil(Message{std::move(data), binary});
-  if (empty()) messages_.reserve(16);
-  messages_.push_back({std::move(data), binary});
+[[gnu::cold]] void Inbox::put_back(Delivery& unclaimed) {
+  given_.erase(given_.iterator_to(unclaimed));
+  std::optional<Message> message = unclaimed.take_value();
+  if (message) deliver(std::move(*message), waiting_.begin());
 }
 
 void Inbox::clear() {
-  messages_ = std::vector<Message>();  // Unlike the vector's own `clear`, this frees its memory.
-  taken_ = 0;
-}
-
-void Inbox::put_back(Message&& message) {
-  if (empty()) return push(std::move(message.data), message.binary);
-  if (taken_ > 0) {
-    messages_[--taken_] = std::move(message);
-  } else {
-    messages_.insert(messages_.begin(), std::move(message));
-  }
+  waiting_.clear_and_dispose([](Delivery* delivery) { intrusive_ptr_release(delivery); });
 }
 
 Inbox::Delivery::~Delivery() {
-  if (observed() || !fulfilled() || !Link<Delivery>::is_linked()) return;
-  Link<Delivery>::unlink();
-  if (std::optional<Message> message = outcome().take()) inbox.put_back(std::move(*message));
+  if (!observed() && fulfilled() && Link<Delivery>::is_linked()) inbox.put_back(*this);
 }
 
 }  // namespace fibloop::websocket::detail

@@ -22,15 +22,13 @@ Peer::Peer(std::shared_ptr<ServerState> server, Connection connection)
   fail_on_reset();
 }
 
-void Peer::start(const Promise<>& task, std::string_view early) {
+void Peer::start(Talk talk, std::string_view early) {
   position_ = server_->peers.insert(server_->peers.end(), shared_from_this());
   server_->unfinished.add();
-  task_ = task.on_settled([self = shared_from_this()](const Outcome<void>& outcome) {
-    if (outcome.error) report_unobserved(outcome.error);
-    self->task_ = {};
-    self->close_with(outcome.ok() ? self->due_close_.value_or(normal) : internal_error);
-    self->leave_if_finished();
-  });
+  task_ = resolved().then(
+      [self = shared_from_this(), talk = std::make_unique<Talk>(std::move(talk))]() mutable {
+        self->run_task(std::move(talk));
+      });
   last_activity_ = Loop::current().now();
   if (has_idle_limit()) {
     idle_timer_ = Loop::current().after(server_->options.idle_limit, [this] { check_idleness(); });
@@ -41,25 +39,61 @@ void Peer::start(const Promise<>& task, std::string_view early) {
   if (server_->shutting_down) shut_down();
 }
 
+// `spawn` would do this, but its state would be a sixth of what an idle connection costs.
+void Peer::run_task(std::unique_ptr<Talk> talk) {
+  if (aborted()) return end_task({.error = cancellation()});
+  try {
+    const Promise<> task = (*talk)(Socket(shared_from_this()));
+    // A coroutine's frame only points to its lambda's captures, so `talk` stays until the end.
+    task_ = task.on_settled([self = shared_from_this(), talk = std::move(talk)](
+                                const Outcome<void>& outcome) { self->end_task(outcome); });
+  } catch (...) {
+    return end_task({.error = std::current_exception()});
+  }
+  if (aborted()) task_.cancel();
+}
+
+void Peer::end_task(const Outcome<void>& outcome) {
+  if (outcome.error) report_unobserved(outcome.error);
+  task_ = {};
+  close_with(outcome.ok() ? due_close_.value_or(normal) : internal_error);
+  leave_if_finished();
+}
+
 // Messages
 
 Promise<std::optional<Message>> Peer::receive() {
+  if (inbox_.empty()) return wait_for_message();
+  note_task(Task::owes_nothing);  // For the message before, whose time limit ends here.
+  note_task(Task::owes_answer);
+  Promise<std::optional<Message>> message = inbox_.take();
+  if (inbox_.empty()) proceed();
+  return message;
+}
+
+[[gnu::noinline]] Promise<std::optional<Message>> Peer::wait_for_message() {
   if (inbox_.has_receiver()) throw std::logic_error("two tasks read one socket at once");
   note_task(Task::owes_nothing);
-  inbox_.empty() ? note_activity() : note_task(Task::owes_answer);
-  Promise<std::optional<Message>> message = inbox_.receive();
-  if (inbox_.empty()) proceed();
+  note_activity();
+  Promise<std::optional<Message>> message = inbox_.wait();
+  proceed();
   return message;
 }
 
 Promise<bool> Peer::send(const Outgoing& message) {
   write_message(message);
-  if (can_send() && full()) [[unlikely]] {
-    if (!room_ || !room_->pending()) room_.emplace(WaitReason{"room to send on a WebSocket"});
-    return room_->promise();
-  }
+  if (!can_send() || full()) return wait_for_room();
   note_answer();
-  return can_send() ? server_->has_room : resolved(false);
+  return server_->has_room;
+}
+
+[[gnu::cold]] Promise<bool> Peer::wait_for_room() {
+  if (!can_send()) {
+    note_answer();
+    return resolved(false);
+  }
+  if (!room_ || !room_->pending()) room_.emplace(WaitReason{"room to send on a WebSocket"});
+  return room_->promise();
 }
 
 void Peer::queue(const Outgoing& message) {
@@ -68,14 +102,16 @@ void Peer::queue(const Outgoing& message) {
 }
 
 void Peer::write_message(const Outgoing& message) {
-  if (lags()) [[unlikely]] {
-    flush();
-    if (can_send() && lags()) drop("the client lagged by more than max_queued");
-  }
+  if (lags()) drop_if_it_still_lags();
   // One large message is not the client's fault, so it does not count as lag.
   largest_queued_ = std::max(queued() > 0 ? largest_queued_ : 0, message.payload().size());
   write_frame(message);
   if (has_idle_limit() && inbox_.has_receiver()) note_activity();
+}
+
+[[gnu::cold]] void Peer::drop_if_it_still_lags() {
+  flush();
+  if (can_send() && lags()) drop("the client lagged by more than max_queued");
 }
 
 void Peer::write_frame(const Outgoing& frame) {
@@ -90,7 +126,11 @@ void Peer::handle_data(std::string_view bytes) {
   if (ending_) ending_->unread_at_shutdown -= std::min(ending_->unread_at_shutdown, bytes.size());
   try {
     while (!input_over_ && !bytes.empty()) {
-      if (std::optional<Frame> frame = decoder_.next(bytes)) handle_frame(std::move(*frame));
+      if (const std::optional<WholeMessage> message = decoder_.next_if_whole(bytes)) {
+        deliver(*message);
+      } else if (std::optional<Frame> frame = decoder_.next(bytes)) {
+        handle_frame(std::move(*frame));
+      }
     }
   } catch (const Fault& fault) {
     end_input(fault.code, {Cause::protocol_error, fault.code, fault.what});
@@ -104,11 +144,18 @@ void Peer::handle_frame(Frame&& frame) {
   } else if (frame.opcode == Opcode::close) {
     const int code = code_in_close(frame.payload);
     end_input(code, {Cause::closed, code, frame.payload.erase(0, 2)});
-  } else if (frame.opcode != Opcode::pong && !close_sent_) {
-    got_a_message_ = true;
-    if (inbox_.has_receiver()) note_task(Task::owes_answer);
-    inbox_.push(std::move(frame.payload), frame.opcode == Opcode::binary);
+  } else if (frame.opcode != Opcode::pong) {
+    deliver(Message{std::move(frame.payload), frame.opcode == Opcode::binary});
   }
+}
+
+template <typename From>
+void Peer::deliver(From&& message) {
+  if (close_sent_) return;
+  const bool taken_at_once = inbox_.has_receiver();
+  inbox_.push(std::forward<From>(message));
+  got_a_message_ = true;
+  if (taken_at_once) note_task(Task::owes_answer);
 }
 
 void Peer::handle_drain() {
@@ -241,7 +288,7 @@ void Peer::note_answer() {
 }
 
 /// A task that only sends would never come to ask for the end. This sets how long it is waited for.
-void Peer::limit_task() {
+[[gnu::cold]] void Peer::limit_task() {
   const Options& options = server_->options;
   Handle& timer = ending().task_timer;
   timer = {};

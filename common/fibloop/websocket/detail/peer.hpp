@@ -12,6 +12,9 @@
 
 namespace fibloop::websocket::detail {
 
+/// Starts a connection's task.
+using Talk = Function<Promise<>(Socket)>;
+
 /// What a server's connections share.
 struct ServerState {
   using Peers = std::list<std::shared_ptr<Peer>>;
@@ -32,7 +35,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   Peer(std::shared_ptr<ServerState> server, Connection connection);
 
   /// Joins the server. `early` is what came with the handshake.
-  void start(const Promise<>& task, std::string_view early);
+  void start(Talk talk, std::string_view early);
 
   // For Socket.
   void require_servers_thread() const { server_->thread.require("a WebSocket"); }
@@ -68,6 +71,9 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
     std::size_t unread_at_shutdown = 0;
   };
 
+  void run_task(std::unique_ptr<Talk> talk);
+  void end_task(const Outcome<void>& outcome);
+
   void handle_data(std::string_view bytes) override;
   void handle_end() override;
   void handle_drain() override;
@@ -75,7 +81,12 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void handle_close() override;
 
   void proceed();
+  Promise<std::optional<Message>> wait_for_message();
   void handle_frame(Frame&& frame);
+  template <typename From>
+  void deliver(From&& message);
+  Promise<bool> wait_for_room();
+  void drop_if_it_still_lags();
   void write_message(const Outgoing& message);
   void write_frame(const Outgoing& frame);
   void note_answer();
@@ -88,6 +99,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void drop(std::string reason);
   bool close_is_ready() const;
   void send_close(int code, std::string_view reason = {});
+  bool aborted() const { return !position_; }
   void leave_if_finished();
 
   void note_task(Task state);

@@ -16,9 +16,14 @@ inline auto decode_in_pieces(std::string_view bytes, std::size_t piece_size,
   try {
     for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
       std::string_view piece = bytes.substr(at, piece_size);
-      while (std::optional<Frame> frame = decoder.next(piece)) {
-        frames.push_back(std::move(*frame));
-        if (frames.back().opcode == Opcode::close) return frames;
+      while (!piece.empty()) {
+        if (const std::optional<WholeMessage> whole = decoder.next_if_whole(piece)) {
+          const fibloop::websocket::Message message = *whole;
+          frames.push_back({message.binary ? Opcode::binary : Opcode::text, message.data});
+        } else if (std::optional<Frame> frame = decoder.next(piece)) {
+          frames.push_back(std::move(*frame));
+          if (frames.back().opcode == Opcode::close) return frames;
+        }
       }
     }
   } catch (const Fault& fault) {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <thread>
 
-#include <common/fibloop/websocket/decode_in_pieces.hpp>
+#include <common/fibloop/websocket/masked.hpp>
 #include <fibloop/http/server.hpp>
 #include <support/net.hpp>
 
@@ -21,83 +21,7 @@ using websocket::detail::Opcode;
 using websocket::detail::Outgoing;
 using Cause = websocket::CloseStatus::Cause;
 
-/// A client's frame. `first` is its first byte: 0x81 is a whole text, 0x01 the start of one.
-std::string masked(int first, const std::string& payload) {
-  std::string frame(Outgoing(Opcode::text, payload).head());
-  frame[0] = static_cast<char>(first);
-  frame[1] |= '\x80';
-  const std::string mask = "\x01\x82\x43\xf4";
-  frame += mask;
-  for (std::size_t at = 0; at < payload.size(); ++at) {
-    frame += static_cast<char>(payload[at] ^ mask[at % 4]);
-  }
-  return frame;
-}
-
 std::string close_frame(int code) { return "\x88\x02" + websocket::detail::close_payload(code); }
-
-TEST(WebSocketFrames, MessagesOfEverySizeClassDecodeHoweverTheyAreSplit) {
-  const std::string medium(126, 'm');
-  const std::string large(65'536, 'l');
-  const std::string bytes = masked(0x81, "") + masked(0x01, "\xc3") + masked(0x89, "?") +
-                            masked(0x80, "\xa9") + masked(0x82, medium) + masked(0x82, large);
-  const std::vector<websocket::detail::Frame> wanted{{Opcode::text, ""},
-                                                     {Opcode::ping, "?"},
-                                                     {Opcode::text, "\xc3\xa9"},
-                                                     {Opcode::binary, medium},
-                                                     {Opcode::binary, large}};
-  for (const std::size_t size : {1, 2, 3, 5, 7, 13, 4096, 100'000}) {
-    const auto frames = decode_in_pieces(bytes, size, large.size());
-    EXPECT_TRUE(frames == wanted) << "in pieces of " << size;
-  }
-}
-
-// Text is unmasked and checked a word at a time, so try every size and place around a few words.
-TEST(WebSocketFrames, AByteThatIsNotAsciiIsNoticedWhereverItStands) {
-  using Frames = std::vector<websocket::detail::Frame>;
-  const Frames refusal{{Opcode::close, websocket::detail::close_payload(1007)}};
-  const std::string letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN";
-  for (std::size_t size = 1; size <= letters.size(); ++size) {
-    const Frames good{{Opcode::text, letters.substr(0, size)}};
-    EXPECT_TRUE(decode_in_pieces(masked(0x81, good[0].payload), 100, 100) == good) << size;
-    for (std::size_t at = 0; at < size; ++at) {
-      std::string bad = good[0].payload;
-      bad[at] = '\x80';
-      EXPECT_TRUE(decode_in_pieces(masked(0x81, bad), 100, 100) == refusal) << size << ' ' << at;
-      EXPECT_THROW(websocket::detail::require_text(bad), std::invalid_argument);
-    }
-  }
-}
-
-TEST(WebSocketFrames, EachFaultGivesItsCodeHoweverItIsSplit) {
-  using websocket::detail::close_payload;
-  const std::vector<std::pair<std::string, int>> cases{
-      {masked(0x88, close_payload(1012)), 1012},  // These three are no faults.
-      {masked(0x88, close_payload(1013)), 1013},
-      {masked(0x88, close_payload(4999) + "\xc3\xa9"), 4999},
-      {masked(0x88, "a"), 1002},
-      {masked(0x88, close_payload(999)), 1002},
-      {masked(0x88, close_payload(1015)), 1002},
-      {masked(0x88, close_payload(1000) + "\xc3"), 1007},
-      {masked(0x89, std::string(126, 'x')), 1002},
-      {masked(0x8b, ""), 1002},
-      {masked(0x01, "a") + masked(0x81, "b"), 1002},
-      {"\x82\xfe\0\1mask"s, 1002},  // A size that is written longer than it need be.
-      {"\x82\xff\xff\xff\xff\xff\xff\xff\xff\xffmask", 1009},
-      {masked(0x81, "a\xe2\x82"), 1007},
-      {masked(0x81, "\xc0\xaf"), 1007},
-      {masked(0x01, "\xed\xa0"), 1007},  // It can only become a surrogate, so do not wait for more.
-      {masked(0x01, "\xf4") + masked(0x00, "\x90"), 1007}};
-  for (const auto& [bytes, code] : cases) {
-    for (std::size_t size = 1; size <= bytes.size(); ++size) {
-      const auto frames = decode_in_pieces(bytes, size, 1000);
-      ASSERT_EQ(frames.size(), 1U) << testing::PrintToString(bytes);
-      EXPECT_EQ(frames[0].opcode, Opcode::close);
-      EXPECT_EQ(frames[0].payload.substr(0, 2), close_payload(code))
-          << testing::PrintToString(bytes);
-    }
-  }
-}
 
 class WebSocket : public testing::Test {
  protected:
@@ -446,6 +370,53 @@ TEST_F(WebSocket, AnotherThreadIsToldToUsePost) {
     EXPECT_THAT([&] { websocket::broadcast(std::array{*latest}, "x"); }, names_post);
     EXPECT_THAT([&] { sockets->shutdown().detach(); }, names_post);
   });
+}
+
+TEST_F(WebSocket, ACoroutineKeepsItsCapturesUntilItEndsAndMayFailBeforeItWaits) {
+  std::weak_ptr<int> capture;
+  std::vector<std::string> errors;
+  on_unobserved_error(
+      [&](const std::exception_ptr& error) { errors.push_back(message_of(error)); });
+  const os::ScopeExit restore([] { on_unobserved_error(nullptr); });
+  http::Server host([&](http::Request& request) {
+    if (request.headers.get("Fail")) {
+      return sockets->accept(request, [](const websocket::Socket&) -> Promise<> {
+        throw std::runtime_error("at once");
+      });
+    }
+    const auto code = std::make_shared<int>(4000);
+    capture = code;
+    return sockets->accept(request, [code](websocket::Socket socket) -> Promise<> {
+      co_await socket.receive();
+      socket.close(*code);
+    });
+  });
+  const os::Address there = host.listen("0");
+
+  RawClient client(there);
+  client.send(handshake());
+  client.read_through("\r\n\r\n");
+  EXPECT_FALSE(capture.expired());
+  client.send(masked(0x81, "x"));
+  EXPECT_EQ(client.read_through(close_frame(4000)), close_frame(4000));
+  run_until([&] { return capture.expired(); });
+
+  RawClient unlucky(there);
+  unlucky.send(handshake("Fail: yes\r\n"));
+  EXPECT_THAT(unlucky.read_through(close_frame(1011)), testing::EndsWith(close_frame(1011)));
+  EXPECT_EQ(errors, std::vector{"at once"s});
+}
+
+TEST_F(WebSocket, ATaskThatDestroysItsServerInItsFirstTurnIsCancelled) {
+  const auto wreck = [this](websocket::Socket /*socket*/) -> Promise<> {
+    const os::ScopeExit count([this] { ++ended; });
+    sockets.reset();
+    co_await sleep(1h);
+  };
+  http::Server host([&](http::Request& request) { return sockets->accept(request, wreck); });
+  RawClient client(host.listen("0"));
+  client.send(handshake());
+  run_until([&] { return ended == 1; });
 }
 
 TEST_F(WebSocket, DestroyingTheServerCancelsItsTasks) {
