@@ -84,7 +84,7 @@ void append_lines(benchmark::State& state) {
 }
 
 void run_children(benchmark::State& state) {
-  const ChildOptions options{.folder = "/", .environment = {{"GREETING", "hello"}}};
+  const ChildOptions options{.environment = {{"GREETING", "hello"}}, .folder = "/"};
   time_in_a_fiber(state, 1, [&] {
     const CommandResult result = await(run_command({"printenv", "GREETING"}, options));
     if (result.output != "hello\n") throw std::runtime_error("the child printed something else");

@@ -117,11 +117,6 @@ void ChildProcess::kill(int signal) const {
                           fmt::format("send signal {} to process {}", signal, id()));
 }
 
-Promise<CommandResult> run_command(std::vector<std::string> command, std::string input,
-                                   std::size_t max_output) {
-  return run_command(std::move(command), ChildOptions(), std::move(input), max_output);
-}
-
 Promise<CommandResult> run_command(std::vector<std::string> command, ChildOptions options,
                                    std::string input, std::size_t max_output) {
   if (!input.empty() && options.input != ChildStream::pipe) {

@@ -23,11 +23,11 @@ enum class ChildStream {
 };
 
 struct ChildOptions {
-  /// Where it starts, if not where we are. A program such as "./build.sh" is looked for from there.
-  std::filesystem::path folder{};
   /// Such as {{"LANG", "C"}, {"TOKEN", std::nullopt}}. A PATH in it is used to find the program.
   os::Environment environment{};
   bool inherit_environment = true;  ///< If not, it has only the variables in `environment`.
+  /// Where it starts, if not where we are. A program such as "./build.sh" is looked for from there.
+  std::filesystem::path folder{};
   ChildStream input = ChildStream::pipe;
   ChildStream output = ChildStream::pipe;
   ChildStream errors = ChildStream::pipe;
@@ -72,14 +72,19 @@ class ChildProcess {
 
 inline constexpr std::size_t default_max_output = std::size_t{64} << 20;
 
-/// Runs a program to its end, feeds it `input`, and collects what it writes. Past `max_output`
-/// bytes on either stream it rejects with std::length_error. That, or cancelling, kills the
-/// program and those that it has started, and the promise settles when it has ended.
-Promise<CommandResult> run_command(std::vector<std::string> command, std::string input = "",
-                                   std::size_t max_output = default_max_output);
-/// The same, with options. Of a stream that is no pipe, nothing is collected.
+/// Runs a program to its end, feeds it `input`, and collects what it writes to the streams that are
+/// pipes. Past `max_output` bytes on either it rejects with std::length_error. That, or cancelling,
+/// kills the program and those that it has started, and the promise settles when it has ended.
 Promise<CommandResult> run_command(std::vector<std::string> command, ChildOptions options,
                                    std::string input = "",
                                    std::size_t max_output = default_max_output);
+
+/// The same, with the default options. It is a template only so that the one above wins a tie:
+/// g++ 12 thinks that `{.folder = "site"}` could also be a string.
+template <typename = void>
+Promise<CommandResult> run_command(std::vector<std::string> command, std::string input = "",
+                                   std::size_t max_output = default_max_output) {
+  return run_command(std::move(command), ChildOptions(), std::move(input), max_output);
+}
 
 }  // namespace fibloop

@@ -20,6 +20,10 @@ TEST_F(Children, NoShellReadsTheArguments) {
   EXPECT_EQ(run({"printf", "[%s]", "a b", "$HOME;*"}).output, "[a b][$HOME;*]");
 }
 
+TEST_F(Children, TextInBracesIsInputAndNoOption) {
+  EXPECT_EQ(await(run_command({"cat"}, {"text"})).output, "text");
+}
+
 TEST_F(Children, AllThreeStreamsFlowAtOnceAndTheExitGivesTheCode) {
   const std::string bytes(1'000'000, 'x');
   const CommandResult result = run({"sh", "-c", "cat; echo oops >&2; exit 3"}, bytes);
@@ -106,7 +110,7 @@ TEST_F(Children, FindTheirProgramAsAShellWouldInTheNewFolderAndOnTheNewPath) {
   std::filesystem::permissions(home + "/bin/tool", std::filesystem::perms::owner_all);
   support::write_file(home + "/plain/tool", "");
   const auto on_path = [&](const std::string& path) {
-    return run_command({"tool"}, {.folder = home, .environment = {{"PATH", path}}});
+    return run_command({"tool"}, {.environment = {{"PATH", path}}, .folder = home});
   };
 
   EXPECT_EQ(await(run_command({"pwd"}, {.folder = home})).output, home + '\n');
