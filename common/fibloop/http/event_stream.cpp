@@ -21,7 +21,8 @@ class Subscriber : public Link<Subscriber> {
   }
 
   void push(std::string_view events) {
-    readers_.empty() ? void(queued_ += events) : readers_.resolve_one(std::string(events));
+    if (!readers_.empty()) return readers_.resolve_one(std::string(events));
+    queued_ += events;
   }
 
   /// It takes no more events, and its body ends after those that it has.
@@ -37,26 +38,37 @@ class Subscriber : public Link<Subscriber> {
   WaitQueue<std::string> readers_{{"a server-sent event"}};
 };
 
-class Audience {
+/// What is behind an EventStream and its copies.
+class Audience : public std::enable_shared_from_this<Audience> {
  public:
   explicit Audience(const EventStreamOptions& options) : options_(options) {}
   ~Audience() { close(); }
 
   void add(Subscriber& subscriber) {
+    hand_out();  // Those events came before it.
     subscribers_.push_back(subscriber);
     if (heartbeat_.active()) return;
     heartbeat_ = Loop::current().every(options_.heartbeat, [this] { beat(); });
     heartbeat_.set_background();
   }
 
-  void push(std::string_view events) {
-    for (auto next = subscribers_.begin(); next != subscribers_.end();) {
-      Subscriber& subscriber = *next++;  // Before `end` takes it out of the list.
-      subscriber.queued() > options_.max_queued ? subscriber.end() : subscriber.push(events);
-    }
+  /// All the events of one callback are handed out together, as one piece for each client.
+  void send(std::string_view event) {
+    if (subscribers_.empty()) return;
+    if (batch_.empty()) resolved().then(hand_out_later()).detach();
+    batch_ += event;
+    if (batch_.size() >= largest_batch) hand_out();
+  }
+
+  /// A call of `hand_out` that is safe after the audience has gone.
+  Callback hand_out_later() {
+    return [weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->hand_out();
+    };
   }
 
   void close() {
+    hand_out();
     closed_ = true;
     while (!subscribers_.empty()) subscribers_.front().end();
   }
@@ -68,10 +80,22 @@ class Audience {
   ThreadCheck thread;
 
  private:
-  void beat() { subscribers_.empty() ? heartbeat_.cancel() : push(comment); }
+  static constexpr std::size_t largest_batch = std::size_t{64} * 1024;
+
+  void hand_out() {
+    const std::string events = std::exchange(batch_, {});
+    if (events.empty()) return;
+    for (auto next = subscribers_.begin(); next != subscribers_.end();) {
+      Subscriber& subscriber = *next++;  // Before `end` takes it out of the list.
+      subscriber.queued() > options_.max_queued ? subscriber.end() : subscriber.push(events);
+    }
+  }
+
+  void beat() { subscribers_.empty() ? heartbeat_.cancel() : send(comment); }
 
   EventStreamOptions options_;
   LinkedList<Subscriber> subscribers_;
+  std::string batch_;
   Handle heartbeat_;
   bool closed_ = false;
 };
@@ -135,10 +159,14 @@ Response EventStream::subscribe(const std::vector<ServerEvent>& first) const {
                       {"Cache-Control", "no-store"},
                       {"X-Accel-Buffering", "no"}},  // Or nginx would keep events back.
           .read = [subscriber] { return subscriber->next_piece(); },
-          .on_shutdown = [subscriber] { subscriber->end(); }};
+          .on_shutdown =
+              [subscriber, hand_out = audience_->hand_out_later()]() mutable {
+                hand_out();
+                subscriber->end();
+              }};
 }
 
-void EventStream::send(const ServerEvent& event) const { audience().push(encode_event(event)); }
+void EventStream::send(const ServerEvent& event) const { audience().send(encode_event(event)); }
 
 std::size_t EventStream::clients() const { return audience().size(); }
 

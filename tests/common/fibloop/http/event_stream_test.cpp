@@ -50,6 +50,16 @@ TEST_F(HttpEvents, EveryClientGetsThemInOrderAndTextStaysData) {
   std::jthread([&] { EXPECT_THROW(events.send({}), std::logic_error); });
 }
 
+TEST_F(HttpEvents, AClientGetsNoEventFromBeforeItSubscribed) {
+  const RawClient earlier = join();
+  events.send({.data = "before"});
+  http::Response response = events.subscribe();
+  events.send({.data = "after"});
+  events.close();
+  EXPECT_EQ(result_of(response.read()), ":\n\ndata: after\n\n");
+  EXPECT_EQ(result_of(response.read()), "");
+}
+
 TEST_F(HttpEvents, ShutdownEndsEachResponseAfterItsQueuedEventsEvenOneThatStartsLater) {
   RawClient client = join();
   RawClient late(address);
