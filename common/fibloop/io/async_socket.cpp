@@ -125,9 +125,12 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   /// A read that loses a race never takes its item, which goes back with the ending that it had.
   struct PutBack {
     void operator()(const MaybeItem& item) const {
+      if (item) (*this)(*item);
+    }
+    void operator()(const std::string& item) const {
       const std::shared_ptr<detail::InputBuffer> buffer = input.lock();
-      if (!buffer || !item) return;  // The socket has gone, or this was the end of input.
-      buffer->put_back(*item + ending);
+      if (!buffer) return;  // The socket has gone.
+      buffer->put_back(item + ending);
       engine->serve_reader();
     }
     std::weak_ptr<detail::InputBuffer> input;

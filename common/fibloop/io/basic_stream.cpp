@@ -39,6 +39,8 @@ BasicStream::BasicStream(Connection connection, StreamLimits limits)
     : connection_(std::move(connection)), limits_(limits) {
   if (!connection_) throw std::invalid_argument("a stream needs an open connection");
   limits_.read_size = std::clamp(limits.read_size, connection_->smallest_read(), largest_read);
+  const std::uint32_t best_write = std::min(connection_->best_write(), limits.hard_cap / 2);
+  limits_.high_water_mark = std::max(limits.high_water_mark, best_write);
   input_ended_ = !connection_->goes(os::Direction::read);
   output_ending_ = output_ended_ = !connection_->goes(os::Direction::write);
 }

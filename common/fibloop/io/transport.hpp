@@ -32,6 +32,8 @@ class Transport {
 
   /// A smaller buffer could leave input behind that the descriptor does not announce.
   virtual std::uint32_t smallest_read() const { return 1; }
+  /// Where each write is costly: how much a stream should gather before it says that it is full.
+  virtual std::uint32_t best_write() const { return 0; }
   /// False for one end of a pipe.
   virtual bool goes(os::Direction /*direction*/) const { return true; }
   /// Whether it is this process's standard output or standard error.

@@ -128,6 +128,7 @@ class FileWriter final : public Transport {
 
   int number() const override { return pooled_->readiness(); }
   bool goes(os::Direction direction) const override { return direction == os::Direction::write; }
+  std::uint32_t best_write() const override { return job_size; }
   std::optional<std::size_t> try_read(std::span<char> /*buffer*/) override {
     throw std::logic_error("cannot read a file that was opened for writing");
   }
