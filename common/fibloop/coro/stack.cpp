@@ -23,11 +23,11 @@ struct Mapping {
   std::size_t size = 0;  // Without the guard page.
 };
 
-void unmap_stack(Mapping stack) {
+[[gnu::cold, gnu::noinline]] void unmap_stack(Mapping stack) {
   ::munmap(stack.bottom - guard_size(), guard_size() + stack.size);
 }
 
-std::byte* map_stack(std::size_t size) {
+[[gnu::cold, gnu::noinline]] std::byte* map_stack(std::size_t size) {
   void* const guard = ::mmap(nullptr, guard_size() + size, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
   if (guard == MAP_FAILED) os::throw_errno("map a fiber's stack");

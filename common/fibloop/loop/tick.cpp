@@ -15,6 +15,17 @@ using detail::Job;
 using detail::Key;
 using detail::Source;
 
+// Inline for the sake of `run_first`, and so defined before its first use.
+template <typename Call>
+[[gnu::always_inline]] inline void Loop::guarded(Call call) {
+  try {
+    call();
+  } catch (...) {
+    if (!error_handler_) throw;
+    error_handler_(std::current_exception());
+  }
+}
+
 void Loop::run() {
   run_until([] { return false; });
 }
@@ -149,16 +160,6 @@ void Loop::call_registered(Key key, bool again) {
   });
   budget_ += budget_per_callback;
   run_reactions();
-}
-
-template <typename Call>
-[[gnu::always_inline]] inline void Loop::guarded(Call call) {
-  try {
-    call();
-  } catch (...) {
-    if (!error_handler_) throw;
-    error_handler_(std::current_exception());
-  }
 }
 
 bool Loop::has_work() const { return registry_.has_foreground() || has_queued_work(); }
