@@ -8,8 +8,9 @@ namespace {
 using testing::ElementsAre;
 
 std::vector<int> user_ids(const sql::Queries& on) {
-  std::vector<int> ids;
   const sql::Result result = await(on.query("SELECT id FROM users ORDER BY id"));
+  std::vector<int> ids;
+  ids.reserve(result.rows.size());
   for (const sql::Row& row : result.rows) ids.push_back(row[0].as<int>());
   return ids;
 }
@@ -81,7 +82,9 @@ TEST_F(Sql, ATransactionIsNotUsedWhileItsSavepointIsOpen) {
     const sql::Transaction attempt = await(transaction.savepoint());
     await(add_user(attempt, 1));
     const Promise<> early = transaction.commit();
-    if (savepoint_is_busy) EXPECT_THROW(await(attempt.commit()), sql::Error);
+    if (savepoint_is_busy) {
+      EXPECT_THROW(await(attempt.commit()), sql::Error);
+    }
     EXPECT_THAT(error_of<std::logic_error>(early).what(), HasSubstr("savepoint was open"));
     EXPECT_THAT(user_ids(single), ElementsAre());
   }

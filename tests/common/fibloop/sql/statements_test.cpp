@@ -173,7 +173,7 @@ TEST_F(Sql, AStatementTakes65535ParametersAndNoMore) {
 TEST_F(Sql, RowsAndValuesOutliveALargeResultAndSurviveBeingSorted) {
   const std::string numbers = either("generate_series(1, 3000) AS seq", "seq_1_to_3000");
   const auto name_for = [](int n) {
-    return std::string(n % 1000 == 0 ? 70'000 : n % 50, 'a' + n % 26);
+    return std::string(n % 1000 == 0 ? 70'000 : n % 50, static_cast<char>('a' + n % 26));
   };
   sql::Result result =
       await(pool.query("SELECT seq, REPEAT(SUBSTR('abcdefghijklmnopqrstuvwxyz', seq % 26 + 1, 1),"
@@ -203,7 +203,8 @@ TEST_F(Sql, RowsMayHaveNoColumnsOrDifferentOnes) {
   ASSERT_EQ(rows.size(), 2);
   EXPECT_EQ(rows[0].values().size(), postgres ? 0 : 1);
   EXPECT_THROW(rows[0][1], std::out_of_range);
-  if (!postgres) EXPECT_EQ(rows[1]["c"].as<int>(), 3);
+  if (postgres) return;
+  EXPECT_EQ(rows[1]["c"].as<int>(), 3);
 }
 
 TEST_F(Sql, AResultPastItsBoundIsRefusedWithoutBeingRead) {
