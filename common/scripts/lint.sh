@@ -18,7 +18,7 @@ each '*.cpp' '*.hpp' -- clang-format-19 --dry-run --Werror
 each '*.sh' .ci/run -- shellcheck
 each '*.py' -- /usr/bin/flake8 --max-line-length 100
 each '*.py' ':!tests' -- /usr/bin/mypy --strict --cache-dir "$build/mypy"
-for folder in peers http micro; do each "common/bench/$folder/*.go" -- go vet; done # One program each.
+git ls-files -z '*.go' | xargs -0 -n 1 go vet # Each file is a program.
 unformatted=$(each '*.go' -- gofmt -d | tail -n +2)
 [[ -z $unformatted ]] || { echo "$unformatted" && exit 1; }
 

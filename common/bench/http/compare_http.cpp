@@ -91,8 +91,9 @@ void compare_all(const Settings& settings) {
   const auto chosen = [&](std::string_view name) {
     return name.find(settings.only) != std::string_view::npos;
   };
-  for (const std::vector<Row>& rows : {server_rows(servers, settings.length),
-                                       client_rows(servers, settings.length, client_core)}) {
+  for (const std::vector<Row>& rows :
+       {server_rows(servers, settings.length), every_core_rows(settings.length, machine.cores),
+        client_rows(servers, settings.length, client_core)}) {
     for (const Row& row : rows) {
       if (chosen(row.name)) compare(row, settings.rounds, table);
     }

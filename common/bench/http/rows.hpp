@@ -26,5 +26,6 @@ inline constexpr double brief_share = 0.4;
 /// `length` is that of one run.
 std::vector<Row> server_rows(const Servers& servers, Seconds length);
 std::vector<Row> client_rows(const Servers& servers, Seconds length, const std::vector<int>& core);
+std::vector<Row> every_core_rows(Seconds length, const std::vector<int>& cores);
 
 }  // namespace bench
