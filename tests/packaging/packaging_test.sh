@@ -62,7 +62,7 @@ the_headers_in_the_manual_give_no_warning() {
   cmake --install "$build" --prefix "$scratch/installed"
   grep -rhoE --include='*.md' --include='*.cpp' '<fibloop/[a-z_/]+\.hpp>' docs | sort -u |
     sed 's/^/#include /' >"$scratch/all.cpp"
-  grep -q http/server.hpp "$scratch/all.cpp"
+  grep -q fibloop/http.hpp "$scratch/all.cpp"
   "$CXX" -std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I "$scratch/installed/include" \
     "${dependencies[@]/#/-isystem}" "$scratch/all.cpp"
 }
