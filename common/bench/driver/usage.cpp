@@ -20,6 +20,16 @@ std::size_t kilobytes_field(const std::filesystem::path& path, std::string_view 
   return 0;
 }
 
+std::size_t pages_and_their_tables(pid_t process, std::string_view kind) {
+  std::size_t total = 0;
+  for (const pid_t member : family_of(process)) {
+    // smaps_rollup counts the pages; the VmRSS in status is only an estimate.
+    total += kilobytes_field(proc_folder(member) / "smaps_rollup", kind) +
+             kilobytes_field(proc_folder(member) / "status", "VmPTE:");
+  }
+  return total;
+}
+
 }  // namespace
 
 std::vector<pid_t> family_of(pid_t process) {
@@ -47,15 +57,9 @@ std::chrono::nanoseconds cpu_time(pid_t process) {
   return total;
 }
 
-std::size_t memory_used(pid_t process) {
-  std::size_t total = 0;
-  for (const pid_t member : family_of(process)) {
-    // smaps_rollup counts the pages; the VmRSS in status is only an estimate.
-    total += kilobytes_field(proc_folder(member) / "smaps_rollup", "Rss:") +
-             kilobytes_field(proc_folder(member) / "status", "VmPTE:");
-  }
-  return total;
-}
+std::size_t memory_used(pid_t process) { return pages_and_their_tables(process, "Rss:"); }
+
+std::size_t memory_written(pid_t process) { return pages_and_their_tables(process, "Anonymous:"); }
 
 std::size_t open_descriptors(pid_t process) {
   std::size_t total = 0;

@@ -95,7 +95,7 @@ void play_round(const Server& server, const WebAddress& web, std::mt19937& rando
 }
 
 Level level_of(const Server& server) {
-  return {open_descriptors(server.id()), memory_used(server.id())};
+  return {open_descriptors(server.id()), memory_written(server.id())};
 }
 
 /// The level once the server has seen the last clients off.
@@ -161,7 +161,7 @@ void soak(const Server& server, const Options& options) {
     return counts;
   };
   show_level("cold", level_of(server));
-  // What is made once, on first use, is no leak: workers, spare stacks, pages of code.
+  // What is made once, on first use, is no leak: workers, spare stacks, cached blocks.
   play(std::max(1, options.rounds / 10));
   const Level warm = level_at_rest(server, web);
   show_level("warm", warm);

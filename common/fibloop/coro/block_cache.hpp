@@ -14,6 +14,8 @@ namespace fibloop::detail {
 /// a thread, nothing is kept there.
 class BlockCache {
  public:
+  static constexpr std::size_t largest_block = 1024;
+
   static void* allocate(std::size_t size) {
     if (size > largest_block) return ::operator new(size);
     FreeList& list = list_for(size);
@@ -45,7 +47,6 @@ class BlockCache {
 
  private:
   static constexpr std::size_t step = sizeof(void*);
-  static constexpr std::size_t largest_block = 1024;
   static constexpr std::size_t most_bytes_in_a_list = std::size_t{64} * 1024;
 
   struct FreeBlock {

@@ -47,7 +47,9 @@ class SendBuffer {
   }
 
  private:
-  static constexpr std::size_t first_capacity = 512;  // Enough for most batches of small writes.
+  // Enough for most batches of small writes. Any larger buffer goes back to malloc, so the cache
+  // keeps only this one size.
+  static constexpr std::size_t first_capacity = BlockCache::largest_block;
 
   void free() {
     if (memory_ != nullptr) BlockCache::release(memory_, capacity_);
