@@ -16,7 +16,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::string_view short_value = "value";
+constexpr const char* short_value = "value";
 
 /// One way to reach a server, as we and as redis-benchmark are told it.
 struct RedisRoute {
@@ -102,11 +102,11 @@ double relay_messages_with_hiredis(const Database& database, int depth) {
   subscriber.receive();
   return depth * rate_of([&] {
            for (int n = 0; n < depth; ++n) {
-             publisher.send(std::array{"PUBLISH", "news", short_value.data()});
+             publisher.send(std::array{"PUBLISH", "news", short_value});
            }
            for (int n = 0; n < depth; ++n) verify(publisher.receive()->integer == 1);
            for (int n = 0; n < depth; ++n) {
-             verify(subscriber.receive()->element[2]->str == short_value);
+             verify(std::string_view(subscriber.receive()->element[2]->str) == short_value);
            }
          });
 }

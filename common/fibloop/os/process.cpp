@@ -29,8 +29,8 @@
 namespace fibloop::os {
 namespace {
 
-const std::string& without_nul(const std::string& word) {
-  if (word.find('\0') == std::string::npos) return word;
+void require_no_nul(const std::string& word) {
+  if (word.find('\0') == std::string::npos) return;
   throw std::invalid_argument(fmt::format("{:?} cannot be passed: it holds a NUL byte", word));
 }
 
@@ -39,7 +39,8 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
   for (const std::string& word : words) {
-    pointers.push_back(const_cast<char*>(without_nul(word).c_str()));
+    require_no_nul(word);
+    pointers.push_back(const_cast<char*>(word.c_str()));
   }
   pointers.push_back(nullptr);
   return pointers;
@@ -53,12 +54,13 @@ std::vector<std::string> variables_for(const ProcessOptions& options) {
   }
   std::vector<std::string> variables;
   for (const auto& [name, value] : changes) {
-    if (name.empty() || without_nul(name).find('=') != std::string::npos) {
+    require_no_nul(name);
+    if (name.empty() || name.find('=') != std::string::npos) {
       throw std::invalid_argument(
           fmt::format("{:?} is no name for an environment variable: it is empty or has a =", name));
     }
-    if (value &&
-        value->find('\0') != std::string::npos) {  // It may be a secret, so do not show it.
+    // It may be a secret, so the error does not show it.
+    if (value && value->find('\0') != std::string::npos) {
       throw std::invalid_argument(fmt::format("the value of {} holds a NUL byte", name));
     }
     if (value) variables.push_back(name + '=' + *value);
@@ -146,7 +148,8 @@ Process::Process(const std::string& program, const std::vector<std::string>& arg
   };
   // From `posix_spawn`, a missing folder would look just like a missing program.
   if (!options.folder.empty()) {
-    checked(::access((without_nul(options.folder.native()) + "/.").c_str(), X_OK),
+    require_no_nul(options.folder.native());
+    checked(::access((options.folder.native() + "/.").c_str(), X_OK),
             fmt::format("enter the folder {} to run {}", options.folder.native(), program));
   }
   const std::vector<char*> argv = c_strings(arguments);

@@ -36,9 +36,8 @@ os::Descriptor child_end(int number, ChildStream kind, std::shared_ptr<Stream>& 
   return theirs;
 }
 
-const std::shared_ptr<Stream>& require_pipe(const std::shared_ptr<Stream>& stream,
-                                            std::string_view name) {
-  if (stream) return stream;
+void require_pipe(const std::shared_ptr<Stream>& stream, std::string_view name) {
+  if (stream) return;
   throw std::logic_error(
       fmt::format("a child has no {0}() unless its options' `{0}` is a pipe", name));
 }
@@ -101,12 +100,17 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
   });
 }
 
-const std::shared_ptr<Stream>& ChildProcess::input() const { return require_pipe(input_, "input"); }
+const std::shared_ptr<Stream>& ChildProcess::input() const {
+  require_pipe(input_, "input");
+  return input_;
+}
 const std::shared_ptr<Stream>& ChildProcess::output() const {
-  return require_pipe(output_, "output");
+  require_pipe(output_, "output");
+  return output_;
 }
 const std::shared_ptr<Stream>& ChildProcess::errors() const {
-  return require_pipe(errors_, "errors");
+  require_pipe(errors_, "errors");
+  return errors_;
 }
 
 Promise<os::Exit> ChildProcess::exited() { return shield(exit_.promise()); }

@@ -20,7 +20,7 @@ std::string_view take_through(std::string_view& text, std::string_view mark) {
   // Unlike string_view::find, this takes linear time whatever a client puts in a file.
   const void* const found = ::memmem(text.data(), text.size(), mark.data(), mark.size());
   if (found == nullptr) refuse_multipart("it ends before its closing boundary");
-  const std::string_view before(text.data(), static_cast<const char*>(found));
+  const std::string_view before = text.substr(0, static_cast<const char*>(found) - text.data());
   text.remove_prefix(before.size() + mark.size());
   return before;
 }

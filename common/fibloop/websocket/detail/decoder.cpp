@@ -8,7 +8,7 @@
 namespace fibloop::websocket::detail {
 namespace {
 
-constexpr Fault bad_text{not_utf8, "the client sent text that is not UTF-8"};
+Fault bad_text() { return {not_utf8, "the client sent text that is not UTF-8"}; }
 
 std::uint64_t read_big_endian(std::string_view bytes) {
   std::uint64_t number = 0;
@@ -60,7 +60,7 @@ void check_close(std::string_view payload) {
   if (payload.size() < 2 || !is_close_code(code_in_close(payload))) {
     throw Fault{protocol_error, "the client closed with a code that is not allowed"};
   }
-  if (!is_utf8(payload.substr(2))) throw bad_text;
+  if (!is_utf8(payload.substr(2))) throw bad_text();
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ void check_close(std::string_view payload) {
 WholeMessage::operator Message() const {
   Message message{std::string(masked.size(), '\0'), binary};
   const bool ascii = mask.remove(masked, message.data.data());
-  if (!binary && !ascii && !is_utf8(message.data)) throw bad_text;
+  if (!binary && !ascii && !is_utf8(message.data)) throw bad_text();
   return message;
 }
 
@@ -149,7 +149,7 @@ class Decoder::Assembler {
     std::string_view text = std::string_view(message_).substr(checked_text_);
     const std::string_view unfinished = unfinished_character(text);
     text.remove_suffix(unfinished.size());
-    if (!is_utf8(text) || !could_become_utf8(unfinished)) throw bad_text;
+    if (!is_utf8(text) || !could_become_utf8(unfinished)) throw bad_text();
     checked_text_ += text.size();
   }
 
@@ -161,7 +161,7 @@ class Decoder::Assembler {
     if (!head.is_final) return std::nullopt;
 
     const Opcode kind = *std::exchange(message_kind_, std::nullopt);
-    if (kind == Opcode::text && checked_text_ < message_.size()) throw bad_text;
+    if (kind == Opcode::text && checked_text_ < message_.size()) throw bad_text();
     checked_text_ = 0;
     return Frame{kind, std::exchange(message_, {})};
   }
