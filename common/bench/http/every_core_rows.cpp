@@ -22,17 +22,26 @@ std::int64_t steps_in(Seconds time) {
 
 std::vector<Row> every_core_rows(Seconds length, const std::vector<int>& cores) {
   const std::int64_t steps = steps_in(100us);
-  const Load load{.path = fmt::format("/{}", steps), .text = std::to_string(xorshift(steps))};
-  const auto on = [&](const Launch& launch) {
-    const auto server = std::make_shared<const Server>(launch);
-    return [=] { return apply(load, endpoint_of(*server), length); };
-  };
+  const auto start = [](const Launch& launch) { return std::make_shared<const Server>(launch); };
   const char* const ours = FIBLOOP_BIN_DIR "/http_every_core_fibloop";
-  const double nearly_linear = 0.9 * static_cast<double>(cores.size());
-  return {{"100 µs of computing, on every core",
-           {{"fibloop", on({{ours, std::to_string(cores.size())}, cores})},
-            {"one loop", on({{ours, "1"}, {cores.front()}}), nearly_linear},
-            {"Go", on({{FIBLOOP_BIN_DIR "/http_every_core_go"}, cores}), 1}}}};
+  const auto every_loop = start({{ours, std::to_string(cores.size())}, cores});
+  const auto one_loop = start({{ours, "1"}, {cores.front()}});
+  const auto go = start({{FIBLOOP_BIN_DIR "/http_every_core_go"}, cores});
+
+  const auto row = [&](const char* name, int depth) {
+    const Load load{Load::Kind::requests, fmt::format("/{}", steps),
+                    std::to_string(xorshift(steps)), depth};
+    const auto on = [&](const std::shared_ptr<const Server>& server) {
+      return [=] { return apply(load, endpoint_of(*server), length); };
+    };
+    const double nearly_linear = 0.9 * static_cast<double>(cores.size());
+    return Row{name,
+               {{"fibloop", on(every_loop)},
+                {"one loop", on(one_loop), nearly_linear},
+                {"Go", on(go), 1}}};
+  };
+  // The load has to run on one of those cores too. It takes less of it if it pipelines.
+  return {row("100 µs of computing, on every core", 1), row("on every core, 4 pipelined", 4)};
 }
 
 }  // namespace bench
