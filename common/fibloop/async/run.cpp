@@ -7,6 +7,12 @@ namespace {
 
 bool any_task_is_ending() { return std::ranges::any_of(Task::all(), &Task::told_to_end); }
 
+bool an_error_is_on_its_way() {
+  return std::ranges::any_of(Scheduler::reactions(), [](const Job& job) {
+    return static_cast<const StateBase&>(job).has_error_to_take();
+  });
+}
+
 /// Cancels the tasks and waits for them, in rounds: a clean-up may start tasks of its own, and
 /// those are left in peace for as long as it lasts.
 void join_tasks(Delay grace) {
@@ -18,6 +24,8 @@ void join_tasks(Delay grace) {
     if (!loop.has_work()) break;
     Scheduler::run_until([&] { return !deadline.active() || !any_task_is_ending(); });
   }
+  // Ending the loop drops its reactions, so such an error would be neither handled nor reported.
+  Scheduler::run_until([&] { return !deadline.active() || !an_error_is_on_its_way(); });
   for (Task* const task : Task::all()) {
     if (task->cleaning_up()) task->report_refusal_to_end();
   }

@@ -127,6 +127,10 @@ bool StateBase::would_cancel_a_bystander() const {
   return waiter != nullptr && !waiter->is_ending();
 }
 
+bool StateBase::has_error_to_take() const {
+  return source_ && source_->rejected() && !is_cancellation(source_->error());
+}
+
 /// Returns the source if it is to be cancelled too.
 StateBase* StateBase::pass_cancellation_on() {
   if (!source_->pending() || waiting_ == Waiting::to_the_end) return nullptr;

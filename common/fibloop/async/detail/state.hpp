@@ -117,6 +117,8 @@ class StateBase : public Job, public Recycled {
   /// Whether a wait for it that began now would end in a Cancelled that was meant for others.
   /// Only once it is rejected.
   bool would_cancel_a_bystander() const;
+  /// Whether its source has failed with an error other than Cancelled, which it has yet to take.
+  bool has_error_to_take() const;
 
   /// For the task dump: what a task that waits for this state is waiting for.
   virtual std::string describe() const;

@@ -10,6 +10,7 @@ namespace fibloop::detail {
 struct Scheduler {
   /// Runs the job after the current callback, or in a later tick if the budget is spent.
   static void queue_reaction(Job& job) { Loop::current().reactions_.push_back(job); }
+  static const LinkedList<Job>& reactions() { return Loop::current().reactions_; }
   /// Runs the job after those reactions, whatever the budget.
   static void queue_flush(Job& job) { Loop::current().flushes_.push_back(job); }
   /// Charges the tick's budget for a wait that ended at once. False if the task should give way.

@@ -239,6 +239,21 @@ TEST_F(Lifetimes, RunCancelsAndJoinsTheOtherTasksBeforeItReturns) {
   EXPECT_FALSE(loop->has_work());
 }
 
+TEST_F(Lifetimes, ErrorsOnTheirWayWhenTheMainTaskEndsAreHandledOrReported) {
+  constexpr int more_than_a_tick_takes = 1000;
+  int handled = 0;
+  run([&] {
+    for (int count = 0; count < more_than_a_tick_takes; ++count) {
+      rejected(std::runtime_error("unseen")).then([] {}).then([] {}).detach();
+      const Promise<> failed = rejected(std::runtime_error("seen"));
+      failed.catch_error([&](const std::exception& /*error*/) { ++handled; }).detach();
+    }
+  });
+  EXPECT_EQ(handled, more_than_a_tick_takes);
+  EXPECT_EQ(std::exchange(unobserved, {}),
+            std::vector<std::string>(more_than_a_tick_takes, "unseen"));
+}
+
 TEST_F(Lifetimes, NoTaskStartsOnceTheMainTasksVariablesHaveGone) {
   run([this] { spawn(noting("after a fiber")).detach(); });
   run([this]() -> Promise<> {

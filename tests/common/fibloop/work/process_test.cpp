@@ -131,6 +131,11 @@ TEST_F(Children, AFolderThatIsMissingOrAFileIsNamed) {
               HasSubstr("NUL"));
 }
 
+TEST_F(Children, AnArgumentThatIsTooLongForTheKernelIsRefused) {
+  EXPECT_EQ(error_of(run_command({"true", std::string(4'000'000, 'x')})),
+            "run true: Argument list too long");
+}
+
 TEST_F(Children, VariablesAreAddedReplacedAndRemoved) {
   for (const char* name : {"TEST_KEPT", "TEST_REPLACED", "TEST_REMOVED"}) ::setenv(name, "old", 1);
   ChildOptions options{.environment = {{"TEST_ADDED", "a=b"},
