@@ -23,9 +23,9 @@ compare-data: ## make compare-data: run the SQL and Redis clients beside the ven
 	$(call build,compare_data)
 	@"$(BIN)/compare_data" $(ARGS)
 
-microbench: ## make microbench: time timers, fibers and promises beside other libraries
+microbench: ## make microbench: time timers, fibers, promises, sockets and files beside other libraries
 	$(call set_up,build micro)
 	$(call build,fibloop_microbench)
-	@echo "Measuring, for about two minutes..."
+	@echo "Measuring, for about three minutes..."
 	@"$(BIN)/fibloop_microbench" --benchmark_repetitions=5 --benchmark_min_time=0.05 \
 	  --benchmark_enable_random_interleaving $(ARGS)
