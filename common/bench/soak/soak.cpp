@@ -137,12 +137,16 @@ bool has_logged_a_failure(const Server& server) {
   return false;
 }
 
+bool has_grown(const Level& warm, const Level& end) {
+  return end.memory > warm.memory + memory_slack;
+}
+
 void stop_and_judge(const Server& server, const Level& warm, const Level& end, bool sanitized) {
   std::vector<std::string> faults;
   if (end.descriptors > warm.descriptors) {
     faults.push_back(fmt::format("descriptors grew by {}", end.descriptors - warm.descriptors));
   }
-  if (end.memory > warm.memory + memory_slack && !sanitized) {
+  if (has_grown(warm, end) && !sanitized) {
     faults.push_back("memory grew by " + show_bytes(end.memory - warm.memory));
   }
   server.signal(SIGTERM);
@@ -168,12 +172,19 @@ void soak(const Server& server, const Options& options) {
 
   const auto start = Clock::now();
   const Counts counts = play(options.rounds);
-  const Level end = level_at_rest(server, web);
+  const Seconds time = Clock::now() - start;
+  Level end = level_at_rest(server, web);
+  // One block that lies high in the heap by chance keeps all the free memory below it. Further
+  // rounds move such a block, but only add to a leak.
+  for (int tries = 0; tries < 3 && has_grown(warm, end) && !options.sanitized; ++tries) {
+    play(1);
+    end.memory = level_at_rest(server, web).memory;
+  }
   show_level("end", end);
   fmt::print("  {} connections, {} right replies and {} signals in {}\n",
              show(double(counts.connections), Unit::count),
              show(double(counts.replies), Unit::count), show(double(counts.signals), Unit::count),
-             show(Clock::now() - start));
+             show(time));
   stop_and_judge(server, warm, end, options.sanitized);
 }
 
@@ -181,7 +192,7 @@ void soak(const Server& server, const Options& options) {
 
 void run(const Options& options) {
   std::vector<std::string> command = options.command;
-  command.insert(command.begin(), {"env", thrifty_malloc});
+  command.insert(command.begin(), {"env", thrifty_malloc, "FIBLOOP_ALWAYS_MALLOC=1"});
   const Server server({.command = command, .descriptor_limit = descriptor_limit});
   if (const std::string host = server.address().host(); host != "127.0.0.1" && host != "::1") {
     throw std::runtime_error("a soak stays on loopback, and this server listens on " + host);

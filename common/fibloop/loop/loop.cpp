@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 #include <tuple>
@@ -38,7 +39,10 @@ Loop::Loop(const LoopOptions& options)
       once, ::pthread_atfork, nullptr, [] { handle_fork(/*in_child=*/false); },
       [] { handle_fork(/*in_child=*/true); });
   Stack::keep_all_spares(true);
-  if (!sanitizers::checks_addresses()) detail::BlockCache::open();  // It hides a use after free.
+  // The cache would hide a use after free from a memory checker.
+  if (!sanitizers::checks_addresses() && std::getenv("FIBLOOP_ALWAYS_MALLOC") == nullptr) {
+    detail::BlockCache::open();
+  }
   ThreadCheck::set_mailbox(mailbox_);
   instance = this;
 }
