@@ -62,8 +62,8 @@ endfunction()
 file(GLOB_RECURSE groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
 list(FILTER groups INCLUDE REGEX "/")
 list(FILTER groups EXCLUDE REGEX "/fixtures/")
-if(FIBLOOP_SANITIZE) # The peers are only yardsticks, and slow to build.
-  list(FILTER groups EXCLUDE REGEX "/peers/")
+if(FIBLOOP_SANITIZE) # These only measure the servers, and are slow to build.
+  list(FILTER groups EXCLUDE REGEX "/bench/(check|compare|load|peers|timeline)/")
 endif()
 foreach(group IN LISTS groups)
   cmake_path(GET group PARENT_PATH folder)

@@ -7,10 +7,6 @@ fibloop_test(timeline SOURCES recording_test.cpp timeline_test.cpp
 include("${PROJECT_SOURCE_DIR}/common/scripts/javascript/BrowserTest.cmake")
 fibloop_browser_test(timeline.live live_test.mjs
                      fibbench fibbench_live stage1_blocking stage2_generators stage3_select_scheduler)
-if(FIBLOOP_SANITIZE)
-  set_property(TEST timeline.live APPEND PROPERTY ENVIRONMENT FIBLOOP_SANITIZED=1)
-else() # These are about the page, of which a sanitizer sees nothing.
-  fibloop_browser_test(timeline.page page_test.mjs fibbench capstone stage1_blocking
-    stage2_generators stage3_select_scheduler stage4_fibers stage5_async_socket stage6_timers
-    stage7_promises stage8_streams stage9_workers)
-endif()
+fibloop_browser_test(timeline.page page_test.mjs fibbench capstone stage1_blocking
+  stage2_generators stage3_select_scheduler stage4_fibers stage5_async_socket stage6_timers
+  stage7_promises stage8_streams stage9_workers)
