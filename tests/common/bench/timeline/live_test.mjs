@@ -128,6 +128,7 @@ describe("fibbench live", () => {
   });
 
   // That an hour's reports of spinning make one step is in recording_test.cpp. Here a client adds
+  // more events than hours of typing would.
   watching("stage2_generators", "stays small and responsive, however much happens", async ({ port }) => {
     const client = connect(port, "127.0.0.1");
     await once(client.end("1\n".repeat(80_000)).resume(), "close");
