@@ -22,7 +22,8 @@ class HttpEvents : public HttpServer {
 
   http::Response subscribe(const http::Request& request) const {
     const auto last = request.headers.get("Last-Event-ID");
-    return last ? events.subscribe({{.data = fmt::format("after {}", *last)}}) : events.subscribe();
+    if (!last) return events.subscribe();
+    return events.subscribe({{.data = fmt::format("after {}", *last)}});
   }
 
   static constexpr const char* last_chunk = "\n\n\r\n0\r\n\r\n";
