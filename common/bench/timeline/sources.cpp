@@ -44,6 +44,20 @@ std::string plain_name(std::string name) {
                                                                                  : name;
 }
 
+/// The names of a program's functions, by the address at which each starts.
+std::map<std::uint64_t, std::string> read_symbols(const std::string& program) {
+  const Process nm({.command = {"nm", "--demangle", "--defined-only", program}});
+  nm.wait(std::chrono::seconds(60));
+  std::map<std::uint64_t, std::string> symbols;
+  std::istringstream lines(nm.output());
+  std::uint64_t start = 0;
+  char kind = 0;
+  for (std::string name; std::getline(lines >> std::hex >> start >> kind >> std::ws, name);) {
+    symbols[start] = name;
+  }
+  return symbols;
+}
+
 }  // namespace
 
 void Sources::look_up(std::span<const Entry> entries, Recording& recording) {
@@ -96,6 +110,15 @@ void Sources::ask_addr2line(const Program& program, std::span<const std::string>
       std::istringstream(position.substr(colon + 1)) >> call.line;
       calls_at_[addresses[answered - 1]].push_back(std::move(call));
     }
+  }
+
+  // g++ 16 describes a coroutine by its bare name, without its class. Its symbol has both.
+  if (symbols_.empty()) symbols_ = read_symbols(program.path);
+  for (const std::string& address : addresses) {
+    std::vector<Call>& calls = calls_at_[address];
+    if (calls.empty() || calls.back().function.find('(') != std::string::npos) continue;
+    const auto next = symbols_.upper_bound(std::strtoull(address.c_str(), nullptr, 16));
+    if (next != symbols_.begin()) calls.back().function = std::prev(next)->second;
   }
 }
 

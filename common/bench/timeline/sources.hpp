@@ -1,6 +1,7 @@
 // Turns the addresses in a trace into functions, files and lines, by asking addr2line.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
@@ -35,6 +36,7 @@ class Sources {
   void ask_addr2line(const Program& program, std::span<const std::string> addresses);
 
   std::map<std::string, std::vector<Call>> calls_at_;  // More than one where code is inlined.
+  std::map<std::uint64_t, std::string> symbols_;
   bool failed_ = false;
 };
 
