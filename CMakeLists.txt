@@ -17,14 +17,10 @@ add_subdirectory(stage2_generators)
 add_subdirectory(stage3_select_scheduler)
 add_subdirectory(stage4_fibers)
 add_subdirectory(stage5_async_socket)
-add_subdirectory(docs/workshop/stage6_timers)
-add_subdirectory(docs/workshop/stage7_promises)
-add_subdirectory(docs/workshop/stage8_streams)
-add_subdirectory(docs/workshop/stage9_workers)
 add_subdirectory(common/capstone)
 add_subdirectory(common/bench)
 add_subdirectory(docs/examples)
-add_subdirectory(docs/workshop/exercises) # After every program that an exercise copies.
+add_subdirectory(common/workshop) # After every program that an exercise copies.
 
 enable_testing()
 add_subdirectory(tests)

@@ -4,11 +4,12 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 BIN := $(BUILD)/bin
 SCRIPTS := common/scripts
+WORKSHOP_SCRIPTS := common/workshop/scripts
 SERVERS := stage1 stage2 stage3 stage4 stage5 stage6 stage7 stage8 stage9 capstone
 MAKEFLAGS += --no-print-directory
 
 # The program behind a short name: stage3 is stage3_select_scheduler.
-program = $(or $(notdir $(wildcard $(1)_* docs/workshop/$(1)_*)),$(1))
+program = $(or $(notdir $(wildcard $(1)_* common/workshop/$(1)_*)),$(1))
 # Installs what the named groups of packages lack, and configures if there is need.
 set_up = @$(SCRIPTS)/configure.sh "$(BUILD)" "$(1)" $(CMAKE_ARGS)
 build = @$(SCRIPTS)/build.sh "$(BUILD)" $(JOBS) $(1)
@@ -46,4 +47,4 @@ help:
 	@awk -F': ' '/^### / { printf "%s%s\n", gap, substr($$0, 5); gap = "\n" } \
 	  sub(/^[^\t#].* ## /, "") { printf "  %-24s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-include $(addprefix $(SCRIPTS)/,workshop.mk library.mk bench.mk checks.mk)
+include $(WORKSHOP_SCRIPTS)/workshop.mk $(addprefix $(SCRIPTS)/,library.mk bench.mk checks.mk)

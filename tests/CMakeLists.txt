@@ -53,6 +53,14 @@ function(fibloop_test name)
     PROPERTIES TIMEOUT 120 RUN_SERIAL ${arg_SERIAL})
 endfunction()
 
+# fibloop_python_test(NAME SCRIPT ARGUMENT...)
+# A script that runs in the repository's top folder.
+function(fibloop_python_test name script)
+  add_test(NAME ${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+           COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
 # Stands in for tests that cannot be built, so that `make test` lists them as skipped.
 function(fibloop_skipped_test name packages)
   add_test(NAME "${name} (needs ${packages})" COMMAND sh -c "exit 77")

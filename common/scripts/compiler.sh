@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: compiler.sh [FIRST_CHOICE]
-# Prints the path of a compiler that passes doctor/coroutine.cpp, and fails if there is none.
+# Prints the path of a compiler that passes compiler_probe.cpp, and fails if there is none.
 set -euo pipefail
 
 scratch=$(mktemp -d)
@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 ulimit -c 0 # The probe may crash.
 
 passes() {
-  "$1" -std=c++20 "$(dirname "$0")/doctor/coroutine.cpp" -o "$scratch/probe" &&
+  "$1" -std=c++20 "$(dirname "$0")/compiler_probe.cpp" -o "$scratch/probe" &&
     timeout 10 "$scratch/probe"
 }
 

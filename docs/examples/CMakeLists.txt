@@ -28,4 +28,3 @@ fibloop_example(crawler LINK fibloop::http_client)
 
 add_subdirectory(net)
 add_subdirectory(data)
-add_subdirectory(../workshop/traps traps) # Examples of what not to do.

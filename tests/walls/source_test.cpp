@@ -66,10 +66,10 @@ constexpr std::array stage_folders{"stage1_blocking",
                                    "stage3_select_scheduler",
                                    "stage4_fibers",
                                    "stage5_async_socket",
-                                   "docs/workshop/stage6_timers",
-                                   "docs/workshop/stage7_promises",
-                                   "docs/workshop/stage8_streams",
-                                   "docs/workshop/stage9_workers"};
+                                   "common/workshop/stage6_timers",
+                                   "common/workshop/stage7_promises",
+                                   "common/workshop/stage8_streams",
+                                   "common/workshop/stage9_workers"};
 
 /// Every line of a stage's program. From stage 7 on, that includes the files that it takes from the
 /// stages before it.

@@ -1,18 +1,9 @@
-# These tests read text, run make or compile copies, so sanitizers would add nothing.
+# These tests read text or run make, so sanitizers would add nothing.
 if(FIBLOOP_SANITIZE)
   return()
 endif()
 
-function(docs_test name script)
-  add_test(NAME "docs.${name}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
-           COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
-  set_tests_properties("docs.${name}" PROPERTIES TIMEOUT 300)
-endfunction()
-
-docs_test(excerpts_and_links drift.py)
-docs_test(exercises exercises.py)
-docs_test(make_workshop terminal.py "${CMAKE_BINARY_DIR}")
-set_tests_properties(docs.make_workshop PROPERTIES RESOURCE_LOCK build_folder COST 20)
+fibloop_python_test(docs.excerpts_and_links drift.py)
 
 add_dependencies(tests capstone examples) # Or the chapters would build them while they are timed.
 
@@ -22,43 +13,7 @@ file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/workshop/[0-9]*.md
 list(FILTER pages EXCLUDE REGEX "/12-when-not-to[.]md$")
 foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/docs/workshop/setup.md")
   cmake_path(GET page STEM name)
-  docs_test(commands.${name} commands.py "${page}" "${CMAKE_BINARY_DIR}")
+  fibloop_python_test(docs.commands.${name} commands.py "${page}" "${CMAKE_BINARY_DIR}")
   set_tests_properties(docs.commands.${name} PROPERTIES RESOURCE_LOCK build_folder COST 20
                                                         SKIP_RETURN_CODE 77)
-endforeach()
-
-# A wrong answer is fixtures/EXERCISE-NAME.txt. One program holds an exercise's solution and all of
-# its wrong answers, since each would take seconds to compile. Its chapter's commands check its starter.
-set(exercises "${PROJECT_SOURCE_DIR}/docs/workshop/exercises")
-file(GLOB descriptions CONFIGURE_DEPENDS RELATIVE "${exercises}" "${exercises}/*/exercise.txt")
-file(GLOB all_answers CONFIGURE_DEPENDS fixtures/*.txt)
-foreach(description IN LISTS descriptions)
-  cmake_path(GET description PARENT_PATH exercise)
-  set(answers ${all_answers})
-  list(FILTER answers INCLUDE REGEX "/${exercise}-[^/]*$")
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${exercise}")
-
-  fibloop_exercise_setting(${exercise} target original)
-  get_target_property(sources ${original} SOURCES)
-  list(TRANSFORM sources REPLACE ".*/" "")
-  list(TRANSFORM sources PREPEND "${folder}/")
-  fibloop_exercise_setting(${exercise} source originals)
-  separate_arguments(originals)
-  list(TRANSFORM originals REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.?pp")
-  file(GLOB originals ${originals})
-  add_custom_command(OUTPUT ${sources} DEPENDS combine.py ${answers} ${originals} VERBATIM
-    COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/combine.py" ${exercise} "${folder}" ${answers}
-    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  add_custom_target(answers_${exercise}_sources DEPENDS ${sources})
-  fibloop_add_checked(answers_${exercise} ${exercise} "${sources}")
-  target_compile_options(answers_${exercise} PRIVATE -w)
-  add_dependencies(answers_${exercise} answers_${exercise}_sources)
-  add_dependencies(tests answers_${exercise} fibbench)
-
-  set(check answer.py ${exercise} "${CMAKE_BINARY_DIR}/bin" $<TARGET_FILE:answers_${exercise}> "${folder}")
-  docs_test(solution.${exercise} ${check})
-  foreach(answer IN LISTS answers)
-    cmake_path(GET answer STEM name)
-    docs_test(wrong_answer.${name} ${check} "${answer}")
-  endforeach()
 endforeach()

@@ -1,7 +1,7 @@
 """Usage: commands.py PAGE BUILD_FOLDER
 
 Types the commands of a page's `console` blocks into one bash, and compares what they print.
-docs/workshop/exercises/README.md has the rules.
+common/workshop/exercises/README.md has the rules.
 """
 
 import os

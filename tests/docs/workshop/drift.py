@@ -84,7 +84,7 @@ class Docs(unittest.TestCase):
 
     def test_the_checker_and_the_exercises_point_to_real_pages(self):
         files = [Path("common/bench/check/causes.hpp"),
-                 *Path("docs/workshop/exercises").glob("*/*.*")]
+                 *Path("common/workshop/exercises").glob("*/*.*")]
         links = {link for file in files
                  for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", file.read_text())}
         self.assertTrue(links)

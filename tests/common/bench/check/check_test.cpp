@@ -1,4 +1,4 @@
-// `fibbench check` as a user runs it. tests/docs/workshop runs it on every stage, and on wrong
+// `fibbench check` as a user runs it. tests/common/workshop runs it on every stage, and on wrong
 // answers to the exercises for its other diagnoses.
 
 #include <sched.h>

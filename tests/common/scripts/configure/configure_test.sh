@@ -38,7 +38,7 @@ a_folder_made_with_gcc12_moves_to_a_sound_compiler_and_keeps_its_settings() {
   common/scripts/compiler.sh || exit 77
   CXX=g++-12 cmake -S . -B "$build" -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=Debug $quickly
   (unset CXX && configure $quickly)
-  "$(cached CMAKE_CXX_COMPILER)" -std=c++20 common/scripts/doctor/coroutine.cpp -o "$scratch/probe"
+  "$(cached CMAKE_CXX_COMPILER)" -std=c++20 common/scripts/compiler_probe.cpp -o "$scratch/probe"
   "$scratch/probe"
   [[ $(cached CMAKE_BUILD_TYPE) == Debug ]] || fail "the build type was lost"
 }

@@ -1,0 +1,186 @@
+"""What every exercise must be, and how the workshop's commands treat a learner's copy."""
+
+import difflib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+EXERCISES = {file.parent.name: dict(re.findall(r"(?m)^(\w+) *= *(.*)", file.read_text()))
+             for file in Path("common/workshop/exercises").glob("*/exercise.txt")}
+VERSION_1_RECORD = "version=1\nhints_shown=2\n"
+
+
+def contents(folder):
+    return {str(file.relative_to(folder)): file.read_bytes()
+            for file in folder.rglob("*") if file.is_file()}
+
+
+def original(exercise, name):
+    paths = (Path(folder, name) for folder in EXERCISES[exercise]["source"].split())
+    return next(path for path in paths if path.exists())
+
+
+class Workshop(unittest.TestCase):
+    def setUp(self):
+        self.copies = Path(tempfile.mkdtemp(prefix="my copies "))
+        self.addCleanup(shutil.rmtree, self.copies)
+
+    def run_command(self, *command, succeeds=True):
+        environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+        result = subprocess.run(command, env={**environment, "COPIES": str(self.copies)}, text=True,
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60)
+        self.assertEqual(result.returncode == 0, succeeds, result.stdout)
+        return result.stdout
+
+    def make(self, target, succeeds=True):
+        return self.run_command("make", target, succeeds=succeeds)
+
+    def lay(self, number):
+        self.make(f"exercise-{number}")
+        return self.copies / (f"stage{number}" if str(number).isdigit() else number)
+
+    def lay_version_1(self, number, name):
+        """A copy as release 0.1 made it, with some work in it."""
+        copy = self.copies / f"stage{number}"
+        (copy / "notes").mkdir(parents=True)
+        (copy / name).write_text("an evening's work")
+        (copy / "notes/.ideas").write_text("more of it")
+        (copy / "progress.txt").write_text(VERSION_1_RECORD)
+        return contents(copy)
+
+    def test_every_stage_has_an_exercise_and_every_exercise_is_listed(self):
+        targets = {settings["target"] for settings in EXERCISES.values()}
+        stages = [*Path().glob("stage[0-9]_*"), *Path("common/workshop").glob("stage[0-9]_*")]
+        self.assertLessEqual({folder.name for folder in stages}, targets)
+        listed = re.search(r"There are: (.*)\.", self.make("exercise-99", succeeds=False))[1]
+        self.assertCountEqual(listed.split(), EXERCISES)
+
+    def test_a_gap_is_at_most_forty_five_lines(self):
+        for exercise in EXERCISES:
+            missing = [line for file in self.lay(exercise).glob("*.?pp")
+                       for line in difflib.unified_diff(
+                           file.read_text().splitlines(),
+                           original(exercise, file.name).read_text().splitlines())
+                       if re.match(r"\+[^+]", line)]
+            self.assertIn(len(missing), range(1, 46), f"exercise {exercise}")
+
+    def test_the_solution_turns_the_starter_into_the_real_program(self):
+        for exercise in EXERCISES:
+            copy = self.lay(exercise)
+            shown = self.make(f"solution-{exercise}")
+            for file in copy.glob("*.?pp"):
+                real = original(exercise, file.name)
+                for line in set(real.read_text().splitlines()) - set(file.read_text().splitlines()):
+                    self.assertIn(f"\n+{line}\n", shown)
+                shutil.copy(real, file)
+            self.assertIn("is the same as", self.make(f"solution-{exercise}"))
+
+    def test_version_1_copies_of_6_to_9_move_whole_to_their_names(self):
+        moves = [(6, "autosave", "autosave.cpp"), (7, "driver", "generator_driver.cpp"),
+                 (8, "backpressure", "echo_server.cpp"), (9, "shutdown", "graceful_server.cpp")]
+        before = {name: self.lay_version_1(number, file) for number, name, file in moves}
+        self.assertIn("is now called autosave", self.make("exercise-6"))
+        self.assertEqual({name: contents(self.copies / name) for name in before}, before)
+        self.assertIn("Hint 3", self.make("hint-driver"))
+        self.assertNotIn("is now called", self.make("hint-6"))
+        self.assertTrue((self.copies / "stage6/timer_queue.hpp").exists())
+
+    def test_a_version_1_copy_whose_new_place_is_taken_is_kept_too(self):
+        newer = contents(self.lay("driver"))
+        older = self.lay_version_1(7, "generator_driver.cpp")
+        self.make("exercise-7")
+        self.assertEqual(contents(self.copies / "driver"), newer)
+        self.assertEqual(contents(next(self.copies.glob("backups/*/stage7"))), older)
+
+    def test_a_version_1_copy_of_1_to_5_stays_where_it_is(self):
+        (self.lay(5) / "progress.txt").write_text(VERSION_1_RECORD)
+        self.assertIn("Hint 3", self.make("hint-5"))
+
+    def test_each_reset_keeps_a_backup_of_its_own(self):
+        copy = self.lay(3)
+        starter, kept = contents(copy), []
+        for text in ["first try", "second try"]:
+            (copy / "scheduler.hpp").write_text(text)
+            (copy / ".added").write_text(text)
+            kept.append(contents(copy))
+            self.make("reset-3")
+            self.assertEqual(contents(copy), starter)
+        self.assertCountEqual(map(contents, self.copies.glob("backups/*")), kept)
+
+    def test_a_ready_made_part_is_refused_but_not_a_comment_on_it(self):
+        for exercise, file, line in [
+                ("driver", "generator_driver.cpp", "int value = co_await script->current();"),
+                ("backpressure", "echo_server.cpp", "pipe(client, client);"),
+                ("3", "added.hpp", '#include "../../stage3_select_scheduler/scheduler.hpp"')]:
+            copy = self.lay(exercise)
+            (copy / file).write_text(f"// Not {line}\n{line}\n")
+            self.assertIn(f"{file}:2: this has something else do the exercise", self.run_command(
+                "common/workshop/tutor/explain.sh", exercise, "bin", "program", copy,
+                succeeds=False))
+
+    def test_a_diff_can_show_one_file(self):
+        shown = self.run_command("make", "diff-5", "FROM=1", "FILE=main.cpp")
+        self.assertEqual(re.findall(r"(?m)^\+\+\+ (.*)", shown), ["stage5_async_socket/main.cpp"])
+        self.assertNotIn("loop.hpp\n@@", self.make("diff-7"))
+
+    def test_hints_come_one_by_one_and_there_are_three(self):
+        for number in EXERCISES:
+            self.lay(number)
+            counts = [len(re.findall(r"(?m)^Hint \d", self.make(f"hint-{number}"))) for _ in "1234"]
+            self.assertEqual(counts, [1, 2, 3, 3])
+
+    def test_a_copy_is_never_overwritten(self):
+        copy = self.lay(3)
+        (copy / "scheduler.hpp").write_text("an evening's work")
+        (copy / "main.cpp").unlink()
+        before = contents(copy)
+        self.assertIn("stays as it is", self.make("exercise-3"))
+        self.assertIn("main.cpp is missing", self.make("check-3", succeeds=False))
+        self.assertEqual(contents(copy), before)
+
+    def test_a_copy_saved_on_windows_is_read_like_any_other(self):
+        copy = self.lay(2)
+        self.make("hint-2")
+        solution = self.make("solution-2")
+        for name, text in contents(copy).items():
+            (copy / name).write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
+        self.assertEqual(self.make("solution-2"), solution)
+        self.assertIn("Hint 2", self.make("hint-2"))
+
+    def test_a_copy_of_another_version_is_refused_and_kept(self):
+        copy = self.lay(1)
+        (copy / "progress.txt").write_text("version=3\n")
+        before = contents(copy)
+        self.assertIn("has version '3'", self.make("hint-1", succeeds=False))
+        self.assertEqual(contents(copy), before)
+
+    def test_a_command_out_of_turn_says_what_to_do(self):
+        self.assertIn("make exercise-4", self.make("check-4", succeeds=False))
+
+    def test_an_anchor_that_has_drifted_is_an_error(self):
+        gaps = self.copies / "gaps.txt"
+        for gap, complaint in [("main.cpp | void renamed() {", "no line reads"),
+                               ("poller.hpp | std::vector<int> poll() override {", "two lines"),
+                               ("moved.hpp | int main() {", "there is no")]:
+            gaps.write_text(f"@@ {gap}\n")
+            self.assertIn(complaint, self.run_command(
+                "common/workshop/scripts/workshop.sh", "derive", "5", self.copies / "out", gaps,
+                succeeds=False))
+
+    def test_broken_copies_are_no_part_of_the_ordinary_build(self):
+        (self.lay(1) / "main.cpp").write_text("#error half edited")
+        (self.lay(2) / "demo.cpp").unlink()
+        (self.lay(3) / "CMakeLists.txt").write_text("message(FATAL_ERROR")
+        build = self.copies / "build"
+        self.run_command("env", f"FIBLOOP_COPIES={self.copies}", "cmake", "-S", ".", "-B", build,
+                         "-G", "Unix Makefiles", "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON")
+        rules = (build / "CMakeFiles/Makefile2").read_text()
+        self.assertIn("my_stage1", rules)
+        self.assertNotRegex(rules, r"(?m)^(?!.*_stage\d.dir/all:).*all:.*(my|checked)_stage\d")
+
+
+unittest.main()
