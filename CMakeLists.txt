@@ -18,6 +18,8 @@ add_subdirectory(stage3_select_scheduler)
 add_subdirectory(stage4_fibers)
 add_subdirectory(stage5_async_socket)
 add_subdirectory(common/capstone)
+add_subdirectory(common/fibbench)
+add_subdirectory(common/databases)
 add_subdirectory(common/bench)
 add_subdirectory(docs/examples)
 add_subdirectory(common/workshop) # After every program that an exercise copies.

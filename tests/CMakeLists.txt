@@ -71,7 +71,7 @@ file(GLOB_RECURSE groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER groups INCLUDE REGEX "/")
 list(FILTER groups EXCLUDE REGEX "/fixtures/")
 if(FIBLOOP_SANITIZE) # These only measure the servers, and are slow to build.
-  list(FILTER groups EXCLUDE REGEX "/bench/(check|compare|load|peers|timeline)/")
+  list(FILTER groups EXCLUDE REGEX "/(fib)?bench/(check|compare|load|peers|timeline)/")
 endif()
 foreach(group IN LISTS groups)
   cmake_path(GET group PARENT_PATH folder)

@@ -2,7 +2,6 @@
 // g++ 12 compiles this file without a word, and gets both of its coroutines wrong.
 
 #include <coroutine>
-
 #include <cstdio>
 
 // The language as g++ 12 knows it, which clang does from version 16.

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <fstream>
 
-#include <bench/timeline/page.hpp>
-#include <bench/timeline/trace_reader.hpp>
+#include <fibbench/timeline/page.hpp>
+#include <fibbench/timeline/trace_reader.hpp>
 #include <fibloop/os/error.hpp>
 #include <fibloop/trace/trace_file.hpp>
 

@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include <bench/driver/process.hpp>
-#include <bench/driver/usage.hpp>
+#include <fibbench/driver/process.hpp>
+#include <fibbench/driver/usage.hpp>
 #include <support/files.hpp>
 
 namespace support {

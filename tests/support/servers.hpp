@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include <bench/driver/process.hpp>
+#include <fibbench/driver/process.hpp>
 
 namespace support {
 

@@ -123,7 +123,8 @@ TEST(Source, NoLayerOfTheLibraryIncludesALaterOne) {
         std::istringstream source(file.is_regular_file() ? read_file(file) : "");
         const std::string start = "#include <fibloop/";
         for (std::string line; std::getline(source, line);) {
-          EXPECT_THAT(line, Not(ContainsRegex("^#include <(service|capstone|bench)/"))) << file;
+          EXPECT_THAT(line, Not(ContainsRegex("^#include <(service|capstone|fibbench|bench)/")))
+              << file;
           if (!line.starts_with(start)) continue;
           const auto used =
               line.substr(start.size(), line.find_first_of("/.", start.size()) - start.size());

@@ -1,7 +1,7 @@
 // The yardsticks: each vendor's blocking API on one connection. They read every value in place.
 #pragma once
 
-#include <bench/data/database.hpp>
+#include <databases/database.hpp>
 
 namespace bench {
 

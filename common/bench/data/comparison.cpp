@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <bench/load/turns.hpp>
+#include <fibbench/load/turns.hpp>
 #include <fibloop/async.hpp>
 
 namespace bench::data {

@@ -4,9 +4,9 @@
 
 #include <functional>
 
-#include <bench/data/database.hpp>
-#include <bench/load/text_table.hpp>
-#include <bench/load/verdict.hpp>
+#include <databases/database.hpp>
+#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/verdict.hpp>
 
 namespace bench::data {
 

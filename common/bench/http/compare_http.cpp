@@ -4,11 +4,11 @@
 
 #include <charconv>
 
-#include <bench/compare/machine.hpp>
 #include <bench/http/rows.hpp>
-#include <bench/load/text_table.hpp>
-#include <bench/load/turns.hpp>
-#include <bench/load/verdict.hpp>
+#include <fibbench/compare/machine.hpp>
+#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/turns.hpp>
+#include <fibbench/load/verdict.hpp>
 
 namespace bench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <bench/driver/usage.hpp>
+#include <fibbench/driver/usage.hpp>
 #include <fibloop/async.hpp>
 #include <fibloop/io.hpp>
 #include <fibloop/websocket/detail/frames.hpp>

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include <bench/load/units.hpp>
+#include <fibbench/load/units.hpp>
 #include <fibloop/os/address.hpp>
 #include <fibloop/tls/tls.hpp>
 

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <bench/driver/process.hpp>
+#include <fibbench/driver/process.hpp>
 
 namespace bench {
 

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include <bench/compare/machine.hpp>
 #include <bench/http/bodies.hpp>
+#include <fibbench/compare/machine.hpp>
 
 namespace bench {
 namespace {

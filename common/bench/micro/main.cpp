@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
-#include <bench/load/text_table.hpp>
-#include <bench/load/verdict.hpp>
 #include <bench/micro/measure.hpp>
+#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/verdict.hpp>
 #include <fibloop/work/process_pool.hpp>
 
 namespace {

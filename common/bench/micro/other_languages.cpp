@@ -1,7 +1,7 @@
 // Peers in other languages. Each is a program that times itself, and prints the seconds.
 
-#include <bench/driver/process.hpp>
 #include <bench/micro/measure.hpp>
+#include <fibbench/driver/process.hpp>
 
 namespace micro {
 namespace {

@@ -3,9 +3,9 @@
 #include <limits>
 #include <memory>
 
-#include <bench/commands.hpp>
-#include <bench/load/number_option.hpp>
 #include <bench/soak/soak.hpp>
+#include <fibbench/commands.hpp>
+#include <fibbench/load/number_option.hpp>
 
 namespace bench {
 

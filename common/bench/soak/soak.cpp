@@ -10,10 +10,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <bench/driver/process.hpp>
-#include <bench/driver/usage.hpp>
-#include <bench/load/units.hpp>
 #include <bench/soak/visits.hpp>
+#include <fibbench/driver/process.hpp>
+#include <fibbench/driver/usage.hpp>
+#include <fibbench/load/units.hpp>
 
 namespace bench::soak {
 namespace {

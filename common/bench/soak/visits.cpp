@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
-#include <bench/driver/connection.hpp>
-#include <bench/load/question.hpp>
+#include <fibbench/driver/connection.hpp>
+#include <fibbench/load/question.hpp>
 #include <fibloop/os/error.hpp>
 
 namespace bench::soak {

@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <bench/driver/process.hpp>
-#include <bench/driver/usage.hpp>
+#include <fibbench/driver/process.hpp>
+#include <fibbench/driver/usage.hpp>
 #include <support/files.hpp>
 
 namespace {

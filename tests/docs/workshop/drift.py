@@ -83,7 +83,7 @@ class Docs(unittest.TestCase):
         self.assertFalse(broken, "\n" + "\n".join(broken))
 
     def test_the_checker_and_the_exercises_point_to_real_pages(self):
-        files = [Path("common/bench/check/causes.hpp"),
+        files = [Path("common/fibbench/check/causes.hpp"),
                  *Path("common/workshop/exercises").glob("*/*.*")]
         links = {link for file in files
                  for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", file.read_text())}

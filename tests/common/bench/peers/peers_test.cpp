@@ -9,8 +9,8 @@
 
 #include <gmock/gmock.h>
 
-#include <bench/driver/process.hpp>
-#include <bench/load/crowd.hpp>
+#include <fibbench/driver/process.hpp>
+#include <fibbench/load/crowd.hpp>
 
 using namespace std::chrono_literals;
 

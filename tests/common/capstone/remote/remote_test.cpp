@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <bench/data/database.hpp>
 #include <capstone/remote_protocol.hpp>
+#include <databases/database.hpp>
 #include <support/observe.hpp>
 
 namespace {

@@ -1,7 +1,7 @@
 // UDP and Unix datagrams, on every backend.
 
-#include <bench/driver/process.hpp>
 #include <common/fibloop/loop/fixture.hpp>
+#include <fibbench/driver/process.hpp>
 #include <fibloop/io.hpp>
 #include <fibloop/io/datagram_socket.hpp>
 #include <support/files.hpp>

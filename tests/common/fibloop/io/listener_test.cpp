@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
-#include <bench/driver/connection.hpp>
 #include <common/fibloop/loop/fixture.hpp>
+#include <fibbench/driver/connection.hpp>
 #include <fibloop/io.hpp>
 #include <support/files.hpp>
 

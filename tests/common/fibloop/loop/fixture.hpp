@@ -8,7 +8,7 @@
 
 #include <gmock/gmock.h>
 
-#include <bench/driver/usage.hpp>
+#include <fibbench/driver/usage.hpp>
 #include <fibloop/async.hpp>
 
 namespace runtime_test {

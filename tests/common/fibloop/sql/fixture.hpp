@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include <bench/data/database.hpp>
+#include <databases/database.hpp>
 #include <fibloop/sql.hpp>
 #include <fibloop/work/thread_pool.hpp>
 

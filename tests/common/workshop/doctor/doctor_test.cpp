@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include <bench/driver/process.hpp>
+#include <fibbench/driver/process.hpp>
 
 namespace {
 

@@ -1,0 +1,311 @@
+// The probes that ask how a server waits: who is held up by whom, and what doing nothing costs.
+// Where they can, they judge by the order of events, which a loaded machine does not change.
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <fibbench/check/client.hpp>
+#include <fibbench/check/kernel.hpp>
+#include <fibbench/check/probes.hpp>
+
+namespace bench::check {
+namespace {
+
+/// Returns when the server has stopped reading from this client and writing to it.
+void wait_for_standstill(Client& client) {
+  const auto deadline = Clock::now() + 10s;
+  std::optional<ServerEnd> before;
+  for (int unchanged = 0; Clock::now() < deadline;) {
+    client.send("");
+    std::this_thread::sleep_for(50ms);
+    const std::optional<ServerEnd> end = server_end_of(client.connection().socket());
+    unchanged = end == std::exchange(before, end) ? unchanged + 1 : 0;
+    if (unchanged >= (end && end->unsent > 0 ? 3 : 20)) return;
+  }
+}
+
+/// Whether a neighbour gets ten replies while the server computes fibonacci(n). With one thread
+/// it gets a few at most, before the computation starts.
+bool neighbour_overtakes(const Subject& subject, int n) {
+  Client heavy(subject);
+  Client neighbour(subject);
+  heavy.ask(1);
+  neighbour.ask(1);
+  heavy.send(fmt::format("{}\n", n));
+  const auto deadline = Clock::now() + 20s;
+  neighbour.send("1\n");
+  for (int replies = 0; replies < 10;) {
+    if (const auto line = heavy.line_within(1ms)) {
+      if (line->starts_with("error: ")) {
+        throw Skip{fmt::format("the server refuses n = {}, and less is too quick to tell", n)};
+      }
+      compare_reply(*line, reply_for(n));
+      return false;
+    }
+    if (const auto line = neighbour.line_within({})) {
+      compare_reply(*line, reply_for(1));
+      neighbour.send("1\n");
+      ++replies;
+    }
+    if (Clock::now() > deadline)
+      throw Finding{&causes::computes_on_loop, "No reply in 20 seconds."};
+  }
+  std::optional<std::string> line = heavy.line_within(deadline - Clock::now());
+  compare_reply(line ? *line : heavy.line(), reply_for(n));
+  return true;
+}
+
+}  // namespace
+
+std::string second_client(Trial& trial) {
+  trial.doing = "One client had a reply and stayed connected, silent. Then a second one asked.";
+  std::optional<Client> first(trial.subject);
+  first->ask(10);
+  Client second(trial.subject);
+  try {
+    second.ask(20);
+  } catch (const Finding& finding) {
+    const Cause* const cause = finding.cause;
+    if (cause != &causes::one_at_a_time && cause != &causes::silence) throw;
+    first.reset();
+    second.expect(reply_for(20));
+    throw Finding{&causes::one_at_a_time, "The second client got no reply until the first left."};
+  }
+  trial.doing = "Two clients stayed connected and took turns to ask.";
+  for (Client* const client : {&*first, &second, &second, &*first}) client->ask(12);
+  return "two clients are served at once";
+}
+
+std::string idle_cpu(Trial& trial) {
+  if (!trial.subject.id()) throw Skip{"I cannot find the server's process; try -- COMMAND"};
+  trial.doing =
+      "A client had a reply and stayed connected, silent. I watched the server's CPU time.";
+  std::optional<Client> client(trial.subject);
+  client->ask(10);
+  const std::optional<std::string> activity = trial.subject.unrest(5);
+  if (!activity) return "with nothing to do, the server sleeps";
+  client.reset();
+  if (trial.subject.unrest(2)) {
+    throw Finding{
+        has_unread_eventfd(*trial.subject.id()) ? &causes::unread_eventfd : &causes::busy_polling,
+        fmt::format("With nothing to do, it {}.", *activity)};
+  }
+  throw Finding{&causes::wrong_direction,
+                fmt::format("It {} until the client leaves, and then it rests.", *activity)};
+}
+
+std::string slow_reader(Trial& trial) {
+  trial.doing = R"(I sent "x\n".)";
+  Client slow(trial.subject);
+  const int room = 65536;  // Setting it keeps the kernel from growing the buffer.
+  ::setsockopt(slow.connection().socket().number(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+  slow.send("x\n");
+  const std::string error = slow.expect(Client::any_error);
+
+  // Errors are the longest replies that cost nothing, and Linux buffers up to 4 MB of them.
+  // The numbers in between show if any go missing.
+  constexpr int errors_a_round = 50;
+  const int rounds = static_cast<int>(8'000'000 / (errors_a_round * (error.size() + 1)));
+  const auto number_of = [](int round) { return round % 13; };
+  trial.doing =
+      "I asked for 8 MB of replies, closed my sending side, and read none until the server's "
+      "buffer was full.";
+  std::string requests;
+  for (int round = 0; round < rounds; ++round) {
+    requests += fmt::format("{}{}\n", repeated("x\n", errors_a_round), number_of(round));
+  }
+  slow.finish_sending();
+  slow.send(requests);
+  wait_for_standstill(slow);
+  if (trial.shares) {
+    const std::string so_far = std::exchange(trial.doing, trial.doing + " Another client asked.");
+    Client(trial.subject).ask(10);
+    trial.doing = so_far;
+  }
+  const std::optional<std::string> activity = trial.subject.unrest(5);
+  const auto spun_only_then = [&] { return activity && !trial.subject.unrest(1); };
+
+  if (trial.subject.is_ours())
+    trial.doing += " I paused and resumed the server, like Ctrl-Z and fg.";
+  trial.subject.interrupt();
+  trial.doing += " Then I read.";
+  try {
+    for (int round = 0; round < rounds; ++round) {
+      // A buffer may fill just between two replies, with no short write. So it fills three times.
+      if (round == rounds / 5 || round == 2 * rounds / 5) wait_for_standstill(slow);
+      for (int line = 0; line < errors_a_round; ++line) slow.expect(error, causes::short_write);
+      slow.expect(reply_for(number_of(round)), causes::short_write);
+    }
+  } catch (Finding& finding) {
+    // All went well until the buffer was full, which narrows the cause down.
+    if (finding.cause == &causes::no_reply) {
+      // A writer that waits for input spins while there is some, and sleeps once it has read all.
+      finding.cause = spun_only_then() ? &causes::wrong_direction : &causes::short_write;
+    }
+    if (finding.cause == &causes::dropped_connection)
+      finding.cause = &causes::closes_with_replies_due;
+    if (finding.cause == &causes::never_woken) finding.cause = &causes::wrong_direction;
+    throw;
+  }
+  if (spun_only_then()) {
+    throw Finding{
+        &causes::wrong_direction,
+        fmt::format("Every reply came, but while it cannot write the server {}.", *activity)};
+  }
+  return trial.shares ? "a client that does not read holds nobody up, and loses nothing"
+                      : "a client that reads late loses nothing";
+}
+
+std::string flood(Trial& trial) {
+  trial.doing =
+      "One client sent cheap requests without a break, and read the replies. Another asked.";
+  const std::string burst = repeated("1\n", 1 << 19);
+  Client flooder(trial.subject);
+  const auto keep_flooding = [&] {
+    flooder.send(flooder.backlog() < burst.size() ? burst : "");
+    // Only a full buffer could make the server pause, so the replies just have to go.
+    for (int reads = 0; reads < 1000 && flooder.connection().socket().try_read();) ++reads;
+  };
+  flooder.send(burst);
+  flooder.expect(reply_for(1));
+  Client neighbour(trial.subject);
+  try {
+    for (int n = 10; n < 15; ++n) {
+      neighbour.send(fmt::format("{}\n", n));
+      compare_reply(neighbour.line(keep_flooding), reply_for(n));
+    }
+  } catch (Finding& finding) {
+    if (finding.cause == &causes::never_pauses || finding.cause == &causes::silence) {
+      finding.cause = &causes::greedy_reader;
+    }
+    throw;
+  }
+  flooder.connection().reset();
+  return "a client that never stops sending has to share";
+}
+
+std::string many_connections(Trial& trial) {
+  constexpr std::size_t wanted = 1100;  // Past select's 1024.
+  constexpr std::size_t at_once = 25;   // Few enough for a short listen backlog.
+  if (fibloop::os::raise_descriptor_limit() < wanted + 100) {
+    throw Skip{fmt::format("it needs {} open files; see ulimit -Hn", wanted + 100)};
+  }
+  trial.doing = fmt::format("I set out to open {} connections, with a request on each.", wanted);
+  std::deque<Client> clients;
+  for (std::size_t served = 0; served < wanted; ++served) {
+    std::string reply;
+    try {
+      if (served == clients.size()) {
+        for (std::size_t count = 0; count < at_once; ++count) {
+          clients.emplace_back(trial.subject).send("10\n");
+        }
+      }
+      reply = clients[served].line();
+    } catch (...) {
+      if (served < 900) throw;
+      if (const auto death = trial.subject.ending(300ms)) {
+        throw Finding{&causes::dies_at_limit,
+                      fmt::format("{} clients were served. {}", served, death->happened)};
+      }
+      clients.front().ask(12);  // Those who got in must still be served.
+      throw Finding{&causes::connection_limit,
+                    fmt::format("{} clients were served, and the next was not.", served)};
+    }
+    compare_reply(reply, reply_for(10));
+  }
+  // They leave a few at a time, or the next probe would meet a server that is busy tidying up.
+  for (; clients.size() > 1; clients.pop_back()) {
+    if (clients.size() % at_once == 0) clients.front().ask(12);
+    clients.back().connection().reset();  // A close would tie up its port for a minute.
+  }
+  return fmt::format("{} connections are open at once, and each is served", wanted);
+}
+
+std::string few_writes(Trial& trial) {
+  constexpr std::size_t requests = 200;
+  trial.doing = fmt::format(
+      "I sent {} cheap requests in one write, and counted the packets of the "
+      "replies.",
+      requests);
+  Client client(trial.subject);
+  // The kernel joins small writes while earlier ones are unacknowledged, so one round can mislead
+  // either way. A server that gathers needs few packets in nearly every round.
+  std::vector<std::size_t> packets;
+  while (packets.size() < 9) {
+    const std::size_t before = segments_received(client.connection().socket());
+    client.send(repeated("10\n", requests));
+    for (std::size_t count = 0; count < requests; ++count) client.expect(reply_for(10));
+    packets.push_back(segments_received(client.connection().socket()) - before);
+  }
+  std::ranges::sort(packets);
+  const std::size_t median = packets[packets.size() / 2];
+  const std::string seen =
+      fmt::format("{} replies came in {} packet{}", requests, median, median == 1 ? "" : "s");
+  if (median > 4) throw Finding{&causes::write_per_reply, seen + "."};
+  return seen;
+}
+
+std::string bounded_memory(Trial& trial) {
+  trial.doing = "I sent requests for as long as the server read them, and read no reply.";
+  Client greedy(trial.subject);
+  greedy.send("x\n");
+  const std::size_t reply_size = greedy.expect(Client::any_error).size() + 1;
+
+  // Well above what the kernel holds, and what any one read can ask for.
+  constexpr std::size_t too_much = 24'000'000;
+  const std::size_t requests = too_much / reply_size;
+  greedy.send(repeated("x\n", requests));
+  const fibloop::os::Socket& socket = greedy.connection().socket();
+  std::size_t unread = 2 * requests;
+  for (std::optional<Patience> patience; !patience || patience->lasts();) {
+    greedy.send("");
+    std::this_thread::sleep_for(Patience::tick);
+    const std::optional<ServerEnd> end = server_end_of(socket);
+    if (!end) throw Skip{"I cannot see the server's end of the connection"};
+    const std::size_t now = greedy.backlog() + bytes_in_transit(socket) + end->unread;
+    if (now == 0) {
+      throw Finding{&causes::unbounded_buffer,
+                    fmt::format("It read requests for {} MB of replies.", too_much / 1'000'000)};
+    }
+    if (now != std::exchange(unread, now) || !patience) patience.emplace(trial.subject);
+  }
+  greedy.connection().reset();
+  return "the server stops reading from a client that reads nothing";
+}
+
+std::string heavy_neighbour(Trial& trial) {
+  // Servers differ a hundredfold in speed, so n grows until the computation is long enough.
+  constexpr int largest = 45;
+  bool suspected = false;
+  for (int n = 25;;) {
+    trial.doing =
+        fmt::format("One client asked for fibonacci({}), and another for fibonacci(1).", n);
+    const auto start = Clock::now();
+    const auto cpu_before = trial.subject.cpu();
+    if (neighbour_overtakes(trial.subject, n)) {
+      return fmt::format("others are served while fibonacci({}) is computed", n);
+    }
+    const auto took = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
+    if (n == largest && took < 200ms) {
+      throw Finding{&causes::no_load, fmt::format("The reply took only {} ms.", took.count())};
+    }
+    if (n < largest && took <= 1500ms && trial.subject.cpu() - cpu_before <= 250ms) {
+      n += 2;
+      suspected = false;
+    } else if (std::exchange(suspected, true)) {
+      // Only the second time: the first may have been the server tidying up after another probe.
+      throw Finding{&causes::computes_on_loop,
+                    fmt::format("Others waited {} ms for fibonacci({}).", took.count(), n)};
+    }
+  }
+}
+
+}  // namespace bench::check

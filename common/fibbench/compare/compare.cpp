@@ -1,0 +1,142 @@
+#include <fibbench/compare/compare.hpp>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include <fibbench/compare/output_file.hpp>
+#include <fibbench/compare/report.hpp>
+#include <fibbench/compare/sampler.hpp>
+#include <fibbench/compare/targets.hpp>
+#include <fibbench/load/turns.hpp>
+
+namespace bench {
+namespace {
+
+/// The items that are named, or with no names those of the suite. "stage5" names both its rows.
+template <typename Item>
+std::vector<Item> choose(std::vector<Item> items, const std::vector<std::string>& names,
+                         Suite suite, std::string_view kind) {
+  const auto is_named = [&, all = items](const Item& item, const std::string& name) {
+    const bool exact = std::ranges::count(all, name, &Item::name) > 0;
+    return exact ? item.name == name : item.name.starts_with(name + '-');
+  };
+  for (const std::string& name : names) {
+    if (std::ranges::any_of(items, [&](const Item& item) { return is_named(item, name); }))
+      continue;
+    std::string known;
+    for (const Item& item : items) known += (known.empty() ? "" : ", ") + item.name;
+    throw std::runtime_error(fmt::format("there is no {} {:?}; choose from {}", kind, name, known));
+  }
+  std::erase_if(items, [&](const Item& item) {
+    if (names.empty()) return item.suite != suite && item.suite != Suite::both;
+    return std::ranges::none_of(names, [&](const auto& name) { return is_named(item, name); });
+  });
+  return items;
+}
+
+/// A report with its tables laid out, and no samples yet.
+Report plan(const CompareOptions& options) {
+  const Suite suite = options.peers ? Suite::peers : Suite::stages;
+  Report report{.machine = Machine::examine(),
+                .repeats = options.quick ? 1 : 3,
+                .window = Seconds(options.peers && !options.quick ? 0.5 : 0.2)};
+  if (options.repeats > 0) report.repeats = options.repeats;
+  if (options.duration > 0) report.window = Seconds(options.duration);
+
+  std::vector<Contender> known = all_contenders(report.machine);
+  std::vector<std::string> names = options.servers;
+  for (const std::string& definition : options.own_servers) {
+    known.push_back(own_contender(definition, known));
+    if (!names.empty()) names.push_back(known.back().name);
+  }
+  for (const auto& server : choose(known, names, suite, "server")) {
+    (std::filesystem::exists(server.command[0]) ? report.servers : report.skipped)
+        .push_back(server);
+  }
+  if (report.servers.empty()) {
+    throw std::runtime_error(
+        fmt::format("{} is not built; {}", report.skipped[0].name, report.skipped[0].remedy));
+  }
+  for (const auto& scenario :
+       choose(all_scenarios(report.machine), options.scenarios, suite, "scenario")) {
+    Table table{scenario};
+    for (const Contender& server : report.servers) {
+      if (scenario.wait_ms == 0 || server.simulates_io) {
+        table.rows.push_back({.server = server.name, .against_floor = server.against_floor});
+      }
+    }
+    if (!table.rows.empty()) report.tables.push_back(table);
+  }
+  if (report.tables.empty()) {
+    throw std::runtime_error("that scenario needs a server that simulates I/O: fiber or workers");
+  }
+  return report;
+}
+
+/// A line that the next one overwrites. Without a terminal, each finished table is the progress.
+void show_progress(const std::string& text) {
+  if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
+}
+
+void print_now(const std::string& text) {
+  show_progress("");
+  fmt::print("{}", text);
+  std::fflush(stdout);
+}
+
+void fill(Table& table, const Report& report, Sampler& sampler) {
+  std::size_t turn = 0;
+  const auto samples = take_turns(table.rows, report.repeats, [&](Row& row) {
+    show_progress(fmt::format("scenario {} of {}, run {} of {}: {}",
+                              &table - report.tables.data() + 1, report.tables.size(),
+                              turn++ / table.rows.size() + 1, report.repeats, row.server));
+    if (!row.failure.empty()) return Sample();
+    try {
+      const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
+      return sampler.take(table.scenario, *server);
+    } catch (const std::exception& error) {
+      row.failure = error.what();
+      return Sample();
+    }
+  });
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    if (table.rows[index].failure.empty()) table.rows[index].samples = samples[index];
+  }
+}
+
+}  // namespace
+
+bool run_compare(const CompareOptions& options) {
+  const std::optional<OutputFile> json(options.json_path);
+  const std::optional<OutputFile> html(options.html_path);
+  if (json && html && json->path() == html->path()) {
+    throw std::runtime_error("--json and --html name the same file; give each its own");
+  }
+
+  Report report = plan(options);
+  print_now(opening_text(report));
+  const double retake_budget = options.retake_budget.value_or(options.quick ? 10 : 30);
+  Sampler sampler(report.machine, report.window, Seconds(retake_budget));
+  bool passed = true;
+  for (Table& table : report.tables) {
+    fill(table, report, sampler);
+    print_now(table_text(table));
+    for (const Row& row : table.rows) passed = passed && row.failure.empty();
+  }
+  report.retakes = sampler.retakes();
+  if (options.peers) report.verdicts = judge(report.tables);
+  print_now(closing_text(report) + (json || html ? "\n" : ""));
+
+  if (json) json->write(to_json(report));
+  if (html) html->write(to_html(report));
+  if (json) fmt::print("Figures: {}\n", json->path().string());
+  if (html) fmt::print("Charts:  {}\n", html->path().string());
+  return passed;
+}
+
+}  // namespace bench

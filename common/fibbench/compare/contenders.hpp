@@ -1,0 +1,33 @@
+// The servers that can be compared.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <fibbench/compare/machine.hpp>
+
+namespace bench {
+
+/// Which comparison a server or a scenario belongs to by default.
+enum class Suite : std::uint8_t { stages, peers, both };
+
+struct Contender {
+  std::string name;
+  std::string description;
+  Suite suite = Suite::both;
+  std::vector<std::string> command;  ///< It starts with a full path, which is missing if not built.
+  std::string remedy;                ///< How to get a program that is missing.
+  bool simulates_io = false;         ///< Whether it takes --wait-ms.
+  /// fibloop's runtime polls only if it sees a second core for others to run on, as our client has.
+  bool pinned_after_start = false;
+  bool against_floor = false;  ///< Whether the findings give its throughput as a ratio to that.
+};
+
+std::vector<Contender> all_contenders(const Machine& machine);
+
+/// A user's server, from "NAME=COMMAND". It is started once, to see that it announces an address.
+/// Throws std::runtime_error if it does not, or if one of the `others` has that name.
+Contender own_contender(const std::string& definition, const std::vector<Contender>& others);
+
+}  // namespace bench

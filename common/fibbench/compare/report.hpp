@@ -1,0 +1,80 @@
+// The results of a comparison, and the three forms that they are shown in.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fibbench/compare/scenarios.hpp>
+#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/verdict.hpp>
+
+namespace bench {
+
+/// One server in one scenario.
+struct Row {
+  std::string server;
+  std::vector<Sample> samples;  ///< One for each repeat; none if it failed.
+  std::string failure;
+  bool against_floor = false;
+
+  /// Empty unless every repeat gave it: a client that starved once must not be averaged away.
+  std::vector<double> values(const std::string& key) const;
+  std::optional<Figure> figure(const std::string& key) const;
+  /// The median, or NaN, which fails every comparison.
+  double operator[](const std::string& key) const;
+  /// The most clients that any repeat starved.
+  int starved() const;
+  /// Whether the server was under 90% busy, so that its throughput is not its limit.
+  bool limited_by_client() const { return (*this)["busy"] < 0.9; }
+  /// Whether other programs or the host took too much of the cores in any repeat.
+  bool disturbed() const;
+  /// Whether the two ranges are too close to tell which is ahead. Both need that figure.
+  bool level_with(const Row& other, const std::string& key) const;
+  /// The median with its unit, or why there is none.
+  std::string cell(const Metric& metric) const;
+  /// What must be read along with the figures, such as "255 starved".
+  std::string note() const;
+};
+
+struct Table {
+  Scenario scenario;
+  std::vector<Row> rows;
+
+  /// Null if that server did not take part.
+  const Row* row(const std::string& server) const;
+  /// The greatest value in a column, which its bars are scaled to. A share's is at least 100%.
+  double scale(const Metric& metric) const;
+};
+
+struct Report {
+  Machine machine;
+  int repeats = 0;
+  Seconds window{};
+  std::vector<Contender> servers;
+  std::vector<Contender> skipped;
+  std::vector<Table> tables;
+  std::vector<Verdict> verdicts;
+  int retakes = 0;
+
+  /// Sentences on the machine and the method.
+  std::vector<std::string> conditions() const;
+  /// Whether any row is disturbed.
+  bool busy() const;
+  /// What else the machine did during the run. Empty if that cost no sample.
+  std::string interference() const;
+  /// Rows of cells, headings first: each server's headline figures. Empty if there are too few.
+  TextTable summary() const;
+};
+
+/// For a terminal of 100 columns, in three parts so that each can be shown as soon as it is known.
+std::string opening_text(const Report& report);
+std::string table_text(const Table& table);
+std::string closing_text(const Report& report);
+
+/// One page that needs no other file.
+std::string to_html(const Report& report);
+/// The format is described in docs/benchmarks.md.
+std::string to_json(const Report& report);
+
+}  // namespace bench

@@ -1,0 +1,37 @@
+#include <fibbench/load/text_table.hpp>
+
+#include <algorithm>
+
+namespace bench {
+namespace {
+
+/// Counts characters, of which "µ" and "±" take two bytes each.
+std::size_t width_of(std::string_view cell) {
+  return std::ranges::count_if(cell, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+std::string tabulate(const TextTable& rows, std::string_view alignments) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], width_of(row[column]));
+    }
+  }
+
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string padding(widths[column] - width_of(row[column]), ' ');
+      const bool left = alignments[std::min(column, alignments.size() - 1)] == '<';
+      line += "  " + (left ? row[column] + padding : padding + row[column]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+}  // namespace bench

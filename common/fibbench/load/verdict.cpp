@@ -1,0 +1,27 @@
+#include <fibbench/load/verdict.hpp>
+
+#include <fibbench/load/text_table.hpp>
+
+namespace bench {
+
+std::string Verdict::wanted() const {
+  return (target.is_minimum ? "≥ " : "≤ ") + show(target.bound, unit);
+}
+
+std::string Verdict::outcome() const {
+  if (!doubt.empty()) return doubt;
+  const bool close = measured.least < target.bound && target.bound < measured.most;
+  return std::string(met() ? "met" : "MISSED") + (close ? ", within spread" : "");
+}
+
+std::string verdicts_text(const std::vector<Verdict>& verdicts) {
+  if (verdicts.empty()) return "";
+  TextTable rows;
+  for (const Verdict& verdict : verdicts) {
+    rows.push_back({verdict.subject, show(verdict.measured.median, verdict.unit),
+                    verdict.measured.spread(), verdict.wanted(), verdict.outcome()});
+  }
+  return "\nTargets\n\n" + tabulate(rows, "<><");
+}
+
+}  // namespace bench

@@ -1,0 +1,121 @@
+// The command lines of `fibbench timeline` and `fibbench live`.
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include <fibbench/commands.hpp>
+#include <fibbench/timeline/page.hpp>
+#include <fibbench/timeline/scenario.hpp>
+#include <fibbench/timeline/trace_reader.hpp>
+#include <fibloop/os/error.hpp>
+
+namespace bench::timeline {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_target_options(CLI::App& command, Target& target) {
+  command.add_option("--port", target.port, "Where the server listens, if it does not print that")
+      ->check(CLI::Range(1, 65535));
+  command.add_flag("--system-calls", target.system_calls,
+                   "Show the server's system calls, even if it can write a trace");
+}
+
+void write_page(Recording recording, const std::string& path) {
+  Sources sources;
+  const std::string page = page_showing(batch_json(recording, sources));
+  std::ofstream file(path);
+  if (!(file << page << std::flush)) fibloop::os::throw_errno("cannot write " + path);
+
+  // The page itself may have gone to standard output.
+  std::error_code absent;
+  const bool is_file = fs::is_regular_file(path) && !fs::equivalent(path, "/dev/stdout", absent);
+  for (const std::string& notice : recording.notices) {
+    fmt::print(is_file ? stdout : stderr, "{}\n", notice);
+  }
+  if (is_file) fmt::print("Open this page in a browser: {}\n", fs::absolute(path).string());
+}
+
+void add_page_command(CLI::App& app) {
+  struct Arguments {
+    Target target;  // Without --record, its command is the trace.
+    std::string html;
+    bool record = false;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+
+  CLI::App& command = *app.add_subcommand("timeline", "Turn a trace into a page to step through");
+  command
+      .add_option("TRACE", arguments->target.command,
+                  "A file that a server's --trace wrote, or - for standard input")
+      ->required();
+  command.add_option("--html", arguments->html, "The page to write")->required()->type_name("FILE");
+  command.add_flag("--record", arguments->record,
+                   "In place of TRACE, take `-- COMMAND` and trace that server with three clients");
+  add_target_options(command, arguments->target);
+
+  command.callback([arguments] {
+    const auto& [target, html, record] = *arguments;
+    if (!record && (target.command.size() > 1 || target.port != 0 || target.system_calls)) {
+      throw CLI::ValidationError("give one trace, or --record before a server's command");
+    }
+    const std::string trace = target.command[0] == "-" ? "/dev/stdin" : target.command[0];
+    for (const std::string& input : record ? target.command : std::vector{trace}) {
+      if (std::error_code absent; fs::equivalent(input, html, absent)) {
+        throw std::runtime_error(
+            fmt::format("the page would overwrite {}; give --html another name", input));
+      }
+    }
+    Recording recording = record ? record_scenario(target) : read_trace(trace);
+    if (!record) recording.title = fs::path(trace).filename();
+    write_page(std::move(recording), html);
+  });
+}
+
+// Its work is in a program of its own, so that `make` need not compile the HTTP layer.
+void add_live_command(CLI::App& app) {
+  struct Arguments {
+    Target target;
+    int page_port = -1;
+    int client_port = -1;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+
+  CLI::App& command = *app.add_subcommand("live", "Watch a server in a browser while it runs");
+  command.add_option("COMMAND", arguments->target.command, "The server, after --")->required();
+  add_target_options(command, arguments->target);
+  command.add_option("--page-port", arguments->page_port, "For the page (12020, or a free one)")
+      ->check(CLI::Range(0, 65535));
+  command.add_option("--client-port", arguments->client_port, "For nc (12021, or a free one)")
+      ->check(CLI::Range(0, 65535));
+
+  command.callback([arguments] {
+    const auto& [target, page_port, client_port] = *arguments;
+    std::vector<std::string> words{
+        fs::read_symlink("/proc/self/exe").replace_filename("fibbench_live")};
+    for (const int number : {page_port, client_port, target.port, int{target.system_calls}}) {
+      words.push_back(std::to_string(number));
+    }
+    words.insert(words.end(), target.command.begin(), target.command.end());
+    std::vector<char*> pointers(words.size() + 1);
+    for (std::size_t index = 0; index < words.size(); ++index)
+      pointers[index] = words[index].data();
+    ::execv(pointers[0], pointers.data());
+    if (errno == ENOENT) throw std::runtime_error("`live` is not built yet; run `make live` first");
+    fibloop::os::throw_errno("cannot run " + words[0]);
+  });
+}
+
+}  // namespace
+}  // namespace bench::timeline
+
+void bench::add_timeline_command(CLI::App& app) {
+  timeline::add_page_command(app);
+  timeline::add_live_command(app);
+}

@@ -1,0 +1,154 @@
+#include <fibbench/timeline/sources.hpp>
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <sstream>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include <fibbench/driver/process.hpp>
+
+namespace bench::timeline {
+namespace {
+
+bool is_address(const std::string& word) {
+  return word.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+bool is_in_library(const Call& call) {
+  for (const char* folder : {"/include/", "/common/fibloop/", "/common/service/"}) {
+    if (call.file.find(folder) != std::string::npos) return true;
+  }
+  return call.line == 0 || !std::filesystem::is_regular_file(call.file);
+}
+
+/// "AsyncSocket::read" for "std::string AsyncSocket::read[abi:cxx11]() [clone .resume]".
+std::string plain_name(std::string name) {
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t place = 0; (place = name.find(unnamed)) != std::string::npos;) {
+    name.erase(place, unnamed.size());
+  }
+  for (std::size_t end = 0; (end = name.find('>')) != std::string::npos;) {
+    const std::size_t start = std::min(name.rfind('<', end), end);
+    name.erase(start, end + 1 - start);
+  }
+  const bool is_lambda = name.find("operator()") != std::string::npos;
+  name.erase(std::min(name.find_first_of("(["), name.size()));
+  name.erase(0, name.rfind(' ') + 1);
+  // A lambda that is inlined may go by the name of the library function that calls it.
+  return is_lambda || name.starts_with("std::") || name.starts_with("fibloop::") ? "a lambda"
+                                                                                 : name;
+}
+
+/// The names of a program's functions, by the address at which each starts.
+std::map<std::uint64_t, std::string> read_symbols(const std::string& program) {
+  const Process nm({.command = {"nm", "--demangle", "--defined-only", program}});
+  nm.wait(std::chrono::seconds(60));
+  std::map<std::uint64_t, std::string> symbols;
+  std::istringstream lines(nm.output());
+  std::uint64_t start = 0;
+  char kind = 0;
+  for (std::string name; std::getline(lines >> std::hex >> start >> kind >> std::ws, name);) {
+    symbols[start] = name;
+  }
+  return symbols;
+}
+
+}  // namespace
+
+void Sources::look_up(std::span<const Entry> entries, Recording& recording) {
+  if (failed_) return;
+  std::set<std::string_view> seen;
+  std::vector<std::string> addresses;
+  for (const Entry& entry : entries) {
+    if (!seen.insert(entry.calls).second) continue;
+    std::istringstream words(entry.calls);
+    for (std::string word; words >> word;) {
+      if (is_address(word) && calls_at_.try_emplace(word).second) addresses.push_back(word);
+    }
+  }
+
+  try {
+    constexpr std::size_t most_at_once = 2000;
+    for (std::span<const std::string> rest = addresses; !rest.empty();) {
+      const std::size_t count = std::min(rest.size(), most_at_once);
+      ask_addr2line(recording.program, rest.first(count));
+      rest = rest.subspan(count);
+    }
+  } catch (const std::runtime_error& error) {
+    failed_ = true;
+    recording.notices.push_back(fmt::format("The source is not shown: {}.", error.what()));
+  }
+}
+
+void Sources::ask_addr2line(const Program& program, std::span<const std::string> addresses) {
+  struct stat status{};
+  if (::stat(program.path.c_str(), &status) != 0 || status.st_mtime != program.built) {
+    throw std::runtime_error("the program that wrote this trace is gone, or has been built again");
+  }
+  Launch launch{.command = {"addr2line", "--addresses", "--functions", "--inlines", "--demangle",
+                            "--exe=" + program.path}};
+  launch.command.insert(launch.command.end(), addresses.begin(), addresses.end());
+  const Process addr2line(launch);
+  if (addr2line.wait(std::chrono::seconds(60)) != 0) {
+    throw std::runtime_error("addr2line, from binutils, is missing or cannot read the program");
+  }
+
+  // For each address it prints that, and then two lines for each function, innermost first.
+  std::istringstream lines(addr2line.output());
+  std::size_t answered = 0;
+  for (std::string function, position; std::getline(lines, function);) {
+    if (function.starts_with("0x")) {
+      ++answered;
+    } else if (std::getline(lines, position) && answered > 0 && answered <= addresses.size()) {
+      const std::size_t colon = position.rfind(':');
+      Call call{function, std::filesystem::path(position.substr(0, colon)).lexically_normal()};
+      std::istringstream(position.substr(colon + 1)) >> call.line;
+      calls_at_[addresses[answered - 1]].push_back(std::move(call));
+    }
+  }
+
+  // g++ 16 describes a coroutine by its bare name, without its class. Its symbol has both.
+  if (symbols_.empty()) symbols_ = read_symbols(program.path);
+  for (const std::string& address : addresses) {
+    std::vector<Call>& calls = calls_at_[address];
+    if (calls.empty() || calls.back().function.find('(') != std::string::npos) continue;
+    const auto next = symbols_.upper_bound(std::strtoull(address.c_str(), nullptr, 16));
+    if (next != symbols_.begin()) calls.back().function = std::prev(next)->second;
+  }
+}
+
+Place Sources::place_of(const std::string& calls) const {
+  Place place;
+  std::istringstream backtraces(calls);
+  for (std::string backtrace; std::getline(backtraces, backtrace, '|');) {
+    std::vector<Call> stack;
+    std::istringstream words(backtrace);
+    for (std::string word; words >> word;) {
+      const auto found = calls_at_.find(word);
+      if (found == calls_at_.end()) continue;
+      stack.insert(stack.end(), found->second.begin(), found->second.end());
+    }
+
+    // Beyond the generator's or the fiber's own code lies whoever resumed it.
+    bool in_task = false;
+    for (const Call& call : stack) {
+      const bool is_generator = call.file.ends_with("/coro/generator.hpp");
+      if (in_task && (is_generator || call.file.ends_with("/coro/fiber.hpp"))) {
+        place.kind = is_generator ? "generators" : "fiber";
+        break;
+      }
+      if (is_in_library(call)) continue;
+      in_task = true;
+      place.calls.push_back({plain_name(call.function), call.file, call.line});
+    }
+  }
+  std::ranges::reverse(place.calls);
+  return place;
+}
+
+}  // namespace bench::timeline
