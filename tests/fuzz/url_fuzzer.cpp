@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <fibloop/io/server_url.hpp>
+#include <fibloop/url/server_url.hpp>
 
 #include "require.hpp"
 

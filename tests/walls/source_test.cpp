@@ -111,9 +111,12 @@ TEST_P(StageFolder, IsShortEnoughToReadInOneSitting) {
 }
 
 TEST(Source, NoLayerOfTheLibraryIncludesALaterOne) {
-  const std::vector<std::vector<std::string>> levels{
-      {"os", "coro", "trace"}, {"loop"}, {"async"}, {"io"}, {"work"}, {"dns"}, {"tls"}, {"http"},
-      {"websocket"},           {"sql"},  {"redis"}};
+  const std::vector<std::vector<std::string>> levels{{"util", "url"}, {"os", "coro", "trace"},
+                                                     {"loop"},        {"async"},
+                                                     {"io"},          {"work"},
+                                                     {"dns"},         {"tls"},
+                                                     {"http"},        {"websocket"},
+                                                     {"sql"},         {"redis"}};
   std::vector<std::string> allowed;
   for (const auto& level : levels) {
     allowed.insert(allowed.end(), level.begin(), level.end());

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <fibloop/coro/function.hpp>
+#include <fibloop/util/function.hpp>
 
 namespace fibloop {
 

@@ -12,8 +12,8 @@
 #include <variant>
 
 #include <fibloop/coro/context.hpp>
-#include <fibloop/coro/function.hpp>
 #include <fibloop/trace/calls.hpp>
+#include <fibloop/util/function.hpp>
 
 namespace fibloop {
 

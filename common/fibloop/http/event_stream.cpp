@@ -4,7 +4,7 @@
 
 #include <fibloop/async/wait_queue.hpp>
 #include <fibloop/http/detail/characters.hpp>
-#include <fibloop/loop/linked_list.hpp>
+#include <fibloop/util/linked_list.hpp>
 
 namespace fibloop::http {
 namespace detail {

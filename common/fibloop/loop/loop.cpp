@@ -10,12 +10,12 @@
 #include <stdexcept>
 #include <tuple>
 
-#include <fibloop/coro/block_cache.hpp>
 #include <fibloop/coro/sanitizers.hpp>
 #include <fibloop/coro/stack.hpp>
 #include <fibloop/loop/detail/narration.hpp>
 #include <fibloop/loop/detail/stall_detector.hpp>
 #include <fibloop/os/scope_exit.hpp>
+#include <fibloop/util/block_cache.hpp>
 
 namespace fibloop {
 

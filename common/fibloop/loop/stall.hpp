@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include <fibloop/coro/function.hpp>
 #include <fibloop/loop/clock.hpp>
+#include <fibloop/util/function.hpp>
 
 namespace fibloop {
 

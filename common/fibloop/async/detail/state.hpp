@@ -22,8 +22,8 @@
 
 #include <fibloop/async/errors.hpp>
 #include <fibloop/async/outcome.hpp>
-#include <fibloop/coro/block_cache.hpp>
 #include <fibloop/loop/detail/scheduler.hpp>
+#include <fibloop/util/block_cache.hpp>
 
 namespace fibloop::detail {
 

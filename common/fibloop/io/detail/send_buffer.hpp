@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string_view>
 
-#include <fibloop/coro/block_cache.hpp>
+#include <fibloop/util/block_cache.hpp>
 
 namespace fibloop::detail {
 

@@ -1,7 +1,7 @@
 // Something for the loop to run soon: a promise reaction, a task's turn, a stream's flush.
 #pragma once
 
-#include <fibloop/loop/linked_list.hpp>
+#include <fibloop/util/linked_list.hpp>
 
 namespace fibloop::detail {
 

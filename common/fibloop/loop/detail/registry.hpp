@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include <fibloop/coro/function.hpp>
 #include <fibloop/loop/clock.hpp>
+#include <fibloop/util/function.hpp>
 
 namespace fibloop {
 

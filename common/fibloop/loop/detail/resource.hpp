@@ -1,7 +1,7 @@
 // Something that may still have work when its loop ends: a task, a stream, a pool of threads.
 #pragma once
 
-#include <fibloop/loop/linked_list.hpp>
+#include <fibloop/util/linked_list.hpp>
 
 namespace fibloop::detail {
 

@@ -1,6 +1,6 @@
 #include <fibloop/redis/detail/server.hpp>
 
-#include <fibloop/io/server_url.hpp>
+#include <fibloop/url/server_url.hpp>
 
 namespace fibloop::redis::detail {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include <fibloop/io/server_url.hpp>
 #include <fibloop/sql/detail/session.hpp>
 #include <fibloop/sql/pool.hpp>
+#include <fibloop/url/server_url.hpp>
 
 namespace fibloop::sql::detail {
 

@@ -1,7 +1,7 @@
 // Where a client's messages meet the task's calls of `receive`.
 #pragma once
 
-#include <fibloop/loop/linked_list.hpp>
+#include <fibloop/util/linked_list.hpp>
 #include <fibloop/websocket/websocket.hpp>
 
 namespace fibloop::websocket::detail {

@@ -1,7 +1,7 @@
 // What needs no server: values, URLs and placeholders.
 
-#include <fibloop/io/server_url.hpp>
 #include <fibloop/sql/detail/placeholders.hpp>
+#include <fibloop/url/server_url.hpp>
 
 #include "fixture.hpp"
 

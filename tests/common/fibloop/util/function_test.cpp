@@ -1,6 +1,6 @@
 // Function: calling, moving and releasing callables, small and large.
 
-#include <fibloop/coro/function.hpp>
+#include <fibloop/util/function.hpp>
 
 #include <array>
 #include <cstdint>

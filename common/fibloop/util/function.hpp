@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <fibloop/coro/block_cache.hpp>
+#include <fibloop/util/block_cache.hpp>
 
 namespace fibloop {
 
