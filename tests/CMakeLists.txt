@@ -1,4 +1,6 @@
-# Every folder below that has a CMakeLists.txt is a group of tests.
+add_subdirectory(soak)
+
+# Every other folder below that has a CMakeLists.txt is a group of tests.
 find_package(GTest CONFIG QUIET)
 find_package(rapidcheck CONFIG QUIET)
 if(NOT TARGET GTest::gmock_main OR NOT rapidcheck_FOUND)
@@ -69,7 +71,7 @@ endfunction()
 
 file(GLOB_RECURSE groups CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
 list(FILTER groups INCLUDE REGEX "/")
-list(FILTER groups EXCLUDE REGEX "/fixtures/")
+list(FILTER groups EXCLUDE REGEX "/fixtures/|^soak/CMakeLists")
 if(FIBLOOP_SANITIZE) # These only measure the servers, and are slow to build.
   list(FILTER groups EXCLUDE REGEX "/(fib)?bench/(check|compare|load|peers|timeline)/")
 endif()

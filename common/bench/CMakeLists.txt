@@ -1,4 +1,3 @@
-add_subdirectory(soak)
 add_subdirectory(peers)
 add_subdirectory(micro)
 add_subdirectory(data)

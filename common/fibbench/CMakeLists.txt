@@ -8,8 +8,7 @@ target_link_libraries(fibbench_driver PUBLIC fibloop_base)
 # Only the command lines are compiled here, in one piece, because CLI11 is slow to compile.
 # Each subcommand's work is a library in its own folder.
 add_executable(fibbench
-  main.cpp load/command.cpp compare/command.cpp check/command.cpp ../bench/soak/command.cpp
-  timeline/command.cpp)
+  main.cpp load/command.cpp compare/command.cpp check/command.cpp timeline/command.cpp)
 set_target_properties(fibbench PROPERTIES UNITY_BUILD ON)
 target_compile_options(fibbench PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(fibbench PRIVATE fibbench_driver CLI11::CLI11)

@@ -1,6 +1,4 @@
 // fibbench's subcommands. Each folder's command.cpp adds its options and the callback that runs it.
-// A callback reports failure by throwing: CLI::RuntimeError for a bare exit code, anything else for
-// a message.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -10,7 +8,6 @@ namespace bench {
 void add_load_commands(CLI::App& app);
 void add_compare_command(CLI::App& app);
 void add_check_command(CLI::App& app);
-void add_soak_command(CLI::App& app);
 void add_timeline_command(CLI::App& app);
 
 }  // namespace bench

@@ -20,8 +20,8 @@ lint: ## make lint: check the format, and run clang-tidy and the other languages
 	@$(SCRIPTS)/lint.sh "$(BUILD)/lint" "$(ARGS)"
 
 soak: all ## make soak: keep every server under faults (ONLY=capstone picks)
-	$(call build,with_databases)
-	@$(SCRIPTS)/soak.sh "$(BUILD)" "$(ONLY)" $(ARGS)
+	$(call build,fibbench_soak with_databases)
+	@tests/soak/soak.sh "$(BUILD)" "$(ONLY)" $(ARGS)
 
 FUZZ_SECONDS ?= 60
 fuzz_build = $(BUILD)/fuzz

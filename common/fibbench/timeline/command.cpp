@@ -1,7 +1,5 @@
 // The command lines of `fibbench timeline` and `fibbench live`.
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -9,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <fibbench/command_line.hpp>
 #include <fibbench/commands.hpp>
 #include <fibbench/timeline/page.hpp>
 #include <fibbench/timeline/scenario.hpp>
@@ -78,7 +77,6 @@ void add_page_command(CLI::App& app) {
   });
 }
 
-// Its work is in a program of its own, so that `make` need not compile the HTTP layer.
 void add_live_command(CLI::App& app) {
   struct Arguments {
     Target target;
@@ -97,18 +95,12 @@ void add_live_command(CLI::App& app) {
 
   command.callback([arguments] {
     const auto& [target, page_port, client_port] = *arguments;
-    std::vector<std::string> words{
-        fs::read_symlink("/proc/self/exe").replace_filename("fibbench_live")};
+    std::vector<std::string> words;
     for (const int number : {page_port, client_port, target.port, int{target.system_calls}}) {
       words.push_back(std::to_string(number));
     }
     words.insert(words.end(), target.command.begin(), target.command.end());
-    std::vector<char*> pointers(words.size() + 1);
-    for (std::size_t index = 0; index < words.size(); ++index)
-      pointers[index] = words[index].data();
-    ::execv(pointers[0], pointers.data());
-    if (errno == ENOENT) throw std::runtime_error("`live` is not built yet; run `make live` first");
-    fibloop::os::throw_errno("cannot run " + words[0]);
+    hand_over_to("live", std::move(words));
   });
 }
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include <bench/soak/wire.hpp>
 #include <fibloop/os/address.hpp>
+#include <soak/wire.hpp>
 
 namespace bench::soak {
 

@@ -1,4 +1,4 @@
-#include <bench/soak/soak.hpp>
+#include <soak/soak.hpp>
 
 #include <array>
 #include <csignal>
@@ -10,10 +10,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <bench/soak/visits.hpp>
 #include <fibbench/driver/process.hpp>
 #include <fibbench/driver/usage.hpp>
 #include <fibbench/load/units.hpp>
+#include <soak/visits.hpp>
 
 namespace bench::soak {
 namespace {

@@ -1,4 +1,4 @@
-#include <bench/soak/wire.hpp>
+#include <soak/wire.hpp>
 
 #include <stdexcept>
 

@@ -1,4 +1,4 @@
-#include <bench/soak/visits.hpp>
+#include <soak/visits.hpp>
 
 #include <netinet/tcp.h>
 #include <sys/socket.h>
