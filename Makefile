@@ -24,7 +24,6 @@ all: ## make: set up, and build the servers and fibbench
 	$(call build,$(foreach server,$(SERVERS),$(call program,$(server))) fibbench)
 
 compare: all $(MY:%=my-stage%) ## make compare: run all servers side by side (MY=3 adds your copy, ARGS=--quick is short)
-	$(call build,peer_epoll)
 	@"$(BIN)/fibbench" compare --json "$(BUILD)/compare.json" --html "$(BUILD)/compare.html" \
 	  $(foreach n,$(MY),--server 'my-stage$(n)="$(BIN)/my_stage$(n)" --port 0') $(ARGS)
 

@@ -10,7 +10,7 @@ compare-peers: all ## make compare-peers: run the capstone beside libuv, Asio, G
 	@$(SCRIPTS)/setup.sh peers || echo "Going on without libuv." >&2
 	$(call set_up,build)
 	$(call build,peers)
-	@"$(BIN)/fibbench" compare --peers --json "$(BUILD)/peers.json" --html "$(BUILD)/peers.html" $(ARGS)
+	@"$(BIN)/fibbench" compare --peers --tables --json "$(BUILD)/peers.json" --html "$(BUILD)/peers.html" $(ARGS)
 
 compare-http: ## make compare-http: run HTTP, WebSocket and TLS beside nginx, Go and Node (UWEBSOCKETS=FOLDER adds that)
 	$(call set_up,build compare-http)

@@ -1,5 +1,5 @@
 # Other ways to write the service. `peers` builds each one whose toolchain is here; only the floor,
-# which `make compare` shows too, is built by default.
+# which every comparison needs, is built with fibbench.
 add_custom_target(peers)
 
 function(add_peer name)
@@ -25,7 +25,7 @@ find_program(NODE_PROGRAM node)
 find_program(PYTHON_PROGRAM python3)
 
 add_peer(epoll)
-set_target_properties(peer_epoll PROPERTIES EXCLUDE_FROM_ALL OFF)
+add_dependencies(fibbench peer_epoll)
 add_peer(fiber fibloop)
 add_peer(threads Threads::Threads)
 add_peer(workers)

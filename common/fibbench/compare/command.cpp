@@ -10,7 +10,8 @@ void bench::add_compare_command(CLI::App& app) {
   const auto options = std::make_shared<CompareOptions>();
   CLI::App& command = *app.add_subcommand("compare", "Start the servers and run them side by side");
   command.add_flag("--peers", options->peers, "Compare with other libraries and languages");
-  command.add_flag("--quick", options->quick, "Measure once, briefly");
+  command.add_flag("--quick", options->quick, "Measure fewer times");
+  command.add_flag("--tables", options->tables, "Print every figure, and not only the summary");
   command.add_option("--only", options->servers, "Just these servers, such as stage3,floor")
       ->delimiter(',')
       ->type_name("NAME");
@@ -21,9 +22,10 @@ void bench::add_compare_command(CLI::App& app) {
   command.add_option("--scenario", options->scenarios, "Just these scenarios, such as idle,many")
       ->delimiter(',')
       ->type_name("NAME");
-  add_number(command, "--repeats", options->repeats, 1, 100, "Runs for each figure (3)");
+  add_number(command, "--repeats", options->repeats, 1, 100,
+             "Runs for each figure (3, and 11 for a rate)");
   add_number(command, "--duration", options->duration, 0.01, 60.0,
-             "Seconds for one measurement (0.2, or 0.5 with --peers)");
+             "Seconds for one run (0.2, and 0.04 for a rate)");
   add_number(command, "--retake-budget", options->retake_budget, 0.0, 3600.0,
              "Seconds in all for retaking samples on a busy machine (30, or 10 with --quick)");
   // The last one counts, so that ARGS can override the Makefile's.

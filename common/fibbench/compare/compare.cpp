@@ -8,11 +8,11 @@
 
 #include <fmt/format.h>
 
+#include <fibbench/compare/glance.hpp>
 #include <fibbench/compare/output_file.hpp>
 #include <fibbench/compare/report.hpp>
 #include <fibbench/compare/sampler.hpp>
 #include <fibbench/compare/targets.hpp>
-#include <fibbench/load/turns.hpp>
 
 namespace bench {
 namespace {
@@ -39,15 +39,37 @@ std::vector<Item> choose(std::vector<Item> items, const std::vector<std::string>
   return items;
 }
 
+Effort effort_for(const CompareOptions& options, bool paired) {
+  Effort effort{.repeats = options.quick ? 1 : 3, .window = Seconds(0.2)};
+  if (options.peers) {
+    // Long runs, since some peers compile their code as they go.
+    if (!options.quick) effort = {.repeats = Figure::fewest_to_judge, .window = Seconds(0.25)};
+  } else if (paired) {
+    // Many short runs, since few of them then straddle a change in the machine's speed.
+    effort = {.repeats = options.quick ? int(Figure::fewest_to_judge) : 11,
+              .window = Seconds(0.04)};
+  }
+  if (options.repeats > 0) effort.repeats = options.repeats;
+  if (options.duration > 0) effort.window = Seconds(options.duration);
+  return effort;
+}
+
+/// Every rate is measured beside it, whether or not it has a row of its own.
+Contender find_floor(const Machine& machine) {
+  const std::vector<Contender> all = all_contenders(machine);
+  const Contender& floor = *std::ranges::find(all, "floor", &Contender::name);
+  if (!std::filesystem::exists(floor.command[0])) {
+    throw std::runtime_error("the floor, which all are measured beside, is not built; run make");
+  }
+  return floor;
+}
+
 /// A report with its tables laid out, and no samples yet.
 Report plan(const CompareOptions& options) {
   const Suite suite = options.peers ? Suite::peers : Suite::stages;
   Report report{.machine = Machine::examine(),
-                .repeats = options.quick ? 1 : 3,
-                .window = Seconds(options.peers && !options.quick ? 0.5 : 0.2)};
-  if (options.repeats > 0) report.repeats = options.repeats;
-  if (options.duration > 0) report.window = Seconds(options.duration);
-
+                .effort = effort_for(options, /*paired=*/false),
+                .paired_effort = effort_for(options, /*paired=*/true)};
   std::vector<Contender> known = all_contenders(report.machine);
   std::vector<std::string> names = options.servers;
   for (const std::string& definition : options.own_servers) {
@@ -64,11 +86,10 @@ Report plan(const CompareOptions& options) {
   }
   for (const auto& scenario :
        choose(all_scenarios(report.machine), options.scenarios, suite, "scenario")) {
-    Table table{scenario};
+    Table table{.scenario = scenario,
+                .effort = scenario.paired.empty() ? report.effort : report.paired_effort};
     for (const Contender& server : report.servers) {
-      if (scenario.wait_ms == 0 || server.simulates_io) {
-        table.rows.push_back({.server = server.name, .against_floor = server.against_floor});
-      }
+      if (scenario.wait_ms == 0 || server.simulates_io) table.rows.push_back({server.name});
     }
     if (!table.rows.empty()) report.tables.push_back(table);
   }
@@ -78,7 +99,7 @@ Report plan(const CompareOptions& options) {
   return report;
 }
 
-/// A line that the next one overwrites. Without a terminal, each finished table is the progress.
+/// A line that the next one overwrites. Without a terminal, each finished scenario is the progress.
 void show_progress(const std::string& text) {
   if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
 }
@@ -89,23 +110,22 @@ void print_now(const std::string& text) {
   std::fflush(stdout);
 }
 
+/// The servers take turns, so that a slow spell of the machine falls on all of them alike.
 void fill(Table& table, const Report& report, Sampler& sampler) {
-  std::size_t turn = 0;
-  const auto samples = take_turns(table.rows, report.repeats, [&](Row& row) {
-    show_progress(fmt::format("scenario {} of {}, run {} of {}: {}",
-                              &table - report.tables.data() + 1, report.tables.size(),
-                              turn++ / table.rows.size() + 1, report.repeats, row.server));
-    if (!row.failure.empty()) return Sample();
-    try {
-      const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
-      return sampler.take(table.scenario, *server);
-    } catch (const std::exception& error) {
-      row.failure = error.what();
-      return Sample();
+  for (int repeat = 1; repeat <= table.effort.repeats; ++repeat) {
+    for (Row& row : table.rows) {
+      if (!row.failure.empty()) continue;
+      show_progress(fmt::format("scenario {} of {}, run {} of {}: {}",
+                                &table - report.tables.data() + 1, report.tables.size(), repeat,
+                                table.effort.repeats, row.server));
+      try {
+        const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
+        row.samples.push_back(sampler.take(table, *server));
+      } catch (const std::exception& error) {
+        row.failure = error.what();
+        row.samples.clear();
+      }
     }
-  });
-  for (std::size_t index = 0; index < samples.size(); ++index) {
-    if (table.rows[index].failure.empty()) table.rows[index].samples = samples[index];
   }
 }
 
@@ -119,13 +139,14 @@ bool run_compare(const CompareOptions& options) {
   }
 
   Report report = plan(options);
-  print_now(opening_text(report));
   const double retake_budget = options.retake_budget.value_or(options.quick ? 10 : 30);
-  Sampler sampler(report.machine, report.window, Seconds(retake_budget));
+  Sampler sampler(report.machine, find_floor(report.machine), Seconds(retake_budget));
+  const bool with_figures = options.tables || at_a_glance(report).empty();
+  print_now(opening_text(report));
   bool passed = true;
   for (Table& table : report.tables) {
     fill(table, report, sampler);
-    print_now(table_text(table));
+    print_now(scenario_text(table, with_figures));
     for (const Row& row : table.rows) passed = passed && row.failure.empty();
   }
   report.retakes = sampler.retakes();

@@ -10,6 +10,7 @@ namespace bench {
 struct CompareOptions {
   bool peers = false;
   bool quick = false;
+  bool tables = false;  ///< Whether to print each scenario's figures, even if there is a summary.
   std::vector<std::string> servers;      ///< Empty for those of the suite.
   std::vector<std::string> scenarios;    ///< Likewise.
   std::vector<std::string> own_servers;  ///< Each is NAME=COMMAND, and joins the others.

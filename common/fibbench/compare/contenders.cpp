@@ -56,12 +56,9 @@ std::vector<Contender> all_contenders(const Machine& machine) {
   };
   // clang-format on
   const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::vector<std::string> notable{"stage5-select", "stage5-epoll", "stage9", "capstone",
-                                         "fiber"};
   for (Contender& contender : contenders) {
     contender.command[0] = programs / contender.command[0];
     contender.command.insert(contender.command.end(), {"--port", "0"});
-    contender.against_floor = std::ranges::count(notable, contender.name) > 0;
   }
   return contenders;
 }
@@ -86,10 +83,7 @@ Contender own_contender(const std::string& definition, const std::vector<Contend
         fmt::format("there is a server named {} already; choose another name", name));
   }
 
-  Contender contender{.name = name,
-                      .description = command,
-                      .command = {"/bin/sh", "-c", command},
-                      .against_floor = true};
+  Contender contender{.name = name, .description = command, .command = {"/bin/sh", "-c", command}};
   try {
     const Server server({contender.command});
   } catch (const std::exception& error) {

@@ -21,7 +21,6 @@ struct Contender {
   bool simulates_io = false;         ///< Whether it takes --wait-ms.
   /// fibloop's runtime polls only if it sees a second core for others to run on, as our client has.
   bool pinned_after_start = false;
-  bool against_floor = false;  ///< Whether the findings give its throughput as a ratio to that.
 };
 
 std::vector<Contender> all_contenders(const Machine& machine);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <fibbench/compare/findings.hpp>
+#include <fibbench/compare/glance.hpp>
 #include <fibbench/compare/report.hpp>
 #include <fibbench/compare/walls.hpp>
 
@@ -21,10 +22,13 @@ constexpr std::string_view how_to_read = R"(<section id="key"><h2>How to read th
 <div><dt><div class="chart"><b style="width:60%"></b></div></dt>
 <dd>The median of the runs, on a scale from zero.</dd></div>
 <div><dt><div class="chart"><b style="width:60%"></b><i style="left:45%;width:30%"></i></div></dt>
-<dd>The line spans the lowest and the highest run. ± is half of that.</dd></div>
+<dd>The line spans the runs; of many, their middle, where the true median most likely lies. ± is half
+of that.</dd></div>
 <div class="starving"><dt><div class="chart"><b style="width:60%"></b></div></dt>
 <dd>Grey: some clients got no reply, so the figure flatters the server.</dd></div>
 <div><dt class="bad">red</dt><dd>The server has hit a wall, which is named beside it.</dd></div>
+<div><dt>level, slower, faster</dt><dd>How a rate stands to the floor's: surely within 5%, or surely
+further off. If neither is sure, it says "cannot tell".</dd></div>
 <div><dt>p99, p50</dt><dd>99 in 100 replies, or half of them, came at least this soon.</dd></div>
 <div><dt>2nd client, slowdown</dt><dd>How much longer a heavy request takes when another runs too:
 2x if they take turns, 1x if they run side by side.</dd></div>
@@ -49,8 +53,8 @@ std::string element(std::string_view name, std::string_view text, std::string_vi
 }
 
 std::string_view which_way(const Metric& metric) {
-  if (metric.key == "busy") return "share of the time";
-  const bool more = metric.unit == Unit::rate || metric.unit == Unit::count;
+  const bool more = metric.unit == Unit::rate || metric.unit == Unit::count ||
+                    metric.key == to_floor("throughput");
   return more ? "more is better" : "less is better";
 }
 
@@ -71,10 +75,20 @@ std::string chart_cell(const Row& row, const Metric& metric, double scale) {
       R"({} {}<div class="chart" title="{} to {}"><b style="width:{:.1f}%"></b>)"
       R"(<i style="left:{:.1f}%;width:{:.1f}%"></i></div>)",
       row.cell(metric), element("small", metric.unit == Unit::share ? "" : figure->spread()),
-      show(figure->least, metric.unit), show(figure->most, metric.unit),
-      100 * figure->median / scale, 100 * figure->least / scale,
-      100 * (figure->most - figure->least) / scale);
+      show(figure->low, metric.unit), show(figure->high, metric.unit), 100 * figure->median / scale,
+      100 * figure->low / scale, 100 * (figure->high - figure->low) / scale);
   return cell(metric.label, metric, markup, false);
+}
+
+/// The row's first wall, or what else must be read along with it.
+std::string note_cell(const Table& table, const Row& row) {
+  if (row.starved() > 0) return element("td", row.note(), "note bad");
+  for (const Metric& metric : table.scenario.metrics) {
+    if (const std::string wall = row.wall(metric); !wall.empty()) {
+      return element("td", wall, "note bad");
+    }
+  }
+  return element("td", row.note(), "note");
 }
 
 std::string scenario_section(const Table& table, const Machine& machine) {
@@ -82,14 +96,13 @@ std::string scenario_section(const Table& table, const Machine& machine) {
   for (const Metric& metric : table.scenario.metrics) rows += heading_cell(metric.label, metric);
   rows += "<td class=\"note\"></td></tr>\n";
   for (const Row& row : table.rows) {
-    rows += walls::starved(row, machine) > 0 ? "<tr class=\"starving\">" : "<tr>";
+    rows += walls::starves(row) || walls::holds_too_few(row, machine) ? "<tr class=\"starving\">"
+                                                                      : "<tr>";
     rows += element("th", row.server);
     for (const Metric& metric : table.scenario.metrics) {
       rows += chart_cell(row, metric, table.scale(metric));
     }
-    const std::string wall = walls::name(table, row, machine);
-    rows += wall.empty() ? element("td", row.note(), "note") : element("td", wall, "note bad");
-    rows += "</tr>\n";
+    rows += note_cell(table, row) + "</tr>\n";
   }
   return fmt::format("<section id=\"{}\">{}{}\n<table>\n{}</table>\n{}</section>\n",
                      table.scenario.name, element("h2", table.scenario.question),
@@ -97,30 +110,26 @@ std::string scenario_section(const Table& table, const Machine& machine) {
                      element("p", explain(table), "finding"));
 }
 
-std::string summary_section(const Report& report) {
-  const auto grid = report.summary();
-  if (grid.empty()) return "";
-  std::vector<std::string> rows{"<tr class=\"headings\"><td></td>"};
-  for (const Contender& server : report.servers)
-    rows.push_back("<tr>" + element("th", server.name));
-
-  std::size_t column = 0;
-  for (const Table& table : report.tables) {
-    if (table.scenario.headline.empty()) continue;
-    const Metric& metric = table.scenario.metrics[0];
-    rows[0] += heading_cell(grid[0][++column], metric);
-    for (std::size_t line = 1; line < grid.size(); ++line) {
-      const Row& row = *table.row(grid[line][0]);
-      const std::string& figure = grid[line][column];
-      const std::string wall = walls::name(table, row, report.machine);
-      rows[line] += cell(grid[0][column], metric,
-                         escaped(figure) + element("small", figure == "starved" ? "" : wall),
-                         !wall.empty() || !row.failure.empty());
+std::string glance_table(const Glance& glance, const std::vector<Contender>& servers) {
+  std::string markup = "<table>\n<tr class=\"headings\"><td></td>";
+  for (const auto& [metric, cells] : glance.columns)
+    markup += heading_cell(metric.headline, metric);
+  for (std::size_t index = 0; index < servers.size(); ++index) {
+    markup += "</tr>\n<tr>" + element("th", servers[index].name);
+    for (const auto& [metric, cells] : glance.columns) {
+      const auto& [figure, standing, wall, bad] = cells[index];
+      markup += cell(metric.headline, metric,
+                     escaped(figure) + element("small", wall.empty() ? standing : wall), bad);
     }
   }
-  std::string markup = "<section id=\"glance\"><h2>At a glance</h2><table>\n";
-  for (const std::string& row : rows) markup += row + "</tr>\n";
-  return markup + "</table></section>\n";
+  return markup + "</tr>\n</table>\n";
+}
+
+std::string summary_section(const Report& report) {
+  std::string tables;
+  for (const Glance& glance : at_a_glance(report)) tables += glance_table(glance, report.servers);
+  if (tables.empty()) return "";
+  return "<section id=\"glance\"><h2>At a glance</h2>" + tables + "</section>\n";
 }
 
 /// A server's round trip at each size of crowd that it served.

@@ -13,7 +13,11 @@ using Json = nlohmann::ordered_json;
 constexpr int format_version = 1;
 
 Json json_of(const Figure& figure) {
-  return {{"median", figure.median}, {"min", figure.least}, {"max", figure.most}};
+  return {{"median", figure.median},
+          {"min", figure.least},
+          {"max", figure.most},
+          {"low", figure.low},
+          {"high", figure.high}};
 }
 
 Json json_of(const Row& row) {
@@ -22,19 +26,20 @@ Json json_of(const Row& row) {
   for (const auto& [key, value] : row.samples.front()) {
     if (const auto figure = row.figure(key)) figures[key] = json_of(*figure);
   }
-  return {{"figures", figures},
-          {"limited_by_client", row.limited_by_client()},
-          {"disturbed", row.disturbed()},
-          {"samples", row.samples}};
+  Json json{{"figures", figures},
+            {"limited_by_client", row.limited_by_client()},
+            {"disturbed", row.disturbed()},
+            {"samples", row.samples}};
+  if (const auto standing = row.standing()) json["standing"] = show(*standing);
+  return json;
 }
 
 Json json_of(const Table& table) {
   Json results = Json::object();
   for (const Row& row : table.rows) results[row.server] = json_of(row);
-  return {{"question", table.scenario.question},
-          {"method", table.scenario.method},
-          {"finding", explain(table)},
-          {"results", results}};
+  return {{"question", table.scenario.question}, {"method", table.scenario.method},
+          {"repeats", table.effort.repeats},     {"duration", table.effort.window.count()},
+          {"finding", explain(table)},           {"results", results}};
 }
 
 }  // namespace
@@ -49,8 +54,8 @@ std::string to_json(const Report& report) {
               {"busy", report.busy()},
               {"retakes", report.retakes}}},
             {"settings",
-             {{"repeats", report.repeats},
-              {"duration", report.window.count()},
+             {{"repeats", report.effort.repeats},
+              {"duration", report.effort.window.count()},
               {"heavy_n", machine.heavy_n},
               {"most_connections", machine.most_connections}}},
             {"servers", Json::object()},
@@ -65,7 +70,8 @@ std::string to_json(const Report& report) {
         {{"subject", verdict.subject},
          {"measured", json_of(verdict.measured)},
          {verdict.target.is_minimum ? "at_least" : "at_most", verdict.target.bound},
-         {"met", verdict.met()}});
+         {"met", verdict.met()},
+         {"outcome", verdict.outcome()}});
   }
   // A failure may quote bytes of a server's that are not UTF-8.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

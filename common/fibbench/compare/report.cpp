@@ -36,16 +36,15 @@ bool Row::disturbed() const {
   return found && found->most > most_interference;
 }
 
-bool Row::level_with(const Row& other, const std::string& key) const {
-  const auto range_of = [&](const Row& row) {
-    const Figure figure = row.figure(key).value();
-    // One run has no range, but another would often differ by this much.
-    const double doubt = row.samples.size() == 1 ? 0.1 : 0;
-    return std::pair(figure.least * (1 - doubt), figure.most * (1 + doubt));
-  };
-  const auto [least, most] = range_of(*this);
-  const auto [other_least, other_most] = range_of(other);
-  return least <= other_most && other_least <= most;
+std::optional<Standing> Row::standing() const {
+  const auto ratio = figure(to_floor("throughput"));
+  if (!ratio || starved() > 0) return std::nullopt;
+  return disturbed() ? Standing::cannot_tell : standing_of(*ratio);
+}
+
+std::string Row::wall(const Metric& metric) const {
+  const bool is_sound = !disturbed() || metric.unit == Unit::count;  // Others only skew times.
+  return metric.wall && is_sound && metric.wall->is_hit_by(*this) ? metric.wall->name : "";
 }
 
 std::string Row::cell(const Metric& metric) const {
@@ -70,13 +69,16 @@ double Table::scale(const Metric& metric) const {
   for (const Metric& column : scenario.metrics) {
     if (scenario.one_scale ? column.unit != metric.unit : column.key != metric.key) continue;
     for (const Row& row : rows) {
-      if (const auto figure = row.figure(column.key)) most = std::max(most, figure->most);
+      if (const auto figure = row.figure(column.key)) most = std::max(most, figure->high);
     }
   }
   return most;
 }
 
 std::vector<std::string> Report::conditions() const {
+  const auto runs = [](const Effort& of) {
+    return fmt::format("{} run{}", of.repeats, of.repeats == 1 ? "" : "s");
+  };
   const bool one_core = machine.cores.size() == 1;
   std::vector<std::string> lines{
       fmt::format("{}, {} usable core{}, {}. A heavy request is fibonacci({}): {} here.",
@@ -84,11 +86,10 @@ std::vector<std::string> Report::conditions() const {
                   machine.heavy_n, show(machine.heavy_time)),
       one_core ? "Server and client share the one core, so each slows the other."
                : "Server and client have a core each; with heavy requests, both may use all cores.",
-      repeats == 1
-          ? "Each figure is from one run, so small differences are noise."
-          : fmt::format("Each figure is the median of {} interleaved runs, ± half their range.",
-                        repeats),
-      "Starved: a client got no reply. Client-limited: the server was under 90% busy."};
+      fmt::format("A figure is the median of {}. A rate is that of {}, each right after one of the "
+                  "floor, and is judged by its ratio to that: level is within 5%.",
+                  runs(effort), runs(paired_effort)),
+      "A starved client got no reply. A client-limited server was under 90% busy."};
   if (machine.most_connections < wanted_connections) {
     lines.push_back(fmt::format(
         "Scaled down: the descriptor limit (ulimit -Hn) allows {} connections in place of {}.",
@@ -130,22 +131,6 @@ std::string Report::interference() const {
       "of {} samples are still disturbed, so do not trust the figures that are marked as disturbed "
       "or with *. Close what else is running, and compare again.",
       show(worst, Unit::share), retaken, disturbed, samples);
-}
-
-TextTable Report::summary() const {
-  TextTable grid{{""}};
-  for (const Contender& server : servers) grid.push_back({server.name});
-  for (const Table& table : tables) {
-    if (table.scenario.headline.empty()) continue;
-    grid[0].push_back(table.scenario.headline);
-    for (std::size_t index = 0; index < servers.size(); ++index) {
-      const Row& row = *table.row(servers[index].name);
-      const std::string cell = row.cell(table.scenario.metrics[0]) + (row.disturbed() ? "*" : "");
-      grid[index + 1].push_back(row.starved() > 0 ? "starved" : cell);
-    }
-  }
-  if (grid[0].size() <= 2 || servers.size() < 2) grid.clear();
-  return grid;
 }
 
 }  // namespace bench

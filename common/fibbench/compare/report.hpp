@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <fibbench/compare/scenarios.hpp>
-#include <fibbench/load/text_table.hpp>
 #include <fibbench/load/verdict.hpp>
 
 namespace bench {
@@ -16,7 +15,6 @@ struct Row {
   std::string server;
   std::vector<Sample> samples;  ///< One for each repeat; none if it failed.
   std::string failure;
-  bool against_floor = false;
 
   /// Empty unless every repeat gave it: a client that starved once must not be averaged away.
   std::vector<double> values(const std::string& key) const;
@@ -29,17 +27,26 @@ struct Row {
   bool limited_by_client() const { return (*this)["busy"] < 0.9; }
   /// Whether other programs or the host took too much of the cores in any repeat.
   bool disturbed() const;
-  /// Whether the two ranges are too close to tell which is ahead. Both need that figure.
-  bool level_with(const Row& other, const std::string& key) const;
+  /// How its rate stands to the floor's. Nothing if it has no such ratio, or starved a client.
+  std::optional<Standing> standing() const;
+  /// The name of the wall that the figure shows, or nothing.
+  std::string wall(const Metric& metric) const;
   /// The median with its unit, or why there is none.
   std::string cell(const Metric& metric) const;
   /// What must be read along with the figures, such as "255 starved".
   std::string note() const;
 };
 
+/// How much is measured for a figure.
+struct Effort {
+  int repeats = 0;
+  Seconds window{};
+};
+
 struct Table {
   Scenario scenario;
   std::vector<Row> rows;
+  Effort effort{};
 
   /// Null if that server did not take part.
   const Row* row(const std::string& server) const;
@@ -49,8 +56,8 @@ struct Table {
 
 struct Report {
   Machine machine;
-  int repeats = 0;
-  Seconds window{};
+  Effort effort{};
+  Effort paired_effort{};  ///< For the scenarios that have ratios to the floor.
   std::vector<Contender> servers;
   std::vector<Contender> skipped;
   std::vector<Table> tables;
@@ -63,13 +70,11 @@ struct Report {
   bool busy() const;
   /// What else the machine did during the run. Empty if that cost no sample.
   std::string interference() const;
-  /// Rows of cells, headings first: each server's headline figures. Empty if there are too few.
-  TextTable summary() const;
 };
 
 /// For a terminal of 100 columns, in three parts so that each can be shown as soon as it is known.
 std::string opening_text(const Report& report);
-std::string table_text(const Table& table);
+std::string scenario_text(const Table& table, bool with_figures);
 std::string closing_text(const Report& report);
 
 /// One page that needs no other file.

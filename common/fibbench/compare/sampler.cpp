@@ -2,19 +2,28 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <fmt/format.h>
 
 namespace bench {
 
-Sample Sampler::take(const Scenario& scenario, const Contender& contender) {
+Sample beside_floor(const Scenario& scenario, Sample sample, const Sample& of_floor) {
+  for (const std::string& key : scenario.paired) {
+    sample[to_floor(key)] = sample.at(key) / of_floor.at(key);
+  }
+  sample["interference"] = std::max(sample.at("interference"), of_floor.at("interference"));
+  return sample;
+}
+
+Sample Sampler::take(const Table& table, const Contender& contender) {
   const int most_retakes = 4;  // So that one long spell leaves some budget for later samples.
-  Sample best = take_once(scenario, contender);
+  Sample best = take_once(table, contender);
   for (int retake = 0; retake < most_retakes; ++retake) {
     if (best.at("interference") <= most_interference || retake_budget_ <= Seconds()) break;
     const auto start = Clock::now();
-    const Sample next = take_once(scenario, contender);
+    const Sample next = take_once(table, contender);
     retake_budget_ -= Clock::now() - start;
     ++retakes_;
     if (next.at("interference") < best.at("interference")) best = next;
@@ -22,8 +31,17 @@ Sample Sampler::take(const Scenario& scenario, const Contender& contender) {
   return best;
 }
 
-/// Every sample gets a fresh server, so that none inherits another's heap or connections.
-Sample Sampler::take_once(const Scenario& scenario, const Contender& contender) const {
+// A machine may change its speed by a third from one second to the next, so that a rate means
+// little except beside another from the same moment.
+Sample Sampler::take_once(const Table& table, const Contender& contender) const {
+  if (table.scenario.paired.empty()) return run(table, contender);
+  const Sample of_floor = run(table, floor_);
+  return beside_floor(table.scenario, run(table, contender), of_floor);
+}
+
+/// Every run gets a fresh server, so that none inherits another's heap or connections.
+Sample Sampler::run(const Table& table, const Contender& contender) const {
+  const Scenario& scenario = table.scenario;
   const std::vector<int>& all = machine_.cores;
   const bool shares_cores = scenario.heavy || all.size() == 1;
   const std::vector<int> server_cores = shares_cores ? all : std::vector{all.back()};
@@ -37,7 +55,7 @@ Sample Sampler::take_once(const Scenario& scenario, const Contender& contender) 
   try {
     pin(server.id(), server_cores);
     InterferenceMeter meter(server.id(), shares_cores ? all : std::vector{all.front(), all.back()});
-    Sample sample = scenario.measure({server, machine_, window_, meter});
+    Sample sample = scenario.measure({server, machine_, table.effort.window, meter});
     sample["interference"] = meter.share();
     return sample;
   } catch (const std::exception& error) {

@@ -5,22 +5,27 @@
 
 namespace bench {
 
+/// Adds to `sample` the ratio of each of the scenario's paired figures to that in `of_floor`, which
+/// was taken right before it. Whatever disturbed the floor then counts against it too.
+Sample beside_floor(const Scenario& scenario, Sample sample, const Sample& of_floor);
+
 class Sampler {
  public:
   /// `retake_budget` is for the whole comparison.
-  Sampler(const Machine& machine, Seconds window, Seconds retake_budget)
-      : machine_(machine), window_(window), retake_budget_(retake_budget) {}
+  Sampler(const Machine& machine, Contender floor, Seconds retake_budget)
+      : machine_(machine), floor_(std::move(floor)), retake_budget_(retake_budget) {}
 
   /// The first undisturbed sample, or else the least disturbed. Throws if the server fails.
-  Sample take(const Scenario& scenario, const Contender& contender);
+  Sample take(const Table& table, const Contender& contender);
 
   int retakes() const { return retakes_; }
 
  private:
-  Sample take_once(const Scenario& scenario, const Contender& contender) const;
+  Sample take_once(const Table& table, const Contender& contender) const;
+  Sample run(const Table& table, const Contender& contender) const;
 
   const Machine& machine_;
-  Seconds window_;
+  Contender floor_;
   Seconds retake_budget_;
   int retakes_ = 0;
 };

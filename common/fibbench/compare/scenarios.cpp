@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <fibbench/compare/findings.hpp>
+#include <fibbench/compare/walls.hpp>
 
 namespace bench {
 namespace {
 
 Scenario throughput_scenario(const std::string& name, Suite suite, const std::string& question,
-                             const std::string& headline, const Demand& demand) {
+                             const std::string& headline, const Demand& demand,
+                             const std::optional<Wall>& wall = {}) {
   return {.name = name,
           .suite = suite,
           .question = question,
@@ -17,15 +19,15 @@ Scenario throughput_scenario(const std::string& name, Suite suite, const std::st
                                                         : show(demand.connections, Unit::count) +
                                                               " clients each ask for",
                                 demand.depth),
-          .headline = headline,
-          .metrics = {{"throughput", "requests", Unit::rate},
+          .metrics = {{to_floor("throughput"), "/ floor", Unit::ratio, headline, wall},
+                      {"throughput", "requests", Unit::rate},
                       {"cpu_per_request", "CPU each", Unit::seconds},
-                      {"p99", "p99", Unit::seconds},
-                      {"busy", "busy", Unit::share}},
+                      {"p99", "p99", Unit::seconds}},
           .measure = [=](const Trial& trial) { return measure_throughput(trial, demand); },
           .finding = demand.depth > 1          ? explain_pipelined
                      : demand.connections == 1 ? explain_single
-                                               : explain_throughput};
+                                               : explain_throughput,
+          .paired = {"throughput"}};
 }
 
 }  // namespace
@@ -35,14 +37,20 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
   const std::string most = show(machine.most_connections, count);
   const int many = std::min(256, machine.most_connections);
   const int wait_ms = 10;
+  const auto holds_too_few = [machine](const Row& row) {
+    return walls::holds_too_few(row, machine);
+  };
+  const auto waits_behind_heavy = [machine](const Row& row) {
+    return walls::waits_behind_heavy(row, machine);
+  };
   return {
       {.name = "heavy",
        .question = "What happens when a second heavy client arrives?",
        .method = fmt::format("One client asks for fibonacci({}) again and again; then two do. "
                              "Median time for a reply.",
                              machine.heavy_n),
-       .headline = "2nd client",
-       .metrics = {{"slowdown", "slowdown", ratio},
+       .metrics = {{"slowdown", "slowdown", ratio, "2nd client",
+                    Wall{"takes turns", walls::takes_turns}},
                    {"alone", "one alone", seconds},
                    {"first", "first of two", seconds},
                    {"second", "second of two", seconds}},
@@ -53,25 +61,26 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
       {.name = "idle",
        .question = "What does waiting cost?",
        .method = fmt::format("{} clients stay connected and send nothing.", idle_clients),
-       .headline = "idle CPU",
-       .metrics = {{"cpu", "of one core", share}},
+       .metrics = {{"cpu", "of one core", share, "idle CPU", Wall{"spins", walls::spins}}},
        .measure = measure_idle,
        .finding = explain_idle},
-      throughput_scenario("single", Suite::both, "How fast is one light client served?", "", {}),
+      throughput_scenario("single", Suite::both, "How fast is one light client served?", "1 client",
+                          {}),
       throughput_scenario("many", Suite::both, "How fast are many light clients served?",
                           fmt::format("{} clients", many), {.connections = many}),
       throughput_scenario("throng", Suite::peers,
                           fmt::format("How fast are {} active clients served?", most), "",
                           {.connections = machine.most_connections}),
       throughput_scenario("pipelined", Suite::both, "What if requests come in batches?",
-                          "pipelined", {.connections = std::min(64, many), .depth = 16}),
+                          "pipelined", {.connections = std::min(64, many), .depth = 16},
+                          Wall{"a write a reply", walls::writes_each_reply}),
       {.name = "holding",
        .question = fmt::format("Can it hold {} mostly idle connections?", most),
        .method = "Each client asks once and stays; then one of them keeps asking for fibonacci(1).",
-       .headline = "clients held",
-       .metrics = {{"served", "served", count},
-                   {"memory", "memory each", bytes},
-                   {"round_trip", "round trip", seconds}},
+       .metrics = {{"served", "served", count, "held", Wall{"the rest starve", holds_too_few}},
+                   {"memory", "memory each", bytes, "memory each"},
+                   {"round_trip", "round trip", seconds, "round trip",
+                    Wall{"slowed by the idle", walls::slowed_by_idle_clients}}},
        .measure = measure_holding,
        .finding = [machine](const Table& table) { return explain_holding(table, machine); }},
       {.name = "mixed",
@@ -79,8 +88,8 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
        .method = fmt::format("{} clients keep asking for fibonacci({}); another asks for "
                              "fibonacci(1) {} times a second.",
                              heavy_clients, machine.heavy_n, show(light_rate, count)),
-       .headline = "light p99",
-       .metrics = {{"p99", "light p99", seconds},
+       .metrics = {{"p99", "light p99", seconds, "light p99",
+                    Wall{"behind heavy work", waits_behind_heavy}},
                    {"p50", "light p50", seconds},
                    {"heavy_rate", "heavy replies", rate}},
        .measure = measure_light_beside_heavy,
@@ -92,7 +101,9 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
        .method = fmt::format("{} clients ask for fibonacci({}), which takes seconds; another asks "
                              "for fibonacci({}) {} times a second, and waits {} at the end.",
                              heavy_clients, long_n, short_n, short_rate, show(short_patience)),
-       .metrics = {{"p99", "short p99", seconds}, {"p50", "short p50", seconds}},
+       .metrics = {{"p99", "short p99", seconds, "short p99",
+                    Wall{"behind long jobs", walls::starves}},
+                   {"p50", "short p50", seconds}},
        .measure = measure_short_beside_long,
        .finding = explain_short,
        .heavy = true,
@@ -109,6 +120,7 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"cpu_at_20000", "at 20,000/s", seconds}},
        .measure = measure_fixed_rates,
        .finding = explain_fixed_rates,
+       .paired = {"cpu_at_1000", "cpu_at_10000", "cpu_at_20000"},
        .one_scale = true},
       {.name = "waiting",
        .suite = Suite::peers,

@@ -53,8 +53,12 @@ std::optional<Verdict> verdict_on(const Goal& goal, const Table& table) {
 
   const Row* const reference = table.row(goal.reference);
   if (!has_figure(reference)) return std::nullopt;
-  Verdict verdict{subject + " / " + goal.reference,
-                  ratio_of(row->values(goal.key), reference->values(goal.key)), goal.target};
+  const bool is_paired = row->figure(to_floor(goal.key)).has_value();
+  const std::string key = is_paired ? to_floor(goal.key) : goal.key;
+  const Figure ratio = is_paired && goal.reference == "floor"
+                           ? Figure(row->values(key))
+                           : ratio_of(row->values(key), reference->values(key));
+  Verdict verdict{subject + " / " + goal.reference, ratio, goal.target};
   // A reference that the client held back flatters the ratio. One client never keeps a server busy.
   if (verdict.met() && goal.scenario != "single" && reference->limited_by_client()) {
     verdict.doubt = "client-limited";

@@ -7,7 +7,8 @@
 
 namespace bench {
 
-/// Judges every target whose servers and scenario took part. A ratio is taken within each repeat.
+/// Judges every target whose servers and scenario took part. A ratio is taken within each repeat,
+/// and where the figures are paired, between the two servers' ratios to the floor.
 std::vector<Verdict> judge(const std::vector<Table>& tables);
 
 }  // namespace bench

@@ -7,13 +7,15 @@
 #include <fmt/format.h>
 
 #include <fibbench/compare/findings.hpp>
+#include <fibbench/compare/glance.hpp>
 #include <fibbench/compare/report.hpp>
+#include <fibbench/load/text_table.hpp>
 
 namespace bench {
 namespace {
 
 constexpr std::size_t page_width = 100;
-constexpr int bar_width = 10;
+constexpr int bar_width = 6;
 
 std::string line(const std::string& text) {
   return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
@@ -41,21 +43,41 @@ std::string bar(double share) {
   return halves % 2 == 1 ? text + "╸" : text;
 }
 
-// A share is steady or next to nothing, so its spread says little, and it takes less room.
-std::string column(const Metric& metric, bool first, const std::string& value,
-                   const std::string& spread) {
-  const bool is_share = metric.unit == Unit::share;
-  if (first) return fmt::format("{:>12} {:<5}", value, is_share ? "" : spread);
-  return is_share ? fmt::format("{:>4} ", value) : fmt::format("{:>8} {:<5}", value, spread);
+std::string table_text(const Table& table) {
+  const std::vector<Metric>& metrics = table.scenario.metrics;
+  TextTable grid{{"", ""}};
+  std::string alignments = "<<";
+  for (const Metric& metric : metrics) {
+    grid[0].insert(grid[0].end(), {metric.label, ""});
+    alignments += "><";
+  }
+  for (const Row& row : table.rows) {
+    const double share = row.starved() > 0 ? 0 : row[metrics[0].key] / table.scale(metrics[0]);
+    std::vector<std::string> cells{row.server, bar(share)};
+    for (const Metric& metric : metrics) {
+      // A share is steady or next to nothing, so its spread says little.
+      const auto figure = metric.unit == Unit::share ? std::nullopt : row.figure(metric.key);
+      cells.insert(cells.end(), {row.cell(metric), figure ? figure->spread() : ""});
+    }
+    cells.push_back(row.note());
+    grid.push_back(std::move(cells));
+  }
+  return '\n' + tabulate(grid, alignments) + '\n';
 }
 
-/// A label may reach into the room for the spread.
-std::string heading(const Metric& metric, bool first) {
-  const std::size_t width = column(metric, first, "", "").size();
-  if (metric.unit == Unit::share || metric.label.size() + 6 <= width) {
-    return column(metric, first, metric.label, "");
+std::string glance_text(const Glance& glance, const std::vector<Contender>& servers) {
+  TextTable grid{{""}};
+  for (const Contender& server : servers) grid.push_back({server.name});
+  for (const auto& [metric, cells] : glance.columns) {
+    grid[0].push_back(metric.headline);
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      const auto& [figure, standing, wall, bad] = cells[index];
+      const std::string text =
+          standing.empty() ? figure : fmt::format("{:<11} {}", figure, standing);
+      grid[index + 1].push_back(bad ? text + " !" : text);
+    }
   }
-  return fmt::format("{:<{}}", metric.label, width);
+  return '\n' + tabulate(grid, "<");
 }
 
 }  // namespace
@@ -70,37 +92,19 @@ std::string opening_text(const Report& report) {
   return text;
 }
 
-std::string table_text(const Table& table) {
-  const std::vector<Metric>& metrics = table.scenario.metrics;
-  std::string text = fmt::format("\n{} [{}]\n{}\n", table.scenario.question, table.scenario.name,
-                                 paragraph(table.scenario.method, ""));
-  std::string headings = fmt::format("  {:<15}", "");
-  for (const Metric& metric : metrics) {
-    const bool first = &metric == metrics.data();
-    headings += heading(metric, first) + std::string(first ? bar_width + 1 : 1, ' ');
-  }
-  text += line(headings);
-  for (const Row& row : table.rows) {
-    std::string cells = fmt::format("  {:<15}", row.server);
-    for (const Metric& metric : metrics) {
-      const bool first = &metric == metrics.data();
-      const auto figure = row.figure(metric.key);
-      cells += column(metric, first, row.cell(metric), figure ? figure->spread() : "");
-      if (first)
-        cells += fmt::format("{:<{}}",
-                             bar(row.starved() > 0 ? 0 : row[metric.key] / table.scale(metric)),
-                             bar_width);
-      cells += ' ';
-    }
-    text += line(cells + row.note());
-  }
-  return text + '\n' + paragraph(explain(table), "  ");
+std::string scenario_text(const Table& table, bool with_figures) {
+  const Scenario& scenario = table.scenario;
+  return fmt::format("\n{} [{}]\n{}{}{}", scenario.question, scenario.name,
+                     paragraph(scenario.method, ""), with_figures ? table_text(table) : "",
+                     paragraph(explain(table), "  "));
 }
 
 std::string closing_text(const Report& report) {
   std::string text;
-  if (const TextTable grid = report.summary(); !grid.empty()) {
-    text += "\nAt a glance\n\n" + tabulate(grid);
+  for (const Glance& glance : at_a_glance(report)) text += glance_text(glance, report.servers);
+  if (!text.empty()) {
+    text.insert(0,
+                "\nAt a glance\n! marks a wall. A rate is given as a multiple of the floor's.\n");
   }
   text += verdicts_text(report.verdicts);
   if (const std::string busy = report.interference(); !busy.empty()) {

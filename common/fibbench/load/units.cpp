@@ -36,7 +36,7 @@ std::string show(double value, Unit unit) {
     case Unit::share:
       return fmt::format("{:.{}f}%", value * 100, value < 0.1 ? 1 : 0);
     case Unit::ratio:
-      return three_digits(value) + "x";
+      return (value < 0.0995 ? fmt::format("{:.3f}", value) : three_digits(value)) + "x";
     default:
       return with_commas(value);
   }

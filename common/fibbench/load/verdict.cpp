@@ -10,8 +10,11 @@ std::string Verdict::wanted() const {
 
 std::string Verdict::outcome() const {
   if (!doubt.empty()) return doubt;
-  const bool close = measured.least < target.bound && target.bound < measured.most;
-  return std::string(met() ? "met" : "MISSED") + (close ? ", within spread" : "");
+  const bool above = measured.surely_at_least(target.bound);
+  const bool below = measured.surely_at_most(target.bound);
+  if (target.is_minimum ? above : below) return "met";
+  if (above || below) return "MISSED";
+  return show(Standing::cannot_tell);
 }
 
 std::string verdicts_text(const std::vector<Verdict>& verdicts) {

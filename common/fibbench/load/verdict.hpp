@@ -11,8 +11,6 @@ namespace bench {
 struct Target {
   double bound;
   bool is_minimum;
-
-  bool reached_by(double value) const { return is_minimum ? value >= bound : value <= bound; }
 };
 
 constexpr Target at_least(double bound) { return {.bound = bound, .is_minimum = true}; }
@@ -26,10 +24,10 @@ struct Verdict {
   /// Why the figure proves nothing, if so. It takes the place of "met" or "MISSED".
   std::string doubt{};
 
-  bool met() const { return doubt.empty() && target.reached_by(measured.median); }
+  bool met() const { return outcome() == "met"; }
   /// "≥ 0.95x"
   std::string wanted() const;
-  /// "met" or "MISSED", with ", within spread" if the rounds fell on both sides of the bound.
+  /// "met", "MISSED", or "cannot tell" if the rounds leave it open.
   std::string outcome() const;
 };
 

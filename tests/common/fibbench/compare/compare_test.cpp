@@ -55,7 +55,7 @@ class Compare : public testing::Test {
 };
 
 TEST_F(Compare, ShowsTheWallsOnOneCoreWithFewDescriptors) {
-  const auto run = start("--only stage1,stage2,stage5 --duration 0.05 --retake-budget 0",
+  const auto run = start("--only stage1,stage2,stage5 --duration 0.05 --repeats 1 --tables",
                          {.cores = {::sched_getcpu()}, .descriptor_limit = 1024});
   ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
 
@@ -143,6 +143,14 @@ TEST_F(Compare, AServerOfYourOwnJoinsTheOthers) {
   ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
   EXPECT_GT(median("pipelined", "mine", "cpu_per_request"), 0);
   EXPECT_GT(median("pipelined", "floor", "throughput"), 0);
+}
+
+TEST_F(Compare, ARateIsMeasuredBesideTheFloorEvenIfThatHasNoRow) {
+  const auto run = start("--only stage5-epoll --scenario pipelined");
+  ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
+  EXPECT_EQ(saved().at("servers").size(), 1U);
+  EXPECT_GT(median("pipelined", "stage5-epoll", "throughput_to_floor"), 0);
+  EXPECT_THAT(run.output(), HasSubstr("/ floor"));
 }
 
 TEST_F(Compare, ListsAMissingServerAsSkippedAndABrokenOneAsFailed) {

@@ -29,7 +29,7 @@ try {
   // Holding counts the clients that were served, and the rest are marked too.
   for (const section of ["#holding", "#glance"]) {
     const marks = (server) => page.locator(`${section} tr`, { hasText: server }).locator(".bad").allInnerTexts();
-    assert.match((await marks("stage1")).at(-1), /[\d,]{3,} starved/);
+    assert.match((await marks("stage1")).join(), /the rest starve/);
     assert.deepEqual(await marks("floor"), []);
   }
 

@@ -1,10 +1,14 @@
 // What a report says about given samples.
 
+#include <random>
+#include <set>
 #include <sstream>
 
 #include <gmock/gmock.h>
 
 #include <fibbench/compare/findings.hpp>
+#include <fibbench/compare/names.hpp>
+#include <fibbench/compare/sampler.hpp>
 #include <fibbench/compare/targets.hpp>
 
 using bench::Row;
@@ -29,6 +33,44 @@ Row row_of(const std::string& server, const std::string& key, const std::vector<
   for (const double value : values) row.samples.push_back({{key, value}});
   return row;
 }
+
+/// A row whose rate is `ratio` times the floor's in each of five runs.
+Row steady_row(const std::string& server, double ratio, bench::Sample more = {}) {
+  more.insert({{"throughput", 100 * ratio}, {"throughput_to_floor", ratio}});
+  return {server, std::vector(5, more)};
+}
+
+/// A machine that switches between two speeds, 30% apart, on average after so many runs.
+class FickleHost {
+ public:
+  FickleHost(int seed, int runs_between_switches)
+      : random_(seed), switches_(1.0 / runs_between_switches) {}
+
+  /// The scenario `many`, on servers with these true ratios to the floor.
+  Table compare(const std::map<std::string, double>& servers) {
+    Table table = table_of("many", {});
+    for (const auto& [name, ratio] : servers) table.rows.push_back({name});
+    for (int repeat = 0; repeat < 11; ++repeat) {
+      for (Row& row : table.rows) {
+        const bench::Sample of_floor = run(1);
+        row.samples.push_back(beside_floor(table.scenario, run(servers.at(row.server)), of_floor));
+      }
+    }
+    return table;
+  }
+
+ private:
+  bench::Sample run(double ratio) {
+    if (switches_(random_)) fast_ = !fast_;
+    return {{"throughput", ratio * (fast_ ? 156'000 : 120'000) * noise_(random_)},
+            {"interference", 0}};
+  }
+
+  std::mt19937 random_;
+  std::bernoulli_distribution switches_;
+  std::normal_distribution<> noise_{1, 0.01};
+  bool fast_ = false;
+};
 
 }  // namespace
 
@@ -57,28 +99,71 @@ TEST(Report, FindingsFollowTheFiguresAndNotTheNames) {
   EXPECT_THAT(text, HasSubstr("With stage2, waiting costs under 1%"));
 }
 
-TEST(Report, AServerThatStarvesClientsIsNeverCalledTheFastest) {
-  const Row unfair{"a", {{{"throughput", 900}, {"cpu_per_request", 1}, {"starved", 255}}}};
-  const Row fair{"b", {{{"throughput", 100}, {"cpu_per_request", 1}, {"starved", 0}}}};
-  EXPECT_THAT(explain(table_of("many", {unfair, fair})), Not(HasSubstr("900")));
+TEST(Report, AServerThatStarvesClientsIsNotCompared) {
+  EXPECT_EQ(explain(table_of("many", {steady_row("a", 9, {{"starved", 255}})})),
+            "With a, 255 clients get no reply.");
 }
 
-TEST(Report, NoWinnerIsNamedWhileTheRangesOverlap) {
-  const auto finding = [](const std::vector<double>& first, const std::vector<double>& second) {
-    return explain(
-        table_of("many", {row_of("a", "throughput", first), row_of("b", "throughput", second)}));
-  };
-  EXPECT_THAT(finding({90, 100, 106}, {105, 120, 130}),
-              HasSubstr("no winner: a and b are too close"));
-  EXPECT_THAT(finding({90, 100, 104}, {105, 120, 130}), HasSubstr("The fastest is b"));
-  EXPECT_THAT(finding({100}, {110}), HasSubstr("no winner"));
-  EXPECT_THAT(finding({100}, {150}), HasSubstr("The fastest is b"));
+const std::map<std::string, double> true_ratios{
+    {"borderline", 0.94}, {"epoll", 0.84}, {"same", 1}, {"spinner", 1.3}};
 
-  const Row cheap{"a", {{{"cpu_at_1000", 1}, {"cpu_at_20000", 1}}}};
-  const Row close{"b", {{{"cpu_at_1000", 1}, {"cpu_at_20000", 1.1}}}};
-  const Row dear{"c", {{{"cpu_at_1000", 1}, {"cpu_at_20000", 2}}}};
-  EXPECT_THAT(explain(table_of("rates", {cheap, close})), Not(HasSubstr("cheapest")));
-  EXPECT_THAT(explain(table_of("rates", {cheap, dear})), HasSubstr("a is cheapest"));
+TEST(Report, VerdictsHoldOnAHostThatChangesSpeed) {
+  double worst_by_raw_rates = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    const Table table = FickleHost(seed, 30).compare(true_ratios);
+    for (const Row& row : table.rows) {
+      const double truth = true_ratios.at(row.server);
+      EXPECT_NEAR(row["throughput_to_floor"] / truth, 1, 0.03) << seed;
+      const double by_raw_rates = row["throughput"] / (*table.row("same"))["throughput"];
+      worst_by_raw_rates = std::max(worst_by_raw_rates, std::abs(by_raw_rates / truth - 1));
+    }
+  }
+  EXPECT_GT(worst_by_raw_rates, 0.2) << "this host would not have fooled anyone";
+  EXPECT_THAT(explain(FickleHost(1, 30).compare(true_ratios)),
+              testing::ContainsRegex(
+                  "With spinner, the rate is above.*With same, the rate is level.*"
+                  "With epoll, the rate is below.*With borderline, these runs cannot tell"));
+}
+
+TEST(Report, AHostThatChangesSpeedAllTheTimeLeavesVerdictsOpenButNeverWrong) {
+  std::map<std::string, std::set<std::string>> verdicts;
+  for (int seed = 0; seed < 200; ++seed) {
+    for (const Row& row : FickleHost(seed, 5).compare(true_ratios).rows) {
+      verdicts[row.server].insert(show(row.standing().value()));
+    }
+  }
+  using testing::UnorderedElementsAre;
+  EXPECT_THAT(verdicts["epoll"], UnorderedElementsAre("slower", "cannot tell"));
+  EXPECT_THAT(verdicts["same"], UnorderedElementsAre("level", "cannot tell"));
+  EXPECT_THAT(verdicts["spinner"], UnorderedElementsAre("faster", "cannot tell"));
+  EXPECT_FALSE(verdicts["borderline"].contains("level") &&
+               verdicts["borderline"].contains("slower"));
+}
+
+TEST(Report, ASampleIsDisturbedIfTheFloorsRunBesideItWas) {
+  const bench::Sample sample =
+      beside_floor(table_of("many", {}).scenario, {{"throughput", 2}, {"interference", 0}},
+                   {{"throughput", 1}, {"interference", 0.5}});
+  EXPECT_EQ((Row{"a", std::vector(5, sample)}).standing(), bench::Standing::cannot_tell);
+}
+
+TEST(Report, ASentenceNamesARunOfStagesByItsEnds) {
+  const std::vector<std::string> all{"stage1",        "stage2",       "stage3",   "stage4",
+                                     "stage5-select", "stage5-epoll", "stage6",   "stage7",
+                                     "stage8",        "stage9",       "capstone", "floor"};
+  const auto names = [&](std::string_view chosen) {
+    std::vector<std::string> group;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (chosen.at(index) == 'x') group.push_back(all[index]);
+    }
+    return bench::name_group(group, all);
+  };
+  EXPECT_EQ(names(".xxxxxxxx..x"), "stages 2 to 8 and floor");
+  EXPECT_EQ(names(".xxxx......."), "stages 2 to 4 and stage5-select");
+  EXPECT_EQ(names(".....xxxxx.."), "stage5-epoll and stages 6 to 9");
+  EXPECT_EQ(names(".x......xx.."), "stage2, stage8 and stage9");
+  EXPECT_EQ(names("x.xxxxxxxxxx"), "all but stage2");
+  EXPECT_EQ(names("xxxxxxxxxxxx"), "all of them");
 }
 
 TEST(Report, NothingIsConcludedFromADisturbedServer) {
@@ -120,28 +205,26 @@ TEST(Interference, IsWhatOthersTookAndNotTheInterruptsOfOurOwnLoad) {
   EXPECT_EQ(taken_in_a_second("0 0 0 0 0 0 0 0", 0.5), 0);
 }
 
-TEST(Report, ATargetIsTheMedianOfTheRatiosWithinEachRepeat) {
-  const auto verdicts =
-      bench::judge({table_of("many", {row_of("floor", "throughput", {100, 200, 400}),
-                                      row_of("stage5-epoll", "throughput", {90, 100, 360}),
-                                      row_of("capstone", "throughput", {94, 400, 376})})});
+TEST(Report, ATargetIsJudgedByRatiosToTheFloorAndNotByRates) {
+  const auto verdicts = bench::judge(
+      {table_of("single", {steady_row("floor", 1), steady_row("capstone", 2.2, {{"throughput", 1}}),
+                           steady_row("libuv", 1.2)})});
   ASSERT_EQ(verdicts.size(), 2U);
-  EXPECT_DOUBLE_EQ(verdicts[0].measured.median, 0.9);
-  EXPECT_TRUE(verdicts[0].met());
-  EXPECT_DOUBLE_EQ(verdicts[1].measured.median, 0.94);
-  EXPECT_FALSE(verdicts[1].met());
+  EXPECT_DOUBLE_EQ(verdicts[0].measured.median, 2.2);
+  EXPECT_EQ(verdicts[0].outcome(), "met");
+  EXPECT_DOUBLE_EQ(verdicts[1].measured.median, 2.2 / 1.2);
+  EXPECT_EQ(verdicts[1].outcome(), "MISSED");
 }
 
 TEST(Report, ATargetIsNotMetAgainstAReferenceThatTheClientHeldBack) {
-  const Row floor{"floor", {{{"throughput", 100}, {"busy", 0.8}}}};
-  const auto verdicts =
-      bench::judge({table_of("throng", {floor, row_of("capstone", "throughput", {110})})});
+  const auto verdicts = bench::judge(
+      {table_of("throng", {steady_row("floor", 1, {{"busy", 0.8}}), steady_row("capstone", 1.1)})});
   ASSERT_EQ(verdicts.size(), 1U);
   EXPECT_FALSE(verdicts[0].met());
   EXPECT_EQ(verdicts[0].outcome(), "client-limited");
 }
 
-TEST(Report, ThePageNamesEachWallAtAGlance) {
+TEST(Report, AtAGlanceShowsEveryWallInTheTerminalAndOnThePage) {
   const auto table = [](const std::string& scenario, bench::Sample walled, bench::Sample free) {
     return table_of(scenario, {{"stage2", {std::move(walled)}}, {"capstone", {std::move(free)}}});
   };
@@ -151,21 +234,29 @@ TEST(Report, ThePageNamesEachWallAtAGlance) {
       .servers = {{"stage2"}, {"capstone"}},
       .tables = {table("heavy", {{"slowdown", 2}}, {{"slowdown", 1}}),
                  table("idle", {{"cpu", 1}}, {{"cpu", 0}}),
-                 table("pipelined", {{"throughput", 1}, {"cpu_per_request", 9}},
-                       {{"throughput", 9}, {"cpu_per_request", 1}}),
-                 table("holding", {{"served", all - 81}}, {{"served", all}}),
-                 table("mixed", {{"p99", 9}}, {{"p99", 1e-6}})}};
+                 table_of("pipelined", {steady_row("stage2", 0.07), steady_row("capstone", 1)}),
+                 table("holding", {{"served", all - 81}, {"round_trip", 9}, {"round_trip_at_1", 1}},
+                       {{"served", all}, {"round_trip", 1}, {"round_trip_at_1", 1}}),
+                 table("mixed", {{"p99", 9}}, {{"p99", 1e-6}}),
+                 table("short", {{"starved", 1}}, {{"p99", 1e-3}})}};
   const std::string page = to_html(report);
-  const std::size_t walled = page.find("<tr><th>stage2");
-  const std::size_t free = page.find("<tr><th>capstone");
-  EXPECT_THAT(
-      page.substr(walled, free - walled),
-      testing::ContainsRegex("takes turns.*spins.*a write a reply.*81 starved.*behind heavy"));
-  EXPECT_THAT(page.substr(free, page.find("</table>") - free), Not(HasSubstr("bad")));
+  const std::string glance = page.substr(
+      page.find("At a glance"), page.find("<section id=\"heavy\"") - page.find("At a glance"));
+  std::istringstream lines(glance + closing_text(report));
+  std::string walled;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("stage2") != std::string::npos) walled += line;
+    if (line.find("capstone") == std::string::npos) continue;
+    EXPECT_THAT(line, Not(testing::ContainsRegex("bad|!")));
+  }
+  EXPECT_THAT(walled,
+              testing::ContainsRegex("takes turns.*spins.*the rest starve.*slowed by the idle.*"
+                                     "behind heavy work.*behind long jobs.*a write a reply"));
+  EXPECT_EQ(std::ranges::count(walled, '!'), 7);
 }
 
 TEST(Report, WhatAFailedServerPrintedStaysTextInEveryScenario) {
-  bench::Report report{.machine = machine, .repeats = 1};
+  bench::Report report{.machine = machine};
   for (const auto& scenario : bench::all_scenarios(machine)) {
     report.tables.push_back({scenario, {{.server = "floor", .failure = "<script>\xff&"}}});
   }
