@@ -26,6 +26,4 @@ compare-data: ## make compare-data: run the SQL and Redis clients beside the ven
 microbench: ## make microbench: time timers, fibers, promises, sockets and files beside other libraries
 	$(call set_up,build micro)
 	$(call build,fibloop_microbench)
-	@echo "Measuring, for about three minutes..."
-	@"$(BIN)/fibloop_microbench" --benchmark_repetitions=5 --benchmark_min_time=0.05 \
-	  --benchmark_enable_random_interleaving $(ARGS)
+	@"$(BIN)/fibloop_microbench" $(ARGS)

@@ -12,11 +12,9 @@ namespace {
 
 class BlockingPostgres final : public BlockingClient {
  public:
-  BlockingPostgres(const Database& database, const BlockingSetup& setup)
-      : text_(setup.query + "$1"), preparing_(setup.preparing) {
-    const std::string url =
-        setup.route == Route::tcp ? database.url() + "?sslmode=disable" : database.socket_url();
-    connection_.reset(PQconnectdb(url.c_str()));
+  BlockingPostgres(const Database& database, const std::string& query, Preparing preparing)
+      : text_(query + "$1"), preparing_(preparing) {
+    connection_.reset(PQconnectdb((database.url() + "?sslmode=disable").c_str()));
     checked(PQprepare(connection_.get(), "items", text_.c_str(), 0, nullptr), PGRES_COMMAND_OK);
   }
 
@@ -39,12 +37,6 @@ class BlockingPostgres final : public BlockingClient {
     return sum;
   }
 
-  void command(const char* text) override {
-    checked(PQexec(connection_.get(), text), PGRES_COMMAND_OK);
-  }
-
-  void begin_serializable() override { command("START TRANSACTION ISOLATION LEVEL SERIALIZABLE"); }
-
  private:
   using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
@@ -62,14 +54,11 @@ class BlockingPostgres final : public BlockingClient {
 
 class BlockingMariadb final : public BlockingClient {
  public:
-  BlockingMariadb(const Database& database, const BlockingSetup& setup)
-      : text_(setup.query + '?'), preparing_(setup.preparing) {
+  BlockingMariadb(const Database& database, const std::string& query, Preparing preparing)
+      : text_(query + '?'), preparing_(preparing) {
     mysql_options(connection_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
-    // To libmariadb, "localhost" means the socket.
-    const char* const host = setup.route == Route::tcp ? "127.0.0.1" : "localhost";
-    check(mysql_real_connect(connection_.get(), host, "fibloop", database.password().c_str(),
-                             "fibloop", database.port(), database.socket_path().c_str(),
-                             0) != nullptr);
+    check(mysql_real_connect(connection_.get(), "127.0.0.1", "fibloop", database.password().c_str(),
+                             "fibloop", database.port(), nullptr, 0) != nullptr);
     statement_.reset(mysql_stmt_init(connection_.get()));
     check(mysql_stmt_prepare(statement_.get(), text_.data(), text_.size()) == 0);
     bind_parameter();
@@ -90,13 +79,6 @@ class BlockingMariadb final : public BlockingClient {
     std::int64_t sum = 0;
     while (mysql_stmt_fetch(statement_.get()) == 0) sum += id_ + static_cast<int>(name_length_);
     return sum;
-  }
-
-  void command(const char* text) override { check(mysql_query(connection_.get(), text) == 0); }
-
-  void begin_serializable() override {
-    command("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
-    command("START TRANSACTION");
   }
 
  private:
@@ -131,9 +113,9 @@ class BlockingMariadb final : public BlockingClient {
 }  // namespace
 
 std::unique_ptr<BlockingClient> connect_blocking(const std::string& kind, const Database& database,
-                                                 const BlockingSetup& setup) {
-  if (kind == "postgres") return std::make_unique<BlockingPostgres>(database, setup);
-  return std::make_unique<BlockingMariadb>(database, setup);
+                                                 const std::string& query, Preparing preparing) {
+  if (kind == "postgres") return std::make_unique<BlockingPostgres>(database, query, preparing);
+  return std::make_unique<BlockingMariadb>(database, query, preparing);
 }
 
 }  // namespace bench

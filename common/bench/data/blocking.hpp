@@ -10,27 +10,17 @@ enum class Preparing {
   each_time,  ///< The vendor's one-shot call, which has the server read the statement again.
 };
 
-enum class Route { tcp, unix_socket };
-
-struct BlockingSetup {
-  std::string query;  ///< It selects an id and a name, and stops just short of its one placeholder.
-  Preparing preparing = Preparing::once;
-  Route route = Route::tcp;
-};
-
 class BlockingClient {
  public:
   virtual ~BlockingClient() = default;
 
   /// Runs the query, and returns the sum of its rows' ids and of their names' lengths.
   virtual std::int64_t read(int parameter) = 0;
-  /// Sends a statement that has no parameters and no rows.
-  virtual void command(const char* text) = 0;
-  virtual void begin_serializable() = 0;
 };
 
-/// `kind` is "postgres" or "mariadb".
+/// `kind` is "postgres" or "mariadb". `query` selects an id and a name, and stops just short of its
+/// one placeholder.
 std::unique_ptr<BlockingClient> connect_blocking(const std::string& kind, const Database& database,
-                                                 const BlockingSetup& setup);
+                                                 const std::string& query, Preparing preparing);
 
 }  // namespace bench

@@ -1,30 +1,28 @@
-// The servers of `make compare-http`, all on one core.
+// Starts the servers of `make compare-http`, each on the given cores.
 #pragma once
 
-#include <bench/http/load.hpp>
-#include <bench/http/nginx.hpp>
+#include <memory>
+#include <vector>
+
+#include <fibbench/driver/process.hpp>
 
 namespace bench {
 
-/// nginx serves the files in this folder.
-inline const std::string scratch_folder = FIBLOOP_SCRATCH_DIR;
-inline const std::string certificate_file = scratch_folder + "/certificate.pem";
+using Cores = std::vector<int>;
 
-struct Servers {
-  Servers(const std::vector<int>& core, bool with_uwebsockets);
-  ~Servers() { std::remove(nginx_unix.c_str()); }
-
-  fibloop::os::Address nginx_plain = free_address();
-  fibloop::os::Address nginx_secure = free_address();
-  /// Not in the build folder, whose path may be too long for a socket.
-  std::string nginx_unix = fmt::format("/tmp/compare_http.{}.sock", nginx_plain.port());
-  Nginx nginx;
-  Server ours;
-  Server go;
-  Server node;
-  std::optional<Server> uwebsockets;
+/// The server lives for as long as a copy of this does.
+struct WebServer {
+  std::shared_ptr<const Process> process;
+  fibloop::os::Address address;
+  std::optional<fibloop::os::Address> tls_address{};
 };
 
-inline Endpoint endpoint_of(const Server& server) { return {server.id(), server.address()}; }
+inline const std::string certificate_file = BENCH_SCRATCH_DIR "/certificate.pem";
+
+WebServer start_fibloop(const Cores& cores);
+WebServer start_nginx(const Cores& cores, bool sendfile = false);
+WebServer start_go(const Cores& cores);
+WebServer start_node(const Cores& cores);
+WebServer start_uwebsockets(const Cores& cores);
 
 }  // namespace bench

@@ -1,18 +1,22 @@
-// Prints the seconds that Node needs, once warm, to build and settle a chain of `then` steps.
+// Usage: promise_chain.mjs SECONDS
+// Prints how many `then` steps Node builds and settles in a second, once it is warm.
+
+const steps = 1000;
 
 /**
- * @param {number} length
- * @returns {Promise<void>}
+ * @param {number} seconds
+ * @returns {Promise<number>}
  */
-async function runChain(length) {
-  let chain = Promise.resolve(0);
-  for (let step = 0; step < length; step++) chain = chain.then((count) => count + 1);
-  if ((await chain) !== length) throw new Error("the chain lost a step");
+async function rateOver(seconds) {
+  const start = performance.now();
+  let done = 0;
+  for (; performance.now() - start < seconds * 1000; done += steps) {
+    let chain = Promise.resolve(0);
+    for (let step = 0; step < steps; step++) chain = chain.then((count) => count + 1);
+    if ((await chain) !== steps) throw new Error("the chain lost a step");
+  }
+  return (done * 1000) / (performance.now() - start);
 }
 
-const length = Number(process.argv[2]);
-const rounds = Math.ceil(2_000_000 / length);
-for (let round = 0; round < rounds; round++) await runChain(length);
-const start = performance.now();
-for (let round = 0; round < rounds; round++) await runChain(length);
-console.log((performance.now() - start) / 1000 / rounds);
+await rateOver(0.1);
+console.log("rate:", await rateOver(Number(process.argv[2])));

@@ -9,7 +9,6 @@
 
 namespace sql_test {
 
-// How near this comes to 200 ms is measured by `make compare-data`.
 TEST_F(Sql, TwentyQueriesOverlapWhileATimerTicks) {
   const sql::Pool twenty(url(), {.connections = 20});
   std::vector<Promise<sql::Result>> naps(20);

@@ -1,4 +1,4 @@
-// Go's net/http on every core, with a handler that computes; see every_core.cpp.
+// Go's net/http server for `make compare-http`; see server.cpp and bodies.hpp.
 package main
 
 import (
@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-func xorshift(steps int) uint64 {
+func compute(steps int) uint64 {
 	state := uint64(1)
 	for step := 0; step < steps; step++ {
 		state ^= state << 13
@@ -25,8 +25,14 @@ func main() {
 		log.Fatal(err)
 	}
 	fmt.Println("listening on", listener.Addr())
+	contentType, body := []string{"text/plain; charset=utf-8"}, []byte("Hello, world!\n")
 	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		steps, _ := strconv.Atoi(r.URL.Path[1:])
-		fmt.Fprint(w, xorshift(steps))
+		w.Header()["Content-Type"] = contentType
+		if r.URL.Path == "/plain" {
+			w.Write(body)
+			return
+		}
+		steps, _ := strconv.Atoi(r.URL.Path[len("/compute/"):])
+		fmt.Fprint(w, compute(steps))
 	})))
 }

@@ -1,4 +1,4 @@
-// Node's http module for `make compare-http`; see contender.cpp.
+// Node's http module for `make compare-http`; see server.cpp.
 import { createServer } from "node:http";
 
 const body = "Hello, world!\n";

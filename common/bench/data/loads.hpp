@@ -1,0 +1,32 @@
+// The jobs of `make compare-data`. Each has one connection to a throwaway server of its own.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include <bench/harness.hpp>
+#include <databases/database.hpp>
+
+namespace bench::data {
+
+inline constexpr double target = 0.95;
+
+/// `kind` is "postgres" or "mariadb".
+Match select_rows(const std::string& kind, int rows);
+
+struct RedisLoad {
+  std::string kind = "redis";  ///< Or "rediss", with TLS.
+  std::string command;         ///< "GET" or "SET"
+  std::size_t value_size = 5;
+  int depth = 1;  ///< Commands that are sent before any reply is waited for.
+};
+
+Match send_commands(const RedisLoad& load);
+
+inline std::shared_ptr<const Database> start_database(const std::string& kind) {
+  std::shared_ptr<const Database> database = Database::start(kind);
+  if (!database) throw std::runtime_error(kind + " is not installed; run `make deps-all`");
+  return database;
+}
+
+}  // namespace bench::data
