@@ -21,14 +21,11 @@ using namespace std::chrono_literals;
 
 constexpr std::array protocols{Protocol::line, Protocol::http, Protocol::websocket};
 constexpr int clients_at_once = 8;
-/// For gaps in the heap. Over 100,000 connections it comes to under three bytes each.
+/// How much memory may grow over the rounds. Of 100,000 connections, it is under three bytes each.
 constexpr std::size_t memory_slack = std::size_t{256} * 1024;
 
-/// By default malloc keeps some hundreds of KiB of what is freed, more or less by chance. This
-/// makes it give memory back, so that the level shows what the server holds.
-constexpr const char* thrifty_malloc =
-    "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=16384:glibc.malloc.trim_threshold=0:"
-    "glibc.malloc.top_pad=0:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
+/// An idle loop has given its spare memory back within three seconds.
+constexpr auto time_to_rest = 3200ms;
 
 using WebAddress = std::optional<fibloop::os::Address>;
 
@@ -112,13 +109,8 @@ Level level_at_rest(const Server& server, const WebAddress& web) {
   employer.half_close();
   while (employer.read_line()) continue;
 
-  Level level = level_of(server);
-  for (int same = 0; same < 10; ++same) {
-    std::this_thread::sleep_for(10ms);
-    const Level earlier = std::exchange(level, level_of(server));
-    if (level.descriptors < earlier.descriptors) same = 0;
-  }
-  return level;
+  std::this_thread::sleep_for(time_to_rest);
+  return level_of(server);
 }
 
 std::string show_bytes(std::size_t bytes) { return show(double(bytes), Unit::bytes); }
@@ -137,18 +129,12 @@ bool has_logged_a_failure(const Server& server) {
   return false;
 }
 
-bool has_grown(const Level& warm, const Level& end) {
-  return end.memory > warm.memory + memory_slack;
-}
-
-void stop_and_judge(const Server& server, const Level& warm, const Level& end, bool sanitized) {
+void stop_and_judge(const Server& server, const Level& warm, const Level& end, bool leaks) {
   std::vector<std::string> faults;
   if (end.descriptors > warm.descriptors) {
     faults.push_back(fmt::format("descriptors grew by {}", end.descriptors - warm.descriptors));
   }
-  if (has_grown(warm, end) && !sanitized) {
-    faults.push_back("memory grew by " + show_bytes(end.memory - warm.memory));
-  }
+  if (leaks) faults.push_back("memory grew by " + show_bytes(end.memory - warm.memory));
   server.signal(SIGTERM);
   if (server.wait(30s) != 0) faults.emplace_back("SIGTERM did not end it with code 0");
   if (has_logged_a_failure(server)) faults.emplace_back("it logged a failure");
@@ -165,7 +151,7 @@ void soak(const Server& server, const Options& options) {
     return counts;
   };
   show_level("cold", level_of(server));
-  // What is made once, on first use, is no leak: workers, spare stacks, cached blocks.
+  // What is made once, on first use, is no leak: workers, and the usual spare stacks.
   play(std::max(1, options.rounds / 10));
   const Level warm = level_at_rest(server, web);
   show_level("warm", warm);
@@ -174,26 +160,26 @@ void soak(const Server& server, const Options& options) {
   const Counts counts = play(options.rounds);
   const Seconds time = Clock::now() - start;
   Level end = level_at_rest(server, web);
-  // One block that lies high in the heap by chance keeps all the free memory below it. Further
-  // rounds move such a block, but only add to a leak.
-  for (int tries = 0; tries < 3 && has_grown(warm, end) && !options.sanitized; ++tries) {
-    play(1);
+  // The gaps in a heap vary by chance. Unlike a leak, they do not add up when the rounds are
+  // repeated.
+  bool leaks = !options.sanitized && end.memory > warm.memory + memory_slack;
+  if (leaks) {
+    play(options.rounds);
     end.memory = level_at_rest(server, web).memory;
+    leaks = end.memory > warm.memory + 2 * memory_slack;
   }
   show_level("end", end);
   fmt::print("  {} connections, {} right replies and {} signals in {}\n",
              show(double(counts.connections), Unit::count),
              show(double(counts.replies), Unit::count), show(double(counts.signals), Unit::count),
              show(time));
-  stop_and_judge(server, warm, end, options.sanitized);
+  stop_and_judge(server, warm, end, leaks);
 }
 
 }  // namespace
 
 void run(const Options& options) {
-  std::vector<std::string> command = options.command;
-  command.insert(command.begin(), {"env", thrifty_malloc, "FIBLOOP_ALWAYS_MALLOC=1"});
-  const Server server({.command = command, .descriptor_limit = descriptor_limit});
+  const Server server({.command = options.command, .descriptor_limit = descriptor_limit});
   if (const std::string host = server.address().host(); host != "127.0.0.1" && host != "::1") {
     throw std::runtime_error("a soak stays on loopback, and this server listens on " + host);
   }

@@ -1,5 +1,5 @@
 // How a loop starts, and how callbacks get on and off it. tick.cpp has what it does while it runs,
-// and ending.cpp how it ends.
+// spares.cpp how it gives memory back, and ending.cpp how it ends.
 
 #include <fibloop/loop/loop.hpp>
 
@@ -157,21 +157,6 @@ void Loop::detect_stalls(Delay threshold, StallHandler handler) {
   thread_.require("the loop");
   stall_detector_ = std::make_unique<detail::StallDetector>(threshold.value, std::move(handler));
   Activity::detector = stall_detector_.get();
-}
-
-// Finished fibers' stacks are all kept, since a burst is likely to come again. Those that then go
-// unused for a second are given back, a few at a time.
-void Loop::plan_to_trim_stacks() {
-  if (stack_trimmer_.active() || &clock_ != &real_clock_) return;  // A virtual clock would jump.
-  Stack::mark_spares();
-  trim_stacks_after(std::chrono::seconds(1));
-}
-
-void Loop::trim_stacks_after(Duration delay) {
-  stack_trimmer_ = after(delay, [this] {
-    if (Stack::trim_spares()) trim_stacks_after(Duration::zero());
-  });
-  stack_trimmer_.set_background();
 }
 
 Callback Loop::remove(Key key) {

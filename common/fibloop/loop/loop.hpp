@@ -113,8 +113,9 @@ class Loop {
   detail::Key add_one_shot(TimePoint deadline, Callback&& callback);
   Handle add_watcher(int descriptor, detail::Source source, Callback&& callback);
   Callback remove(detail::Key key);
-  void plan_to_trim_stacks();
-  void trim_stacks_after(Duration delay);
+  void plan_to_trim_spares();
+  void trim_spares();
+  void trim_after(Duration delay, Callback step);
 
   // In tick.cpp.
   void run_until(Function<bool()> done);
@@ -162,7 +163,7 @@ class Loop {
   std::unique_ptr<detail::StallDetector> stall_detector_;
   std::unique_ptr<ReadBuffer> read_buffer_ = std::make_unique_for_overwrite<ReadBuffer>();
   std::size_t stack_size_;
-  Handle stack_trimmer_;
+  Handle trimmer_;
   std::optional<TimePoint> rough_time_;
   std::uint64_t first_new_id_ = 0;  // Ids from here on were given out during this tick.
   TimePoint timer_phase_time_;

@@ -3,7 +3,6 @@
 #include <array>
 #include <stdexcept>
 
-#include <fibloop/coro/stack.hpp>
 #include <fibloop/loop/detail/narration.hpp>
 #include <fibloop/loop/detail/stall_detector.hpp>
 #include <fibloop/loop/loop.hpp>
@@ -91,7 +90,7 @@ std::span<const Readiness> Loop::poll() {
   if (stopping_ || has_queued_work() || !registry_.has_foreground() || done_()) {
     return poller_.poll();
   }
-  if (Stack::has_extra_spares()) plan_to_trim_stacks();
+  plan_to_trim_spares();
   trace::polls(poller_.watcher_count());
   const auto* const next = timers_.top();
   if (next == nullptr) return poller_.sleep(std::nullopt);

@@ -21,6 +21,7 @@ class BlockCache {
     FreeList& list = list_for(size);
     if (list.first == nullptr) return ::operator new(rounded(size));
     ++list.room;
+    kept_bytes -= rounded(size);
     return std::exchange(list.first, list.first->next);
   }
 
@@ -28,6 +29,7 @@ class BlockCache {
     if (size > largest_block || list_for(size).room == 0) return ::operator delete(block);
     FreeList& list = list_for(size);
     --list.room;
+    kept_bytes += rounded(size);
     list.first = ::new (block) FreeBlock{list.first};
   }
 
@@ -43,11 +45,22 @@ class BlockCache {
       while (list.first != nullptr) ::operator delete(std::exchange(list.first, list.first->next));
       list.room = 0;
     }
+    kept_bytes = 0;
+  }
+
+  /// Whether it keeps more than a quiet program needs, as after a burst of work.
+  static bool has_extra_blocks() { return kept_bytes > usual_bytes; }
+
+  /// Frees what an open cache keeps.
+  static void clear() {
+    close();
+    open();
   }
 
  private:
   static constexpr std::size_t step = sizeof(void*);
   static constexpr std::size_t most_bytes_in_a_list = std::size_t{64} * 1024;
+  static constexpr std::size_t usual_bytes = std::size_t{32} * 1024;
 
   struct FreeBlock {
     FreeBlock* next;
@@ -61,6 +74,7 @@ class BlockCache {
   static FreeList& list_for(std::size_t size) { return lists[rounded(size) / step]; }
 
   static inline constinit thread_local std::array<FreeList, largest_block / step + 1> lists{};
+  static inline constinit thread_local std::size_t kept_bytes = 0;
 };
 
 /// A class that derives from this gets its memory from the cache.

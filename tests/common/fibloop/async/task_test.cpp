@@ -5,6 +5,7 @@
 #include <set>
 
 #include <common/fibloop/loop/fixture.hpp>
+#include <fibbench/driver/usage.hpp>
 
 namespace runtime_test {
 namespace {
@@ -159,6 +160,27 @@ TEST_F(Tasks, ABurstsStacksAreReusedAndThenGivenBack) {
   for (int wait = 0; wait < 300 && still_mapped() > 128; ++wait) await(sleep(100ms));
   EXPECT_LE(still_mapped(), 128);
 }
+
+#ifndef FIBLOOP_SANITIZED  // A sanitizer has an allocator of its own.
+TEST_F(Tasks, ABurstsMemoryGoesBackToTheSystemOnceTheLoopIsIdle) {
+  use_real_clock();
+  const auto memory = [] { return bench::memory_written(::getpid()); };
+  constexpr std::size_t mebibyte = 1 << 20;
+  const std::size_t before = memory();
+  std::vector<Promise<>> burst(100'000);
+  for (Promise<>& promise : burst) promise = sleep(0s);
+  const std::vector<Promise<>> survivors{sleep(0s), burst.back()};  // High in the heap.
+  await(all(std::move(burst)));
+  const std::size_t after_burst = memory();
+  ASSERT_GT(after_burst, before + 8 * mebibyte);
+  ASSERT_TRUE(detail::BlockCache::has_extra_blocks());
+
+  const auto has_fallen = [&] { return memory() + 4 * mebibyte < after_burst; };
+  for (int wait = 0; wait < 300 && !has_fallen(); ++wait) await(sleep(100ms));
+  EXPECT_TRUE(has_fallen());
+  EXPECT_FALSE(detail::BlockCache::has_extra_blocks());
+}
+#endif
 
 TEST_F(Tasks, AGroupDoesNotEndBeforeItsChildren) {
   await(task_group([](TaskGroup& group) {
