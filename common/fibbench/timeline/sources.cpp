@@ -47,7 +47,9 @@ std::string plain_name(std::string name) {
 /// The names of a program's functions, by the address at which each starts.
 std::map<std::uint64_t, std::string> read_symbols(const std::string& program) {
   const Process nm({.command = {"nm", "--demangle", "--defined-only", program}});
-  nm.wait(std::chrono::seconds(60));
+  if (nm.wait(std::chrono::seconds(60)) != 0) {
+    throw std::runtime_error("nm, from binutils, is missing or cannot read the program");
+  }
   std::map<std::uint64_t, std::string> symbols;
   std::istringstream lines(nm.output());
   std::uint64_t start = 0;
@@ -113,10 +115,11 @@ void Sources::ask_addr2line(const Program& program, std::span<const std::string>
   }
 
   // g++ 16 describes a coroutine by its bare name, without its class. Its symbol has both.
-  if (symbols_.empty()) symbols_ = read_symbols(program.path);
   for (const std::string& address : addresses) {
     std::vector<Call>& calls = calls_at_[address];
     if (calls.empty() || calls.back().function.find('(') != std::string::npos) continue;
+    if (is_in_library(calls.back()) || calls.back().function == "main") continue;
+    if (symbols_.empty()) symbols_ = read_symbols(program.path);
     const auto next = symbols_.upper_bound(std::strtoull(address.c_str(), nullptr, 16));
     if (next != symbols_.begin()) calls.back().function = std::prev(next)->second;
   }

@@ -1,8 +1,11 @@
 // What `fibbench timeline` accepts and refuses. page_test.mjs tests the page itself.
 
+#include <sys/stat.h>
+
 #include <filesystem>
 #include <fstream>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -122,6 +125,30 @@ TEST_F(Timeline, Stage5PausesOnAFibersStack) {
   EXPECT_THAT(
       place_of("task 2 waits"),
       testing::StartsWith("fiber, a lambda, handle_client, AsyncSocket::read: Fiber::suspend("));
+}
+
+TEST_F(Timeline, NeedsNmOnlyForAFunctionWithABareNameAndSaysIfItFails) {
+  const support::TemporaryFolder tools;
+  const auto add_tool = [&](const std::string& name, const std::string& script) {
+    support::write_file(tools / name, "#!/bin/sh\n" + script);
+    fs::permissions(tools / name, fs::perms::owner_all);
+  };
+  add_tool("nm", "exit 1");
+  struct stat status{};
+  ASSERT_EQ(::stat("/bin/sh", &status), 0);
+  support::write_file(
+      trace, trace_of(fmt::format(
+                 R"({{"ph":"M","tid":0,"ts":0,"args":{{"program":"/bin/sh","built":{}}}}},)"
+                 R"({{"ph":"i","tid":1,"ts":1,"args":{{"calls":"1f"}}}})",
+                 status.st_mtime)));
+
+  const auto said_of = [&](const std::string& function) {
+    add_tool("addr2line", fmt::format(R"(printf '%s\n' 0x1f '{}' "$0:1")", function));
+    return run_command(
+        {"env", "PATH=" + tools / "", program("fibbench"), "timeline", trace, "--html", page}, 0);
+  };
+  EXPECT_THAT(said_of("Socket::read()"), testing::Not(HasSubstr("not shown")));
+  EXPECT_THAT(said_of("read"), HasSubstr("nm, from binutils, is missing or cannot read"));
 }
 
 TEST_F(Timeline, ShowsNoSourceOnceTheProgramHasBeenBuiltAgain) {
