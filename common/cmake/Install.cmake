@@ -62,7 +62,7 @@ endif()
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/fibloop")
 configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/fibloopConfig.cmake.in" fibloopConfig.cmake
                               INSTALL_DESTINATION "${package_folder}")
-write_basic_package_version_file(fibloopConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(fibloopConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 # The optional layers keep their private headers out of their public ones.
 install(DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp"
         REGEX "/(http|redis|sql|tls|websocket)/detail$" EXCLUDE)
