@@ -23,8 +23,4 @@ function(fibloop_use_precompiled target name)
   endif()
 endfunction()
 
-# What nearly every file here includes, itself or through another header.
-set(FIBLOOP_COMMON_HEADERS
-  <algorithm> <array> <chrono> <coroutine> <deque> <filesystem> <fstream> <functional> <list> <map>
-  <memory> <optional> <span> <sstream> <string> <thread> <unordered_map> <variant> <vector>
-  <fmt/format.h>)
+set(FIBLOOP_COMMON_HEADERS "${CMAKE_CURRENT_LIST_DIR}/common_headers.hpp")

@@ -46,8 +46,6 @@ if(FIBLOOP_SANITIZE)
                       -fno-omit-frame-pointer)
   # The vptr check opens a pipe, so it reports a false error in a process that is out of descriptors.
   add_compile_options(-fno-sanitize=vptr)
-  # These take a third of g++'s time, and a null or wild pointer is caught when it is used.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-sanitize=null,alignment,pointer-overflow>)
   # The instrumentation makes g++ misreport empty optionals.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   add_link_options(-fsanitize=${FIBLOOP_SANITIZE})

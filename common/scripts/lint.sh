@@ -37,9 +37,8 @@ echo "lint: clang-tidy"
 common/scripts/configure.sh "$build" build -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 cmake "$build" >/dev/null # Nothing is built here, so nothing else would notice a new source file.
-printf '#include <%s>\n' algorithm chrono deque filesystem functional map memory optional sstream \
-  thread unordered_map variant vector fmt/format.h >"$build/usual.hpp"
-clang++-22 -std=c++20 -DFMT_SHARED -fpch-instantiate-templates "$build/usual.hpp" -o "$build/usual.pch"
+clang++-22 -std=c++20 -DFMT_SHARED -fpch-instantiate-templates common/cmake/common_headers.hpp \
+  -o "$build/usual.pch"
 run-clang-tidy-22 -quiet -p "$build" -config-file .clang-tidy -j "$(nproc)" \
   -extra-arg=-O0 -extra-arg=-include-pch -extra-arg="$(realpath "$build/usual.pch")" \
   -extra-arg=-Wno-unknown-warning-option ${CI:+-warnings-as-errors='*'} "${2:-.}" 2>&1 |
