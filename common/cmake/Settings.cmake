@@ -20,6 +20,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
   add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+  # addr2line, which the timeline uses, names the wrong files in clang's DWARF 5.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fdebug-default-version=4>)
   if(FIBLOOP_COMPILER_IS_GCC12)
     add_compile_options(-Wno-restrict) # g++ 12 misreports "text" + std::string (GCC bug 105329).
   endif()
