@@ -9,6 +9,7 @@
 
 #include <support/observe.hpp>
 #include <support/servers.hpp>
+#include <support/weigh.hpp>
 
 namespace {
 
@@ -48,7 +49,7 @@ class BadClient : public ServerTest {
 INSTANTIATE_TEST_SUITE_P(All, BadClient, servers(), PrintToStringParamName());
 
 TEST_P(BadClient, OneThatDoesNotReadCostsLittleAndLosesNoReply) {
-  const Server server(launch_to_measure_memory());
+  const Server server(support::to_be_weighed(launch()));
   Connection client(server.address());
   ASSERT_EQ(ask(client, "10"), "55");
   const std::size_t before = bench::memory_used(server.id());
@@ -63,7 +64,7 @@ TEST_P(BadClient, OneThatDoesNotReadCostsLittleAndLosesNoReply) {
 }
 
 TEST_P(BadClient, AnEndlessLineCostsLittleAndGetsOneError) {
-  const Server server(launch_to_measure_memory());
+  const Server server(support::to_be_weighed(launch()));
   Connection client(server.address());
   ASSERT_EQ(ask(client, "10"), "55");
   const std::size_t before = bench::memory_used(server.id());

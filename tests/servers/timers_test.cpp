@@ -6,6 +6,7 @@
 
 #include <support/observe.hpp>
 #include <support/servers.hpp>
+#include <support/weigh.hpp>
 
 namespace {
 
@@ -53,7 +54,7 @@ TEST_P(Timers, ARequestThatCameInTimeIsServedHoweverLateTheServerLooks) {
 }
 
 TEST_P(Timers, CancelledTimeoutsDoNotPileUp) {
-  bench::Launch measured = launch_to_measure_memory();
+  bench::Launch measured = support::to_be_weighed(launch());
   measured.command.insert(measured.command.end(), {"--idle-timeout", "31536000"});
   const Server server(measured);
   Connection client(server.address());

@@ -74,16 +74,6 @@ class ServerTest : public testing::TestWithParam<ServerKind> {
     command.insert(command.end(), options.begin(), options.end());
     return {.command = command};
   }
-
-  /// Like `launch`. AddressSanitizer would otherwise hold on to freed memory, which looks like
-  /// growth.
-  static bench::Launch launch_to_measure_memory() {
-    bench::Launch measured = launch();
-    measured.command.insert(
-        measured.command.begin(),
-        {"env", "ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0"});
-    return measured;
-  }
 };
 
 }  // namespace support

@@ -13,6 +13,7 @@
 #include <fibloop/os/process.hpp>
 #include <support/files.hpp>
 #include <support/observe.hpp>
+#include <support/weigh.hpp>
 
 namespace {
 
@@ -27,12 +28,9 @@ constexpr int requests_lost = 3;
 
 /// It allows fibonacci(93), which keeps a worker busy for longer than any test lasts.
 bench::Launch capstone(const Words& options) {
-  // AddressSanitizer would otherwise hold on to freed memory, which looks like growth.
-  Words command{"env", "ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0",
-                FIBLOOP_BIN_DIR "/capstone"};
-  command.insert(command.end(), {"--port", "0", "--max-n", "93"});
+  Words command{std::string(FIBLOOP_BIN_DIR) + "/capstone", "--port", "0", "--max-n", "93"};
   command.insert(command.end(), options.begin(), options.end());
-  return {.command = command};
+  return support::to_be_weighed({.command = command});
 }
 
 /// Returns once the server has read the requests, which the reply to a light one before them shows.

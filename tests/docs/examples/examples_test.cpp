@@ -7,6 +7,7 @@
 #include <fibbench/driver/process.hpp>
 #include <fibbench/driver/usage.hpp>
 #include <support/files.hpp>
+#include <support/weigh.hpp>
 
 namespace {
 
@@ -116,20 +117,15 @@ std::size_t flood(const bench::Server& watched) {
   return std::max(after, before) - before;
 }
 
-// AddressSanitizer keeps freed memory for a while, which would count as growth.
-bench::Launch measured(bench::Launch launch) {
-  launch.command.insert(launch.command.begin(), {"env", "ASAN_OPTIONS=quarantine_size_mb=0"});
-  return launch;
-}
-
 TEST(Examples, TheEchoServerPushesBackAndLosesNothing) {
-  const bench::Server echo(measured(example("echo_server", {"0"})));
+  const bench::Server echo(support::to_be_weighed(example("echo_server", {"0"})));
   EXPECT_LT(flood(echo), 4 << 20);
 }
 
 TEST(Examples, TheProxyPassesOnItsUpstreamsBackpressure) {
   const bench::Server upstream(example("echo_server", {"0"}));
-  const bench::Server proxy(measured(example("proxy", {"0", upstream.address().to_string()})));
+  const bench::Server proxy(
+      support::to_be_weighed(example("proxy", {"0", upstream.address().to_string()})));
   EXPECT_LT(flood(proxy), 4 << 20);
 }
 

@@ -21,4 +21,5 @@ Path(folder).mkdir(exist_ok=True)
 gaps = Path(folder, "gaps.txt")
 gaps.write_text("".join(f"{anchor}\n{wrong}    {{\n@@\n    }}\n"
                         for anchor, wrong in branches.items()))
-subprocess.run(["common/workshop/scripts/workshop.sh", "derive", exercise, folder, gaps], check=True)
+subprocess.run(["common/workshop/scripts/workshop.sh", "derive", exercise, folder, gaps],
+               check=True)
