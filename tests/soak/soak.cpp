@@ -24,8 +24,8 @@ constexpr int clients_at_once = 8;
 /// How much memory may grow over the rounds. Of 100,000 connections, it is under three bytes each.
 constexpr std::size_t memory_slack = std::size_t{256} * 1024;
 
-/// An idle loop has given its spare memory back within three seconds.
-constexpr auto time_to_rest = 3200ms;
+/// A loop empties its cache of blocks within two seconds of its last work.
+constexpr auto time_to_rest = 2200ms;
 
 using WebAddress = std::optional<fibloop::os::Address>;
 

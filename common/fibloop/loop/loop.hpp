@@ -114,7 +114,7 @@ class Loop {
   Handle add_watcher(int descriptor, detail::Source source, Callback&& callback);
   Callback remove(detail::Key key);
   void plan_to_trim_spares();
-  void trim_spares();
+  void trim_stacks();
   void trim_after(Duration delay, Callback step);
 
   // In tick.cpp.

@@ -3,6 +3,8 @@
 
 #include <malloc.h>
 
+#include <ctime>
+
 #include <fibloop/coro/stack.hpp>
 #include <fibloop/loop/loop.hpp>
 #include <fibloop/util/block_cache.hpp>
@@ -11,26 +13,25 @@ namespace fibloop {
 
 using detail::BlockCache;
 
-constexpr std::chrono::seconds time_to_keep_spares{1};
-
 void Loop::plan_to_trim_spares() {
   if (!Stack::has_extra_spares() && !BlockCache::has_extra_blocks()) return;
   if (trimmer_.active() || &clock_ != &real_clock_) return;  // A virtual clock would jump.
   Stack::mark_spares();
-  trim_after(time_to_keep_spares, [this] { trim_spares(); });
+  trim_after(std::chrono::seconds(1), [this, cpu_before = std::clock()] {
+    // malloc keeps freed pages that lie below a block in use, unless it is asked for them. That
+    // walks the heap of every thread, so we ask only if the whole program has been idle.
+    const bool was_idle = std::clock() - cpu_before < CLOCKS_PER_SEC / 50;
+    if (was_idle && BlockCache::has_extra_blocks()) {
+      BlockCache::clear();
+      ::malloc_trim(0);
+    }
+    trim_stacks();
+  });
 }
 
-void Loop::trim_spares() {
-  // The stacks that went unused go a few at a time, so that no client waits long.
-  if (Stack::trim_spares()) return trim_after(Duration::zero(), [this] { trim_spares(); });
-  if (!BlockCache::has_extra_blocks()) return;
-  BlockCache::clear();
-
-  // malloc keeps freed pages that lie below a block in use, unless it is asked for them. That walks
-  // the whole heap, so we ask only if the cache does not fill again, which means that we are idle.
-  trim_after(time_to_keep_spares, [] {
-    if (!BlockCache::has_extra_blocks()) ::malloc_trim(0);
-  });
+// Those that went unused go a few at a time, so that no client waits long.
+void Loop::trim_stacks() {
+  if (Stack::trim_spares()) trim_after(Duration::zero(), [this] { trim_stacks(); });
 }
 
 void Loop::trim_after(Duration delay, Callback step) {

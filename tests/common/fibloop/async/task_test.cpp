@@ -175,6 +175,14 @@ TEST_F(Tasks, ABurstsMemoryGoesBackToTheSystemOnceTheLoopIsIdle) {
   ASSERT_GT(after_burst, before + 8 * mebibyte);
   ASSERT_TRUE(detail::BlockCache::has_extra_blocks());
 
+  // A loop that sleeps often, but is at work in between, is not idle.
+  for (int turn = 0; turn < 8; ++turn) {
+    await(sleep(200ms));
+    for (const std::clock_t start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 30;) {
+    }
+  }
+  EXPECT_TRUE(detail::BlockCache::has_extra_blocks());
+
   const auto has_fallen = [&] { return memory() + 4 * mebibyte < after_burst; };
   for (int wait = 0; wait < 300 && !has_fallen(); ++wait) await(sleep(100ms));
   EXPECT_TRUE(has_fallen());
