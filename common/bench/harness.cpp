@@ -68,6 +68,7 @@ void print_line(std::string_view peer, std::string_view ours, std::string_view t
 
 /// Each run of the peer comes right after one of ours, so that both meet the same machine.
 void compare(const Measure& measure_ours, const Peer& peer, const Settings& settings) {
+  peer.measure(settings.length);  // Some compile their code as they go.
   std::vector<double> ours;
   std::vector<double> theirs;
   for (int round = 0; round < settings.rounds; ++round) {
@@ -78,7 +79,7 @@ void compare(const Measure& measure_ours, const Peer& peer, const Settings& sett
   std::string conclusion = show(standing_of(ratio));
   if (peer.target > 0) {
     const Verdict verdict{peer.name, ratio, at_least(peer.target)};
-    conclusion = fmt::format("{:<13}{}: {}", conclusion, verdict.wanted(), verdict.outcome());
+    conclusion = fmt::format("{:<13}({}: {})", conclusion, verdict.wanted(), verdict.outcome());
   }
   print_line(peer.name, show(Figure(ours).median, Unit::rate),
              show(Figure(theirs).median, Unit::rate), show(ratio, Unit::ratio), conclusion);
@@ -112,7 +113,7 @@ int run_benchmarks(std::span<char*> arguments, const std::vector<Benchmark>& row
   const Machine machine = Machine::examine();
   fmt::print("{}, {}. Medians of {} pairs of runs, of {} each.\n\n", machine.processor,
              machine.kernel, settings.rounds, show(settings.length));
-  print_line("beside", "our rate", "its rate", "ratio", "fibloop is   target");
+  print_line("beside", "our rate", "its rate", "ratio", "fibloop is   (our aim)");
   bool passed = true;
   for (const Benchmark& row : wanted) passed = run_row(row, settings) && passed;
   return passed ? 0 : 1;

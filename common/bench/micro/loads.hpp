@@ -8,7 +8,11 @@ namespace bench::micro {
 /// Which timer is cancelled next, and how the delays vary.
 enum class Timers : std::uint8_t { oldest_first, at_random };
 
-Match rearm_timers(std::size_t pending, Timers order);
+/// `after` reads the clock, so that a timer is never early. `at` is given the time at which the
+/// tick began, which is what libev counts from.
+enum class Arming : std::uint8_t { after, at };
+
+Match rearm_timers(std::size_t pending, Timers order, Arming call);
 
 Match yield_among_fibers();
 Match turn_fibers_over();

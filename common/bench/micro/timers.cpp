@@ -51,13 +51,12 @@ class Script {
   std::vector<Step> steps_;
 };
 
-// libev counts from the time at which the tick began, and so does this.
-double timers_in_fibloop(const Script& script, Seconds length) {
+double timers_in_fibloop(const Script& script, Arming call, Seconds length) {
   fibloop::Loop loop;
   const fibloop::TimePoint now = loop.now();
   std::vector<fibloop::Handle> timers(script.pending);
   return script.play(length, [&](std::size_t index, milliseconds delay) {
-    timers[index] = loop.at(now + delay, [] {});
+    timers[index] = call == Arming::at ? loop.at(now + delay, [] {}) : loop.after(delay, [] {});
   });
 }
 
@@ -76,9 +75,9 @@ double timers_in_libev(const Script& script, Seconds length) {
 
 }  // namespace
 
-Match rearm_timers(std::size_t pending, Timers order) {
+Match rearm_timers(std::size_t pending, Timers order, Arming call) {
   const Script script(pending, order);
-  return {std::bind_front(timers_in_fibloop, script),
+  return {std::bind_front(timers_in_fibloop, script, call),
           {{"libev", std::bind_front(timers_in_libev, script),
             order == Timers::at_random ? 2.0 : 1.0}}};
 }

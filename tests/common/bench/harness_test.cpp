@@ -21,9 +21,9 @@ class Harness : public testing::Test {
     return code;
   }
 
-  /// The machine slows down by a third after the fifth run, which is in the middle of a pair.
+  /// The machine slows down by a third after the sixth run, which is in the middle of a pair.
   bench::Measure at(double rate) {
-    return [this, rate](bench::Seconds /*length*/) { return ++runs <= 5 ? rate : rate * 2 / 3; };
+    return [this, rate](bench::Seconds /*length*/) { return ++runs <= 6 ? rate : rate * 2 / 3; };
   }
 
   int runs = 0;
@@ -35,14 +35,14 @@ class Harness : public testing::Test {
 
 TEST_F(Harness, ARatioComesFromPairsOfRunsAndOnlyChosenRowsAreSetUp) {
   EXPECT_EQ(run({"redis"}), 0);
-  EXPECT_THAT(said, ContainsRegex("theirs .* 0.84x +slower +≥ 0.95x: MISSED"));
-  EXPECT_EQ(runs, 18);
+  EXPECT_THAT(said, ContainsRegex("theirs .* 0.84x +slower +.≥ 0.95x: MISSED"));
+  EXPECT_EQ(runs, 19);
 }
 
 TEST_F(Harness, ARowThatFailsIsReportedAndTheOthersGoOn) {
   EXPECT_EQ(run({"0.5", "2"}), 1);
   EXPECT_THAT(said, ContainsRegex("FAILED: no server.*theirs .* cannot tell"));
-  EXPECT_EQ(runs, 4);
+  EXPECT_EQ(runs, 5);
 }
 
 TEST_F(Harness, BadArgumentsAreRefusedBeforeAnythingIsMeasured) {
