@@ -11,7 +11,8 @@ int main(int argc, char** argv) {
   bench::add_check_command(app);
   bench::add_timeline_command(app);
   app.add_subcommand("soak", "Keep a server under good and bad clients, and look for faults")
-      ->preparse_callback(
-          [&](std::size_t) { bench::hand_over_to("soak", {argv + 2, argv + argc}); });
+      ->preparse_callback([&](std::size_t remaining) {
+        bench::hand_over_to("soak", {argv + argc - remaining, argv + argc});
+      });
   return bench::run_command_line(app, argc, argv);
 }

@@ -40,15 +40,12 @@ std::vector<Item> choose(std::vector<Item> items, const std::vector<std::string>
 }
 
 Effort effort_for(const CompareOptions& options, bool paired) {
-  Effort effort{.repeats = options.quick ? 1 : 3, .window = Seconds(0.2)};
-  if (options.peers) {
-    // Long runs, since some peers compile their code as they go.
-    if (!options.quick) effort = {.repeats = Figure::fewest_to_judge, .window = Seconds(0.25)};
-  } else if (paired) {
-    // Many short runs, since few of them then straddle a change in the machine's speed.
-    effort = {.repeats = options.quick ? int(Figure::fewest_to_judge) : 11,
-              .window = Seconds(0.04)};
-  }
+  constexpr int enough_to_judge = Figure::fewest_to_judge;
+  Effort effort{.repeats = options.peers ? enough_to_judge : 3, .window = Seconds(0.2)};
+  // Many short runs, since few of them then straddle a change in the machine's speed. The peers'
+  // scenarios need longer ones, for a throng of clients and for low rates.
+  if (paired && !options.peers) effort = {.repeats = 11, .window = Seconds(0.04)};
+  if (options.quick) effort.repeats = paired ? enough_to_judge : 1;
   if (options.repeats > 0) effort.repeats = options.repeats;
   if (options.duration > 0) effort.window = Seconds(options.duration);
   return effort;

@@ -11,6 +11,8 @@
 
 namespace bench {
 
+constexpr Seconds time_to_compile{0.3};
+
 std::vector<Contender> all_contenders(const Machine& machine) {
   using enum Suite;
   const std::string workers = std::to_string(machine.cores.size());
@@ -51,7 +53,8 @@ std::vector<Contender> all_contenders(const Machine& machine) {
       {.name = "workers", .description = "50 blocking worker processes", .suite = peers,
        .command = {"peer_workers"}, .remedy = make_peers, .simulates_io = true},
       {"go", "a goroutine per connection", peers, {"peer_go"}, install("golang-go")},
-      {"node", "Node.js and worker threads", peers, {"peer_node"}, install("nodejs")},
+      {.name = "node", .description = "Node.js and worker threads", .suite = peers,
+       .command = {"peer_node"}, .remedy = install("nodejs"), .warm_up = time_to_compile},
       {"python", "asyncio and a process pool", peers, {"peer_python"}, install("python3")},
   };
   // clang-format on
@@ -83,7 +86,10 @@ Contender own_contender(const std::string& definition, const std::vector<Contend
         fmt::format("there is a server named {} already; choose another name", name));
   }
 
-  Contender contender{.name = name, .description = command, .command = {"/bin/sh", "-c", command}};
+  Contender contender{.name = name,
+                      .description = command,
+                      .command = {"/bin/sh", "-c", command},
+                      .warm_up = time_to_compile};
   try {
     const Server server({contender.command});
   } catch (const std::exception& error) {

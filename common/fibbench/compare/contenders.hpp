@@ -21,6 +21,8 @@ struct Contender {
   bool simulates_io = false;         ///< Whether it takes --wait-ms.
   /// fibloop's runtime polls only if it sees a second core for others to run on, as our client has.
   bool pinned_after_start = false;
+  /// How long it may take to reach its speed, if it compiles its code as it goes.
+  Seconds warm_up{};
 };
 
 std::vector<Contender> all_contenders(const Machine& machine);

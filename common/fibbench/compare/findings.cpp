@@ -132,7 +132,7 @@ std::string explain_holding(const Table& table, const Machine& machine) {
   const std::string cost = ", at " + every.range("memory", Unit::bytes) + " each";
   return one.say("one client is served and the rest starve") +
          some.say(some.range("served", Unit::count) + " are served and the rest starve") +
-         every.say("all are served" + (all > fewest_for_memory ? cost : "")) +
+         every.say("every client is served" + (all > fewest_for_memory ? cost : "")) +
          slowed.say("the idle ones slow the active one: a request takes " +
                     slowed.range("round_trip", Unit::seconds));
 }
@@ -177,7 +177,7 @@ std::string explain_bursts(const Table& table) {
 std::string explain(const Table& table) {
   std::string text = table.scenario.finding(table) + explain_disturbance(table);
   for (const Row& row : table.rows) {
-    if (!row.failure.empty()) text += fmt::format("FAILED {}: {} ", row.server, row.failure);
+    if (!row.failure.empty()) text += fmt::format("\nFAILED {}: {}", row.server, row.failure);
   }
   return text.substr(0, text.find_last_not_of(" \n") + 1);
 }

@@ -19,7 +19,8 @@ std::string explain_short(const Table& table);
 std::string explain_fixed_rates(const Table& table);
 std::string explain_bursts(const Table& table);
 
-/// The scenario's own sentences, and then which servers were disturbed or failed.
+/// The scenario's own sentences, and then which servers were disturbed. Each failure starts a new
+/// line.
 std::string explain(const Table& table);
 
 }  // namespace bench

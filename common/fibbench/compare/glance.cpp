@@ -13,7 +13,6 @@ Glance::Cell cell_of(const Row& row, const Metric& metric) {
     if (row.server == "floor") {
       cell.figure = show(row["throughput"], Unit::rate);
     } else {
-      cell.figure = show(row.figure(metric.key).value(), metric.unit);
       cell.standing = show(*standing);
     }
   }

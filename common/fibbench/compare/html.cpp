@@ -28,7 +28,7 @@ of that.</dd></div>
 <dd>Grey: some clients got no reply, so the figure flatters the server.</dd></div>
 <div><dt class="bad">red</dt><dd>The server has hit a wall, which is named beside it.</dd></div>
 <div><dt>level, slower, faster</dt><dd>How a rate stands to the floor's: surely within 5%, or surely
-further off. If neither is sure, it says "cannot tell".</dd></div>
+over 7% off. If neither is sure, it says "cannot tell".</dd></div>
 <div><dt>p99, p50</dt><dd>99 in 100 replies, or half of them, came at least this soon.</dd></div>
 <div><dt>2nd client, slowdown</dt><dd>How much longer a heavy request takes when another runs too:
 2x if they take turns, 1x if they run side by side.</dd></div>

@@ -86,9 +86,10 @@ std::vector<std::string> Report::conditions() const {
                   machine.heavy_n, show(machine.heavy_time)),
       one_core ? "Server and client share the one core, so each slows the other."
                : "Server and client have a core each; with heavy requests, both may use all cores.",
-      fmt::format("A figure is the median of {}. A rate is that of {}, each right after one of the "
-                  "floor, and is judged by its ratio to that: level is within 5%.",
-                  runs(effort), runs(paired_effort)),
+      fmt::format(
+          "A figure is the median of {}. A rate is that of {}, each right after one of the "
+          "floor. It is level if it is surely within 5% of that, which takes five runs to tell.",
+          runs(effort), runs(paired_effort)),
       "A starved client got no reply. A client-limited server was under 90% busy."};
   if (machine.most_connections < wanted_connections) {
     lines.push_back(fmt::format(

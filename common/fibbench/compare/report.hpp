@@ -79,7 +79,7 @@ std::string closing_text(const Report& report);
 
 /// One page that needs no other file.
 std::string to_html(const Report& report);
-/// The format is described in docs/benchmarks.md.
+/// The format is described in docs/fibbench.md.
 std::string to_json(const Report& report);
 
 }  // namespace bench

@@ -55,7 +55,8 @@ Sample Sampler::run(const Table& table, const Contender& contender) const {
   try {
     pin(server.id(), server_cores);
     InterferenceMeter meter(server.id(), shares_cores ? all : std::vector{all.front(), all.back()});
-    Sample sample = scenario.measure({server, machine_, table.effort.window, meter});
+    const Seconds warm_up = std::max(table.effort.window / 5, contender.warm_up);
+    Sample sample = scenario.measure({server, machine_, table.effort.window, warm_up, meter});
     sample["interference"] = meter.share();
     return sample;
   } catch (const std::exception& error) {

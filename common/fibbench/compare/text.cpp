@@ -65,6 +65,14 @@ std::string table_text(const Table& table) {
   return '\n' + tabulate(grid, alignments) + '\n';
 }
 
+/// Each failure is a paragraph of its own.
+std::string findings_text(const Table& table) {
+  std::string text;
+  std::istringstream findings(explain(table));
+  for (std::string finding; std::getline(findings, finding);) text += paragraph(finding, "  ");
+  return text;
+}
+
 std::string glance_text(const Glance& glance, const std::vector<Contender>& servers) {
   TextTable grid{{""}};
   for (const Contender& server : servers) grid.push_back({server.name});
@@ -73,7 +81,7 @@ std::string glance_text(const Glance& glance, const std::vector<Contender>& serv
     for (std::size_t index = 0; index < cells.size(); ++index) {
       const auto& [figure, standing, wall, bad] = cells[index];
       const std::string text =
-          standing.empty() ? figure : fmt::format("{:<11} {}", figure, standing);
+          standing.empty() ? figure : fmt::format("{:<6} {}", figure, standing);
       grid[index + 1].push_back(bad ? text + " !" : text);
     }
   }
@@ -96,7 +104,7 @@ std::string scenario_text(const Table& table, bool with_figures) {
   const Scenario& scenario = table.scenario;
   return fmt::format("\n{} [{}]\n{}{}{}", scenario.question, scenario.name,
                      paragraph(scenario.method, ""), with_figures ? table_text(table) : "",
-                     paragraph(explain(table), "  "));
+                     findings_text(table));
 }
 
 std::string closing_text(const Report& report) {

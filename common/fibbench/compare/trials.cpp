@@ -51,7 +51,7 @@ struct Costed {
 Costed run_costed(const Trial& trial, const Demand& demand) {
   TrialCrowd crowd(trial);
   join(crowd, demand);
-  crowd.run(trial.window / 5, reply_patience);
+  crowd.run(trial.warm_up, reply_patience);
   // One round of a throng takes about 0.1 s, and the first and the last leave the server idle.
   const Seconds window = trial.window * (demand.connections > 1000 ? 2 : 1);
   const auto before = cpu_time(trial.server.id());
@@ -106,7 +106,7 @@ Sample measure_holding(const Trial& trial) {
   // once must not count as the cost of a connection.
   TrialCrowd crowd(trial);
   crowd.join({}, reply_patience);
-  crowd.run(trial.window / 5, reply_patience);
+  crowd.run(trial.warm_up, reply_patience);
   const auto before = double(memory_used(trial.server.id()));
   Sample sample;
   const int most = trial.machine.most_connections;

@@ -17,7 +17,8 @@ using Sample = std::map<std::string, double>;
 struct Trial {
   const Server& server;
   const Machine& machine;
-  Seconds window;  ///< How long to measure light requests. Heavy ones get a few times that.
+  Seconds window;   ///< How long to measure light requests. Heavy ones get a few times that.
+  Seconds warm_up;  ///< How long to send them before that.
   InterferenceMeter& meter;
 };
 

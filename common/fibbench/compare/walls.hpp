@@ -14,7 +14,8 @@ inline bool spins(const Row& row) { return row["cpu"] >= 0.01; }
 
 /// Of another server that is as slow with batches, we do not know the cause.
 inline bool writes_each_reply(const Row& row) {
-  return !starves(row) && row.server.starts_with("stage") && row[to_floor("throughput")] < 0.25;
+  const bool is_a_stage = row.server.starts_with("stage") || row.server.starts_with("my-stage");
+  return is_a_stage && !starves(row) && row[to_floor("throughput")] < 0.25;
 }
 
 inline bool holds_too_few(const Row& row, const Machine& machine) {

@@ -10,6 +10,7 @@ std::string Verdict::wanted() const {
 
 std::string Verdict::outcome() const {
   if (!doubt.empty()) return doubt;
+  if (measured.count < Figure::fewest_to_judge) return "too few runs";
   const bool above = measured.surely_at_least(target.bound);
   const bool below = measured.surely_at_most(target.bound);
   if (target.is_minimum ? above : below) return "met";

@@ -27,7 +27,7 @@ struct Verdict {
   bool met() const { return outcome() == "met"; }
   /// "≥ 0.95x"
   std::string wanted() const;
-  /// "met", "MISSED", or "cannot tell" if the rounds leave it open.
+  /// "met", "MISSED", or why the runs leave it open.
   std::string outcome() const;
 };
 

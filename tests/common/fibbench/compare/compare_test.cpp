@@ -145,6 +145,16 @@ TEST_F(Compare, AServerOfYourOwnJoinsTheOthers) {
   EXPECT_GT(median("pipelined", "floor", "throughput"), 0);
 }
 
+TEST_F(Compare, AServerOfYourOwnGetsTimeToWarmUp) {
+  // The marker appears only if the server lives for much longer than one measurement.
+  const std::string marker = folder / "warm";
+  const auto run = start("--only floor --scenario many --repeats 1",
+                         {{"--server", "mine=(sleep 0.15; touch '" + marker +
+                                           "') & '" FIBLOOP_BIN_DIR "/peer_epoll' --port 0"}});
+  ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
+  EXPECT_TRUE(fs::exists(marker));
+}
+
 TEST_F(Compare, ARateIsMeasuredBesideTheFloorEvenIfThatHasNoRow) {
   const auto run = start("--only stage5-epoll --scenario pipelined");
   ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();

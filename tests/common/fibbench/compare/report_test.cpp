@@ -104,6 +104,11 @@ TEST(Report, AServerThatStarvesClientsIsNotCompared) {
             "With a, 255 clients get no reply.");
 }
 
+TEST(Report, ALearnersCopyHitsItsStagesWall) {
+  EXPECT_THAT(explain(table_of("pipelined", {steady_row("my-stage3", 0.06)})),
+              HasSubstr("writes each reply separately"));
+}
+
 const std::map<std::string, double> true_ratios{
     {"borderline", 0.94}, {"epoll", 0.84}, {"same", 1}, {"spinner", 1.3}};
 

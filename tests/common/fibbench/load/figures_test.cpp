@@ -89,7 +89,7 @@ TEST(Verdict, ItSaysWhetherTheRunsReachTheTargetUnlessThereIsDoubt) {
       "  rate     2.00x        ≥ 2.00x    met\n"
       "  size     2.00x        ≤ 2.00x    met\n"
       "  close    0.90x  ±11%  ≥ 1.00x    cannot tell\n"
-      "  once     2.00x        ≥ 1.00x    cannot tell\n"
+      "  once     2.00x        ≥ 1.00x    too few runs\n"
       "  wait   2.00 µs        ≤ 1.00 µs  MISSED\n"
       "  noisy    2.00x        ≥ 1.00x    disturbed\n");
 }
