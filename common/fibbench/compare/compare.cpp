@@ -96,7 +96,7 @@ Report plan(const CompareOptions& options) {
   return report;
 }
 
-/// A line that the next one overwrites. Without a terminal, each finished scenario is the progress.
+/// A line that the next one overwrites. Only a terminal gets it.
 void show_progress(const std::string& text) {
   if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
 }
@@ -107,20 +107,28 @@ void print_now(const std::string& text) {
   std::fflush(stdout);
 }
 
-/// The servers take turns, so that a slow spell of the machine falls on all of them alike.
-void fill(Table& table, const Report& report, Sampler& sampler) {
-  for (int repeat = 1; repeat <= table.effort.repeats; ++repeat) {
-    for (Row& row : table.rows) {
-      if (!row.failure.empty()) continue;
-      show_progress(fmt::format("scenario {} of {}, run {} of {}: {}",
-                                &table - report.tables.data() + 1, report.tables.size(), repeat,
-                                table.effort.repeats, row.server));
-      try {
-        const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
-        row.samples.push_back(sampler.take(table, *server));
-      } catch (const std::exception& error) {
-        row.failure = error.what();
-        row.samples.clear();
+void add_sample(Row& row, const Table& table, const Report& report, Sampler& sampler) {
+  try {
+    const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
+    row.samples.push_back(sampler.take(table, *server));
+  } catch (const std::exception& error) {
+    row.failure = error.what();
+    row.samples.clear();
+  }
+}
+
+/// Even a ratio shifts with the state of the machine, which may last for many seconds. So scenarios
+/// and servers take turns, and each figure's samples are spread over the whole comparison.
+void take_samples(Report& report, Sampler& sampler) {
+  const int rounds = std::max(report.effort.repeats, report.paired_effort.repeats);
+  for (int round = 1; round <= rounds; ++round) {
+    for (Table& table : report.tables) {
+      const int due = round * table.effort.repeats / rounds;
+      for (Row& row : table.rows) {
+        if (!row.failure.empty() || std::ssize(row.samples) == due) continue;
+        show_progress(
+            fmt::format("round {} of {}: {}, {}", round, rounds, table.scenario.name, row.server));
+        add_sample(row, table, report, sampler);
       }
     }
   }
@@ -140,9 +148,9 @@ bool run_compare(const CompareOptions& options) {
   Sampler sampler(report.machine, find_floor(report.machine), Seconds(retake_budget));
   const bool with_figures = options.tables || at_a_glance(report).empty();
   print_now(opening_text(report));
+  take_samples(report, sampler);
   bool passed = true;
-  for (Table& table : report.tables) {
-    fill(table, report, sampler);
+  for (const Table& table : report.tables) {
     print_now(scenario_text(table, with_figures));
     for (const Row& row : table.rows) passed = passed && row.failure.empty();
   }

@@ -72,7 +72,7 @@ struct Report {
   std::string interference() const;
 };
 
-/// For a terminal of 100 columns, in three parts so that each can be shown as soon as it is known.
+/// For a terminal of 100 columns, in three parts. The first needs no samples.
 std::string opening_text(const Report& report);
 std::string scenario_text(const Table& table, bool with_figures);
 std::string closing_text(const Report& report);
