@@ -44,7 +44,7 @@ Effort effort_for(const CompareOptions& options, bool paired) {
   Effort effort{.repeats = options.peers ? enough_to_judge : 3, .window = Seconds(0.2)};
   // Many short runs, since few of them then straddle a change in the machine's speed. The peers'
   // scenarios need longer ones, for a throng of clients and for low rates.
-  if (paired && !options.peers) effort = {.repeats = 11, .window = Seconds(0.04)};
+  if (paired) effort = {.repeats = 11, .window = Seconds(options.peers ? 0.1 : 0.04)};
   if (options.quick) effort.repeats = paired ? enough_to_judge : 1;
   if (options.repeats > 0) effort.repeats = options.repeats;
   if (options.duration > 0) effort.window = Seconds(options.duration);
