@@ -46,23 +46,22 @@ std::string bar(double share) {
 std::string table_text(const Table& table) {
   const std::vector<Metric>& metrics = table.scenario.metrics;
   TextTable grid{{"", ""}};
-  std::string alignments = "<<";
-  for (const Metric& metric : metrics) {
-    grid[0].insert(grid[0].end(), {metric.label, ""});
-    alignments += "><";
-  }
+  const auto with_spread = [](const std::string& text, const std::string& spread) {
+    return fmt::format("{} {:<4}", text, spread);
+  };
+  for (const Metric& metric : metrics) grid[0].push_back(with_spread(metric.label, ""));
   for (const Row& row : table.rows) {
     const double share = row.starved() > 0 ? 0 : row[metrics[0].key] / table.scale(metrics[0]);
     std::vector<std::string> cells{row.server, bar(share)};
     for (const Metric& metric : metrics) {
       // A share is steady or next to nothing, so its spread says little.
       const auto figure = metric.unit == Unit::share ? std::nullopt : row.figure(metric.key);
-      cells.insert(cells.end(), {row.cell(metric), figure ? figure->spread() : ""});
+      cells.push_back(with_spread(row.cell(metric), figure ? figure->spread() : ""));
     }
     cells.push_back(row.note());
     grid.push_back(std::move(cells));
   }
-  return '\n' + tabulate(grid, alignments) + '\n';
+  return '\n' + tabulate(grid, "<<" + std::string(metrics.size(), '>') + '<') + '\n';
 }
 
 /// Each failure is a paragraph of its own.
