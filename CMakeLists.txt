@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(fibloop VERSION 0.2.0 DESCRIPTION "An event loop, built in stages" LANGUAGES CXX)
+project(fibloop VERSION 0.3.0 DESCRIPTION "An event loop, built in stages" LANGUAGES CXX)
 
 include(common/cmake/Settings.cmake)
 add_subdirectory(common/fibloop)
