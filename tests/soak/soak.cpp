@@ -129,12 +129,18 @@ bool has_logged_a_failure(const Server& server) {
   return false;
 }
 
-void stop_and_judge(const Server& server, const Level& warm, const Level& end, bool leaks) {
+bool has_grown(const Level& warm, const Level& end) {
+  return end.memory > warm.memory + memory_slack;
+}
+
+void stop_and_judge(const Server& server, const Level& warm, const Level& end, bool sanitized) {
   std::vector<std::string> faults;
   if (end.descriptors > warm.descriptors) {
     faults.push_back(fmt::format("descriptors grew by {}", end.descriptors - warm.descriptors));
   }
-  if (leaks) faults.push_back("memory grew by " + show_bytes(end.memory - warm.memory));
+  if (has_grown(warm, end) && !sanitized) {
+    faults.push_back("memory grew by " + show_bytes(end.memory - warm.memory));
+  }
   server.signal(SIGTERM);
   if (server.wait(30s) != 0) faults.emplace_back("SIGTERM did not end it with code 0");
   if (has_logged_a_failure(server)) faults.emplace_back("it logged a failure");
@@ -160,20 +166,18 @@ void soak(const Server& server, const Options& options) {
   const Counts counts = play(options.rounds);
   const Seconds time = Clock::now() - start;
   Level end = level_at_rest(server, web);
-  // The gaps in a heap vary by chance. Unlike a leak, they do not add up when the rounds are
-  // repeated.
-  bool leaks = !options.sanitized && end.memory > warm.memory + memory_slack;
-  if (leaks) {
-    play(options.rounds);
+  // One block that lies high in the heap by chance keeps all the free memory below it. Further
+  // rounds move such a block, but only add to a leak.
+  for (int tries = 0; tries < 3 && has_grown(warm, end) && !options.sanitized; ++tries) {
+    play(1);
     end.memory = level_at_rest(server, web).memory;
-    leaks = end.memory > warm.memory + 2 * memory_slack;
   }
   show_level("end", end);
   fmt::print("  {} connections, {} right replies and {} signals in {}\n",
              show(double(counts.connections), Unit::count),
              show(double(counts.replies), Unit::count), show(double(counts.signals), Unit::count),
              show(time));
-  stop_and_judge(server, warm, end, leaks);
+  stop_and_judge(server, warm, end, options.sanitized);
 }
 
 }  // namespace
