@@ -8,7 +8,8 @@ namespace capstone {
 
 struct FrontendOptions {
   service::Protocol protocol;
-  fibloop::Delay idle_timeout{};  ///< Zero for none.
+  fibloop::Delay idle_timeout = fibloop::Duration::max();
+  fibloop::Delay grace{};
 };
 
 /// Serves the clients of one listener, for as long as it exists.
@@ -20,8 +21,8 @@ class Frontend {
   /// Resolves when the last one is gone.
   virtual fibloop::Promise<> drain() = 0;
 
-  /// During `drain`: whether exiting now could lose a request. A connection that has had all its
-  /// replies, and only waits for the client to close, does not count.
+  /// From `drain` on: whether exiting now could lose a request, or one has been lost. A connection
+  /// that has had all its replies, and only waits for the client to close, does not count.
   virtual bool owes_replies() const = 0;
 };
 

@@ -65,6 +65,9 @@ void shut_down(const Frontends& frontends, Calculator& calculator, Duration grac
   for (const auto& frontend : frontends) drained.push_back(frontend->drain());
   await(all(std::move(drained)));
   await(calculator.shutdown());
+  if (std::ranges::none_of(frontends, &Frontend::owes_replies)) return;
+  service::log("a client did not take its replies within the idle timeout: they are lost");
+  std::_Exit(requests_lost);
 }
 
 void serve(const service::Options& options, const Settings& settings) {
@@ -82,7 +85,9 @@ void serve(const service::Options& options, const Settings& settings) {
   service::prepare_process(options);
 
   const ListenerOptions room{.spare_descriptors = calculator.spare_descriptors()};
-  const FrontendOptions serving{options.protocol, settings.idle_timeout};
+  const Duration idle_timeout =
+      settings.idle_timeout > 0s ? settings.idle_timeout : Duration::max();
+  const FrontendOptions serving{options.protocol, idle_timeout, settings.grace};
   Frontends frontends;
   frontends.push_back(
       std::make_unique<Server>(Listener(std::move(socket), room), calculator, serving));

@@ -27,7 +27,8 @@ Promise<> Server::drain() {
 }
 
 bool Server::owes_replies() const {
-  return backlog_accepted_.pending() || std::ranges::any_of(sessions_, &Session::owes_replies);
+  return lost_replies_ || backlog_accepted_.pending() ||
+         std::ranges::any_of(sessions_, &Session::owes_replies);
 }
 
 void Server::remove(Session& session) {

@@ -22,6 +22,7 @@ class Server final : public Frontend {
   const FrontendOptions& options() const { return options_; }
   bool draining() const { return draining_; }
   void remove(Session& session);
+  void note_lost_replies() { lost_replies_ = draining_; }
 
  private:
   fibloop::Listener listener_;
@@ -31,6 +32,7 @@ class Server final : public Frontend {
   fibloop::WaitGroup open_sessions_;
   fibloop::Promise<> backlog_accepted_;
   bool draining_ = false;
+  bool lost_replies_ = false;  // While draining, to a client that did not take them.
 };
 
 }  // namespace capstone

@@ -2,12 +2,11 @@
 
 #include <capstone/server.hpp>
 #include <fibloop/async/coroutine.hpp>
-#include <fibloop/os/has_input.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 #include <service/log.hpp>
 
 namespace capstone {
 using namespace fibloop;
-using namespace std::chrono_literals;
 using service::Request;
 
 // Small reads bound the replies that can pile up for a client.
@@ -16,6 +15,7 @@ Session::Session(Server& server, Connection connection)
       server_(server),
       parser_(server.options().protocol) {
   fail_on_reset();  // So that no worker computes for a client that has gone.
+  set_idle_limit(server.options().idle_timeout);
 }
 
 void Session::handle_data(std::string_view bytes) {
@@ -39,7 +39,6 @@ void Session::handle_data(std::string_view bytes) {
   if (later.empty()) return carry_on();
 
   pause();  // Until this batch is done, further requests wait in the kernel.
-  idle_timer_ = {};
   batch_ = answer_later(std::move(later)).on_settled([this](const Outcome<void>& outcome) {
     batch_ = {};
     if (outcome.error) fail(outcome.error);
@@ -74,12 +73,10 @@ Promise<> Session::answer_later(std::vector<Request> requests) {
 
 void Session::carry_on() {
   if (batch_.pending() || !writable()) return;
-  if (const Delay limit = server_.options().idle_timeout; limit > 0s) {
-    idle_timer_ = Loop::current().every(limit, [this] { close_if_idle(); });
-  }
+  note_progress();  // The time that a batch took is not the client's.
 
   if (parser_.finished() || (server_.draining() && !has_unread_input())) {
-    end();
+    end(server_.options().idle_timeout);
   } else if (full()) {
     pause();  // A client that does not read gets no more replies to pile up.
   } else {
@@ -88,19 +85,19 @@ void Session::carry_on() {
 }
 
 bool Session::owes_replies() const {
-  return !closed() && (batch_.pending() || queued() > 0 || has_unread_input());
+  return !closed() && (batch_.pending() || owes_output() || has_unread_input());
 }
 
 bool Session::has_unread_input() const {
   return writable() && os::has_input(transport()->number());
 }
 
-// Timers come before the poll. After a long tick, a request may have been waiting for us.
-void Session::close_if_idle() {
-  if (full() || !has_unread_input()) close();
+void Session::handle_idle() {
+  if (!batch_.pending()) BasicStream::handle_idle();
 }
 
 void Session::handle_error(std::exception_ptr error) {
+  if (is_error<PeerStalled>(error)) server_.note_lost_replies();
   try {
     std::rethrow_exception(error);
   } catch (const std::exception& failure) {

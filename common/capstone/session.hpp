@@ -27,17 +27,16 @@ class Session final : public fibloop::BasicStream, public fibloop::Link<Session>
   void handle_data(std::string_view bytes) override;
   void handle_end() override { handle_data({}); }
   void handle_drain() override { carry_on(); }
+  void handle_idle() override;
   void handle_error(std::exception_ptr error) override;
   void handle_close() override;
 
   fibloop::Promise<> answer_later(std::vector<service::Request> requests);
   bool has_unread_input() const;
-  void close_if_idle();
 
   Server& server_;
   service::RequestParser parser_;
   fibloop::Promise<> batch_;
-  fibloop::Handle idle_timer_;
 };
 
 }  // namespace capstone

@@ -7,7 +7,6 @@
 
 namespace capstone {
 using namespace fibloop;
-using namespace std::chrono_literals;
 
 namespace {
 
@@ -16,7 +15,7 @@ class Web final : public Frontend {
   Web(Listener listener, Calculator& calculator, const FrontendOptions& options)
       : calculator_(calculator),
         max_n_(options.protocol.max_n),
-        sockets_(socket_limits(options.idle_timeout)),
+        sockets_(socket_limits(options)),
         http_([this](http::Request& request) { return route(request); },
               http_limits(options.idle_timeout)) {
     http_.listen(std::move(listener));
@@ -24,26 +23,31 @@ class Web final : public Frontend {
 
   // A request that is still arriving may yet become a WebSocket, so those are waited for last.
   Promise<> drain() override {
-    sockets_.shutdown().detach();
-    http_drained_ = http_.shutdown();
-    return http_drained_.then([this] { return sockets_.shutdown(); });
+    const auto note_loss = [this](const TimedOut& /*stalled*/) { lost_replies_ = true; };
+    sockets_.shutdown().catch_error<TimedOut>(note_loss).detach();
+    http_drained_ = http_.shutdown().catch_error<TimedOut>(note_loss);
+    return http_drained_.then([this] { return sockets_.shutdown(); })
+        .catch_error<TimedOut>(note_loss);
   }
 
-  bool owes_replies() const override { return http_drained_.pending() || talks_ > 0; }
+  bool owes_replies() const override {
+    return lost_replies_ || http_drained_.pending() || talks_ > 0;
+  }
 
  private:
   static http::ServerOptions http_limits(Delay idle_timeout) {
     http::ServerOptions limits;
-    if (idle_timeout > 0s) {
+    if (idle_timeout < Delay(Duration::max())) {
       limits.idle_limit = idle_timeout;
       limits.read_limit = std::min(limits.read_limit, idle_timeout);
     }
     return limits;
   }
 
-  static websocket::Options socket_limits(Delay idle_timeout) {
-    websocket::Options limits;
-    if (idle_timeout > 0s) limits.idle_limit = idle_timeout;
+  static websocket::Options socket_limits(const FrontendOptions& options) {
+    websocket::Options limits{.idle_limit = options.idle_timeout};
+    // It is for the grace period to end a long computation, since that sets the exit code.
+    limits.close_limit = limits.close_limit.value + options.grace.value;
     return limits;
   }
 
@@ -116,6 +120,7 @@ class Web final : public Frontend {
   Calculator& calculator_;
   int max_n_;
   int talks_ = 0;
+  bool lost_replies_ = false;
   Promise<> http_drained_;
   websocket::Server sockets_;
   http::Server http_;

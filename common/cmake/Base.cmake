@@ -11,6 +11,7 @@ add_library(fibloop_base STATIC
   "${common}/fibloop/os/address.cpp"
   "${common}/fibloop/os/descriptor.cpp"
   "${common}/fibloop/os/error.cpp"
+  "${common}/fibloop/os/kernel_queues.cpp"
   "${common}/fibloop/os/process.cpp"
   "${common}/fibloop/os/socket.cpp"
   "${common}/fibloop/os/socket_file.cpp"

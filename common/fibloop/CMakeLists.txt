@@ -2,7 +2,7 @@ include(../cmake/Base.cmake)
 include(../cmake/Install.cmake)
 find_package(Threads REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS async/*.cpp io/*.cpp loop/*.cpp work/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS async/*.cpp io/*.cpp loop/*.cpp testing/*.cpp work/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/libuv_backend.cpp$")
 add_library(fibloop STATIC ${sources})
 target_link_libraries(fibloop PUBLIC fibloop_base Threads::Threads)

@@ -5,6 +5,7 @@
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/event.hpp>
 #include <fibloop/async/events.hpp>
+#include <fibloop/async/operation_queue.hpp>
 #include <fibloop/async/run.hpp>
 #include <fibloop/async/semaphore.hpp>
 #include <fibloop/async/spawn.hpp>

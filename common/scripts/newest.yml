@@ -20,4 +20,3 @@ dependencies:
   - libuv
   - mariadb-connector-c
   - openssl
-  - simdjson

@@ -20,8 +20,9 @@ function(fibloop_example name)
   add_dependencies(examples example_${name})
 endfunction()
 
-foreach(name autosave blocked_loop child_process concurrent_fetches echo_server filter four_styles
-             generator_driver graceful_server key_value proxy tick_order timeout timers workers)
+foreach(name autosave blocked_loop broker child_process concurrent_fetches echo_server filter
+             four_styles generator_driver graceful_server key_value proxy tick_order timeout timers
+             workers)
   fibloop_example(${name})
 endforeach()
 fibloop_example(crawler LINK fibloop::http_client)

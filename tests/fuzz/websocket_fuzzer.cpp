@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include <fibloop/http/detail/parser.hpp>
+#include <fibloop/util/text.hpp>
 #include <fibloop/websocket/detail/handshake.hpp>
-#include <fibloop/websocket/detail/utf8.hpp>
 
 #include "../common/fibloop/websocket/decode_in_pieces.hpp"
 
@@ -38,7 +38,7 @@ std::vector<Frame> frames_in(std::string_view bytes, std::size_t piece_size) {
   std::vector<Frame> frames = support::decode_in_pieces(bytes, piece_size, max_message);
   for (const Frame& frame : frames) {
     if (frame.payload.size() > max_message) std::abort();
-    if (frame.opcode == Opcode::text && !websocket::detail::is_utf8(frame.payload)) std::abort();
+    if (frame.opcode == Opcode::text && !is_utf8(frame.payload)) std::abort();
   }
   return frames;
 }

@@ -40,7 +40,7 @@ soak_capstone() {
 }
 
 soak_http() {
-  links libsimdjson || return 77
+  ! grep -q 'this build has no --http' "$bin/capstone" || return 77
   "$bin/fibbench" soak "${options[@]}" --http -- "$bin/capstone" --port 0 --http 0 --offload "$1"
 }
 

@@ -112,7 +112,7 @@ TEST_P(StageFolder, IsShortEnoughToReadInOneSitting) {
 
 TEST(Source, NoLayerOfTheLibraryIncludesALaterOne) {
   const std::vector<std::vector<std::string>> levels{{"util", "url"}, {"os", "coro", "trace"},
-                                                     {"loop"},        {"async"},
+                                                     {"loop"},        {"async", "testing"},
                                                      {"io"},          {"work"},
                                                      {"dns"},         {"tls"},
                                                      {"http"},        {"websocket"},

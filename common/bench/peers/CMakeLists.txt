@@ -25,6 +25,7 @@ find_program(PYTHON_PROGRAM python3)
 
 add_peer(epoll)
 add_dependencies(fibbench peer_epoll)
+add_peer(coroutine fibloop)
 add_peer(fiber fibloop)
 add_peer(threads Threads::Threads)
 add_peer(workers)

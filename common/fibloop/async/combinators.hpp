@@ -1,15 +1,18 @@
 // Promises made from other promises.
 //
-// Once `all`, `race` or `any` has its answer, or is cancelled, it cancels the inputs that nothing
-// else waits for. It settles only when those have ended, so they may use the caller's variables.
-// Wrap an input in `shield` to let it go on.
+// Once `all`, `race`, `select` or `any` has its answer, or is cancelled, it cancels the inputs that
+// nothing else waits for. It settles only when those have ended, so they may use the caller's
+// variables. Wrap an input in `shield` to let it go on.
+//
+// Whatever is made of an Operation is an Operation again, and begins its inputs when it begins.
 #pragma once
 
 #include <tuple>
+#include <variant>
 #include <vector>
 
 #include <fibloop/async/detail/gather.hpp>
-#include <fibloop/async/promise.hpp>
+#include <fibloop/async/operation.hpp>
 
 namespace fibloop {
 
@@ -21,17 +24,25 @@ namespace detail {
 
 using DecidedBy = Gathering::DecidedBy;
 
+template <typename Input>
+concept IsOperation = std::is_same_v<std::remove_cvref_t<Input>, Operation<Unwrapped<Input>>>;
+
+/// The type of what is made of these inputs.
+template <typename Result, typename... Input>
+using Combined =
+    std::conditional_t<(IsOperation<Input> || ...), Operation<Result>, Promise<Result>>;
+
 template <typename Result, typename Conclude>
-Promise<Result> gather(Inputs inputs, DecidedBy rule, Conclude conclude) {
-  return Promise<Result>(
-      GatherState<Result, Conclude>::start(std::move(inputs), rule, std::move(conclude)));
+Operation<Result> gather(Inputs inputs, DecidedBy rule, Conclude conclude) {
+  return Operation<Result>(Ref<State<Result>>(
+      new GatherState<Result, Conclude>(std::move(inputs), rule, std::move(conclude))));
 }
 
-template <typename T>
-Inputs states_of(std::vector<Promise<T>> promises) {
+template <typename Input>
+Inputs states_of(std::vector<Input> promises) {
   Inputs states;
   states.reserve(promises.size());
-  for (Promise<T>& promise : promises) states.push_back(state_of(std::move(promise)));
+  for (Input& promise : promises) states.push_back({state_of(std::move(promise))});
   return states;
 }
 
@@ -48,45 +59,35 @@ Value<T> value_in(StateBase& input) {
   return std::move(*outcome.value);
 }
 
-/// Settles as its input does. The manner of its waiting decides what a cancellation does.
-template <typename T>
-class Relay : public State<T> {
- public:
-  Relay(Ref<State<T>> input, StateBase::Waiting manner) {
-    this->set_waiting(manner);
-    this->wait_for(std::move(input));
-  }
-  ~Relay() override {
-    if (lender_ && !this->observed()) lender_->restore(std::move(*this->outcome().value));
-  }
-
- protected:
-  Outcome<T> take_outcome() {
-    const Ref<StateBase> input = this->take_source();
-    auto* const typed = static_cast<State<T>*>(input.get());
-    const bool would_go_back = !std::is_void_v<T> && input && input->fulfilled() &&
-                               !input->shared() && !input->observed() && !input->value_matters();
-    if (would_go_back) {
-      Outcome<T> outcome = typed->outcome();
-      lender_ = typed;
-      return outcome;
+/// The winner's value, as the alternative that has the winner's index.
+template <typename Variant, std::size_t index, typename T, typename... Rest>
+Variant value_of_winner(const Inputs& inputs, StateBase& winner) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (inputs[index].state != &winner) {
+      return value_of_winner<Variant, index + 1, Rest...>(inputs, winner);
     }
-    return this->template receive<T>(input.get());
+  }
+  return Variant(std::in_place_index<index>, value_in<T>(winner));
+}
+
+/// Settles as its input does. The policy says what a cancellation does.
+template <typename T>
+class Relay final : public State<T> {
+ public:
+  Relay(Promise<T> input, CancelPolicy policy) {
+    this->set_cancel_policy(policy);
+    this->wait_for(state_of(std::move(input)));
   }
 
  private:
-  void resume() override { this->settle(take_outcome()); }
-  bool value_matters() const override { return !std::is_void_v<T> && !lender_; }
-
-  // An input whose value, if nobody takes it from us, is to go back to where it came from.
-  Ref<State<T>> lender_;
+  void resume() override { this->settle(this->template end_wait<T>()); }
 };
 
 template <typename T>
-class TimeoutState final : public Relay<T> {
+class TimeoutState final : public State<T> {
  public:
-  TimeoutState(Ref<State<T>> input, Delay limit, std::string what)
-      : Relay<T>(std::move(input), StateBase::Waiting::normally),
+  TimeoutState(Ref<StateBase> input, Delay limit, std::string what)
+      : State<T>(std::move(input)),
         timer_(Loop::current().after(limit, [this] { expire(); })),
         what_(std::move(what)) {}
 
@@ -99,7 +100,7 @@ class TimeoutState final : public Relay<T> {
 
   void resume() override {
     timer_.cancel();
-    Outcome<T> outcome = this->take_outcome();
+    Outcome<T> outcome = this->template end_wait<T>();
     if (expired_ && is_cancellation(outcome.error)) {
       outcome.error = std::make_exception_ptr(TimedOut(what_));
     }
@@ -116,15 +117,15 @@ class TimeoutState final : public Relay<T> {
 }  // namespace detail
 
 /// Every value, in input order. The first error rejects it.
-template <typename T>
-Promise<Values<T>> all(std::vector<Promise<T>> inputs) {
-  const auto conclude = []([[maybe_unused]] const detail::Inputs& states,
+template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
+detail::Combined<Values<T>, Input> all(std::vector<Input> inputs) {
+  const auto conclude = []([[maybe_unused]] const detail::Inputs& ended,
                            detail::StateBase* failure) {
     if (failure != nullptr) std::rethrow_exception(failure->error());
     if constexpr (!std::is_void_v<T>) {
       std::vector<T> values;
-      values.reserve(states.size());
-      for (const auto& state : states) values.push_back(detail::value_in<T>(*state));
+      values.reserve(ended.size());
+      for (const auto& input : ended) values.push_back(detail::value_in<T>(*input.state));
       return values;
     }
   };
@@ -133,21 +134,23 @@ Promise<Values<T>> all(std::vector<Promise<T>> inputs) {
 }
 
 /// `all` for promises of different types: `auto [user, orders] = await(all(a, b))`.
-template <typename... T>
-Promise<std::tuple<Value<T>...>> all(Promise<T>... inputs) {
-  const auto conclude = [](const detail::Inputs& states, detail::StateBase* failure) {
+template <detail::IsPromise... Input,
+          typename Tuple = std::tuple<Value<detail::Unwrapped<Input>>...>>
+detail::Combined<Tuple, Input...> all(Input... inputs) {
+  const auto conclude = [](const detail::Inputs& ended, detail::StateBase* failure) {
     if (failure != nullptr) std::rethrow_exception(failure->error());
-    [[maybe_unused]] auto next = states.begin();
-    return std::tuple<Value<T>...>{detail::value_in<T>(**next++)...};  // Braces go left to right.
+    [[maybe_unused]] auto next = ended.begin();  // Braces go left to right.
+    return Tuple{detail::value_in<detail::Unwrapped<Input>>(*next++->state)...};
   };
-  return detail::gather<std::tuple<Value<T>...>>({detail::state_of(std::move(inputs))...},
-                                                 detail::DecidedBy::first_error, conclude);
+  return detail::gather<Tuple>({detail::Input{detail::state_of(std::move(inputs))}...},
+                               detail::DecidedBy::first_error, conclude);
 }
 
-/// The first outcome, be it a value or an error.
-template <typename T>
-Promise<T> race(std::vector<Promise<T>> inputs) {
-  const auto conclude = [](const detail::Inputs& /*states*/, detail::StateBase* first) {
+/// The first outcome, be it a value or an error. Of the operations among the inputs, one at most
+/// happens. If several could, each has a chance.
+template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
+detail::Combined<T, Input> race(std::vector<Input> inputs) {
+  const auto conclude = [](const detail::Inputs& /*ended*/, detail::StateBase* first) {
     if (first == nullptr) throw std::invalid_argument("a race of no promises would never end");
     return detail::outcome_in<T>(*first).take();
   };
@@ -155,14 +158,32 @@ Promise<T> race(std::vector<Promise<T>> inputs) {
                            conclude);
 }
 
+/// A race among inputs of any types. It gives a variant, whose `index()` says which of them won.
+/// It is made for loops: a promise that is passed by name, such as a timer or a signal, goes on
+/// if it loses, and can be passed again.
+template <detail::IsPromise... Input,
+          typename Variant = std::variant<Value<detail::Unwrapped<Input>>...>>
+detail::Combined<Variant, Input...> select(Input&&... inputs) {
+  using detail::CancelPolicy;
+  const auto conclude = [](const detail::Inputs& ended, detail::StateBase* first) {
+    return detail::value_of_winner<Variant, 0, detail::Unwrapped<Input>...>(ended, *first);
+  };
+  return detail::gather<Variant>(
+      {detail::Input{detail::state_of(std::forward<Input>(inputs)),
+                     std::is_lvalue_reference_v<Input> && !detail::IsOperation<Input>
+                         ? CancelPolicy::break_off
+                         : CancelPolicy::pass_on}...},
+      detail::DecidedBy::first_outcome, conclude);
+}
+
 /// The first value, or AllFailed with every error.
-template <typename T>
-Promise<T> any(std::vector<Promise<T>> inputs) {
-  const auto conclude = [](const detail::Inputs& states, detail::StateBase* success) {
+template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
+detail::Combined<T, Input> any(std::vector<Input> inputs) {
+  const auto conclude = [](const detail::Inputs& ended, detail::StateBase* success) {
     if (success != nullptr) return detail::outcome_in<T>(*success).take();
     std::vector<std::exception_ptr> errors;
-    errors.reserve(states.size());
-    for (const auto& state : states) errors.push_back(state->error());
+    errors.reserve(ended.size());
+    for (const auto& input : ended) errors.push_back(input.state->error());
     throw AllFailed(std::move(errors));
   };
   return detail::gather<T>(detail::states_of(std::move(inputs)), detail::DecidedBy::first_value,
@@ -170,51 +191,49 @@ Promise<T> any(std::vector<Promise<T>> inputs) {
 }
 
 /// Every outcome, in input order.
-template <typename T>
-Promise<std::vector<Outcome<T>>> settle(std::vector<Promise<T>> inputs) {
-  const auto conclude = [](const detail::Inputs& states, detail::StateBase* /*decider*/) {
+template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
+detail::Combined<std::vector<Outcome<T>>, Input> settle(std::vector<Input> inputs) {
+  const auto conclude = [](const detail::Inputs& ended, detail::StateBase* /*decider*/) {
     std::vector<Outcome<T>> outcomes;
-    outcomes.reserve(states.size());
-    for (const auto& state : states) outcomes.push_back(detail::outcome_in<T>(*state));
+    outcomes.reserve(ended.size());
+    for (const auto& input : ended) outcomes.push_back(detail::outcome_in<T>(*input.state));
     return outcomes;
   };
   return detail::gather<std::vector<Outcome<T>>>(detail::states_of(std::move(inputs)),
                                                  detail::DecidedBy::none, conclude);
 }
 
-template <typename T, std::derived_from<Promise<T>>... Rest>
-Promise<T> race(Promise<T> first, Rest... rest) {
-  return race(std::vector<Promise<T>>{std::move(first), std::move(rest)...});
+template <detail::IsPromise First, detail::IsPromise... Rest, typename T = detail::Unwrapped<First>>
+detail::Combined<T, First, Rest...> race(First first, Rest... rest) {
+  static_assert((std::is_same_v<T, detail::Unwrapped<Rest>> && ...),
+                "the inputs of race() must have one type: select() takes any");
+  return race(std::vector<Operation<T>>{std::move(first), std::move(rest)...});
 }
 
-template <typename T, std::derived_from<Promise<T>>... Rest>
-Promise<T> any(Promise<T> first, Rest... rest) {
-  return any(std::vector<Promise<T>>{std::move(first), std::move(rest)...});
+template <detail::IsPromise First, detail::IsPromise... Rest, typename T = detail::Unwrapped<First>>
+detail::Combined<T, First, Rest...> any(First first, Rest... rest) {
+  return any(std::vector<Operation<T>>{std::move(first), std::move(rest)...});
 }
 
 /// Settles as `input` does, but cancelling it leaves `input` running.
 template <typename T>
 Promise<T> shield(Promise<T> input) {
-  auto source = detail::state_of(std::move(input));
-  return Promise<T>(
-      new detail::Relay<T>(std::move(source), detail::StateBase::Waiting::behind_a_shield));
+  return Promise<T>(new detail::Relay<T>(std::move(input), detail::CancelPolicy::break_off));
 }
 
 /// Settles as `input` does, and cannot be cancelled at all: whoever waits for it is cancelled at
 /// their next wait instead. It is for a clean-up that must finish, as in a destructor.
 template <typename T>
 Promise<T> uncancellable(Promise<T> input) {
-  auto source = detail::state_of(std::move(input));
-  return Promise<T>(
-      new detail::Relay<T>(std::move(source), detail::StateBase::Waiting::to_the_end));
+  return Promise<T>(new detail::Relay<T>(std::move(input), detail::CancelPolicy::ignore));
 }
 
-/// Settles as `input` does. After `limit` it cancels `input`, lets it finish its clean-up, and
-/// rejects with TimedOut(what). A result that arrives all the same is delivered, never lost.
-template <typename T>
-Promise<T> timeout(Promise<T> input, Delay limit, std::string what = "timed out") {
-  auto source = detail::state_of(std::move(input));
-  return Promise<T>(new detail::TimeoutState<T>(std::move(source), limit, std::move(what)));
+/// Settles as `input` does. `limit` after this call it cancels `input`, lets it finish its
+/// clean-up, and rejects with TimedOut(what). A result that arrives all the same is delivered.
+template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
+detail::Combined<T, Input> timeout(Input input, Delay limit, std::string what = "timed out") {
+  return Operation<T>(detail::Ref<detail::State<T>>(
+      new detail::TimeoutState<T>(detail::state_of(std::move(input)), limit, std::move(what))));
 }
 
 }  // namespace fibloop

@@ -53,13 +53,17 @@ struct PromiseAwaiter {
   Task& task;
   Ref<State<T>> source;
 
-  bool await_ready() { return task.begin_wait(*source); }
+  // The compiler makes this call, so the line is that of the co_await.
+  [[gnu::always_inline]] bool await_ready(SourceLine place = SourceLine::here()) {
+    if (task.try_wait(*source)) return true;
+    task.begin_wait(*source, place);
+    return false;
+  }
   void await_suspend(std::coroutine_handle<> /*frame*/) {}
   [[gnu::always_inline]] T await_resume() {
     const Ref<State<T>> awaited = std::move(source);
     task.state().take_source();
-    const bool broken_off = awaited->pending();
-    task.end_wait(broken_off ? nullptr : awaited.get());
+    task.end_wait(*awaited);
     return awaited->take_value();
   }
 };
@@ -90,9 +94,9 @@ struct CoroutineBase {
   std::suspend_always final_suspend() noexcept { return {}; }
   void unhandled_exception() { state->reject(std::current_exception()); }
 
-  template <typename Awaited>
-  PromiseAwaiter<Awaited> await_transform(Promise<Awaited> promise) {
-    return {*state, state_of(std::move(promise))};
+  template <IsPromise Input>
+  PromiseAwaiter<Unwrapped<Input>> await_transform(Input&& promise) {
+    return {*state, state_of(std::forward<Input>(promise))};
   }
   TurnAwaiter await_transform(NextTurn /*tag*/) { return {{}, *state}; }
 };

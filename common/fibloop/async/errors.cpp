@@ -20,15 +20,30 @@ std::string summarise(const std::vector<std::exception_ptr>& errors) {
   return "every attempt failed, the first with: " + message_of(errors.front());
 }
 
+/// Returns whether it was printed, and not given to a hook.
+bool print_or_call_hook(std::string_view what, const std::exception_ptr& error,
+                        std::string_view where) {
+  if (is_cancellation(error)) return false;
+  if (UnobservedHook::alive != nullptr) {
+    UnobservedHook::alive->function(error);
+    return false;
+  }
+  const std::string line =
+      fmt::format("{}{}{}: {}\n", what, where.empty() ? "" : " in ", where, message_of(error));
+  std::fputs(line.c_str(), stderr);
+  return true;
+}
+
 }  // namespace
 
 AllFailed::AllFailed(std::vector<std::exception_ptr> causes)
     : std::runtime_error(summarise(causes)), errors(std::move(causes)) {}
 
-DroppedValue::DroppedValue()
-    : std::runtime_error(
-          "cancelled work, such as a loser of race() or any(), got a value too, which is dropped. "
-          "Keep its promise in a variable to take the value, or use timeout() for a deadline") {}
+DroppedValue::DroppedValue(std::string_view source)
+    : std::runtime_error(fmt::format(
+          "a value from {} is dropped, as nobody took it. Keep its promise in a variable, or race "
+          "operations that have not begun, of which only one happens",
+          source)) {}
 
 const std::exception_ptr& cancellation() {
   // Never deleted, because loops end while static variables are being destroyed.
@@ -42,15 +57,7 @@ const std::exception_ptr& detail::stray_cancellation() {
 }
 
 bool is_cancellation(const std::exception_ptr& error) {
-  if (error == cancellation()) return true;  // Spares the usual case a throw.
-  try {
-    if (error) std::rethrow_exception(error);
-    return false;
-  } catch (const Cancelled&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
+  return error == cancellation() || is_error<Cancelled>(error);  // The first needs no throw.
 }
 
 std::string message_of(const std::exception_ptr& error) {
@@ -72,18 +79,18 @@ void on_unobserved_error(Function<void(std::exception_ptr)> hook) {
   UnobservedHook::alive = holder.function ? &holder : nullptr;
 }
 
-void report_unobserved(const std::exception_ptr& error, std::string_view task) {
+void log_error(const std::exception_ptr& error, std::string_view where) {
+  print_or_call_hook("error", error, where);
+}
+
+void report_unobserved(const std::exception_ptr& error, std::string_view where) {
   if (error == detail::stray_cancellation()) {
     const std::logic_error explanation(
         "a task ended early, because it waited for a promise that had been cancelled already, as "
         "timeout(), race() and any() do to theirs: shield() the promise there, or catch Cancelled");
-    return report_unobserved(std::make_exception_ptr(explanation), task);
+    return report_unobserved(std::make_exception_ptr(explanation), where);
   }
-  if (is_cancellation(error)) return;
-  if (UnobservedHook::alive != nullptr) return UnobservedHook::alive->function(error);
-  const std::string line = fmt::format("unobserved error{}{}: {}\n", task.empty() ? "" : " in ",
-                                       task, message_of(error));
-  std::fputs(line.c_str(), stderr);
+  if (!print_or_call_hook("unobserved error", error, where)) return;
   std::exception_ptr* const first = detail::first_unobserved_error;
   if (first != nullptr && !*first) *first = error;
 }
@@ -100,12 +107,6 @@ void detail::report_lost_standard_output(const std::exception_ptr& error) {
     if (code == EXIT_SUCCESS) std::exit(EXIT_FAILURE);
   };
   ::on_exit(fail_instead, nullptr);
-}
-
-void detail::report_dropped_value() {
-  std::exception_ptr* const first = std::exchange(first_unobserved_error, nullptr);
-  report_unobserved(std::make_exception_ptr(DroppedValue()));
-  first_unobserved_error = first;
 }
 
 }  // namespace fibloop

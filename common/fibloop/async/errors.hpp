@@ -36,25 +36,42 @@ struct AllFailed : std::runtime_error {
   std::vector<std::exception_ptr> errors;  ///< In input order.
 };
 
-/// Reported, never thrown: a loser of `race` or `any` got a value, and nobody can take it.
+/// Logged, never thrown: work had a value, and nobody can take it. `source` names the work.
 struct DroppedValue : std::runtime_error {
-  DroppedValue();
+  explicit DroppedValue(std::string_view source);
 };
 
 /// A Cancelled, to reject a promise with.
 const std::exception_ptr& cancellation();
 bool is_cancellation(const std::exception_ptr& error);
 
+/// Whether it holds an exception of that type.
+template <typename Error>
+bool is_error(const std::exception_ptr& error) {
+  try {
+    if (error) std::rethrow_exception(error);
+    return false;
+  } catch (const Error&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 /// The exception's `what()`.
 std::string message_of(const std::exception_ptr& error);
 
-/// Sets this thread's hook for errors that nobody looked at: a rejected promise that is destroyed
-/// unobserved, or output that could not be sent. The default, which an empty hook restores, prints
-/// a line to standard error, and makes `run` throw when it ends. The hook must not throw.
+/// Sets this thread's hook for the errors of the next two functions, in place of what they do by
+/// default. An empty hook restores that. The hook must not throw.
 void on_unobserved_error(Function<void(std::exception_ptr)> hook);
 
-/// Calls that hook, unless the error is a cancellation. `task` says where it came from, if known.
-void report_unobserved(const std::exception_ptr& error, std::string_view task = "");
+/// For an error that has had its answer, such as a 500: prints a line to standard error, unless it
+/// is a cancellation. `where` names the request or the task, if that is known.
+void log_error(const std::exception_ptr& error, std::string_view where = "");
+
+/// For an error that nobody could see, such as that of a promise which nobody waited for, or output
+/// that could not be sent: prints it too, and makes `run` throw when it ends.
+void report_unobserved(const std::exception_ptr& error, std::string_view where = "");
 
 namespace detail {
 
@@ -69,8 +86,6 @@ const std::exception_ptr& stray_cancellation();
 
 /// Like `report_unobserved`. With no hook and no `run` to tell, it spoils an exit code of 0.
 void report_lost_standard_output(const std::exception_ptr& error);
-/// Goes to the hook or to standard error, but does not make `run` throw.
-void report_dropped_value();
 
 }  // namespace detail
 }  // namespace fibloop

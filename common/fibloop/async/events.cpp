@@ -7,16 +7,14 @@ namespace {
 /// callback's handle, so both last until it fires, is cancelled or loses its loop.
 struct EventState final : detail::State<void> {
   explicit EventState(WaitReason event) : reason(event) {}
-  void handle_cancel() override {
-    reject(cancellation());
-    handle.cancel();
-  }
+  void handle_cancel() override { handle.cancel(); }
   std::string describe() const override { return reason.to_string(); }
 
   WaitReason reason;
   Handle handle;
 };
 
+/// The callback. If it is destroyed before its call, the promise is cancelled.
 struct Trigger {
   detail::Ref<EventState> state;
 

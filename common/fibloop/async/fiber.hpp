@@ -8,11 +8,18 @@ namespace fibloop {
 
 /// Returns the promise's value or throws its error. In a fiber, only that fiber waits. Outside the
 /// loop, as in `main`, it runs the loop meanwhile. In a callback or a coroutine it is an error.
-template <typename T>
-[[gnu::always_inline]] inline T await(Promise<T> promise) {
-  const auto source = detail::state_of(std::move(promise));
-  if (!detail::FiberTask::may_take_at_once(*source)) detail::FiberTask::wait_for_value(*source);
+template <detail::IsPromise Input>
+[[gnu::always_inline]] inline detail::Unwrapped<Input> await(
+    Input&& promise, SourceLine place = SourceLine::here()) {
+  const auto source = detail::state_of(std::forward<Input>(promise));
+  detail::FiberTask::wait_for_value(*source, place);
   return source->take_value();
+}
+
+/// Whether the caller runs in a fiber, and so may `await`.
+inline bool in_fiber() {
+  const detail::Task* const task = detail::Task::current();
+  return task != nullptr && task->kind() == detail::Task::Kind::fiber;
 }
 
 /// Sends the calling fiber to the back of the queue. Outside the loop, runs what is queued.

@@ -9,21 +9,18 @@ namespace fibloop {
 
 namespace detail {
 
-/// Calls a `then` handler with the value, or with nothing for void.
-template <typename T, typename Handler>
-decltype(auto) call_with(Handler& handler, Value<T>&& value) {
-  if constexpr (std::is_void_v<T>) {
-    return handler();
-  } else {
-    return handler(std::move(value));
-  }
-}
-
 inline std::exception_ptr as_exception_ptr(std::exception_ptr error) { return error; }
 inline std::exception_ptr as_exception_ptr(Cancelled /*request*/) { return cancellation(); }
 std::exception_ptr as_exception_ptr(const std::derived_from<std::exception> auto& error) {
   return std::make_exception_ptr(error);
 }
+
+/// Whether the running task, if it waited for this rejected state, would get a Cancelled that was
+/// meant for others.
+[[gnu::cold]] bool is_stray_cancellation(const StateBase& source);
+
+template <typename T>
+constexpr bool is_item<Promise<T>> = false;
 
 }  // namespace detail
 
@@ -39,54 +36,49 @@ class [[nodiscard("await it, return it, or call detach() to let it run alone")]]
   Promise() = default;
   explicit Promise(detail::Ref<detail::State<T>> state) : state_(std::move(state)) {}
 
+  // `other` may be an Operation, which begins here.
+  Promise(const Promise& other) : state_(other.state_) { begin(); }
+  Promise(Promise&& other) noexcept : state_(std::move(other.state_)) { begin(); }
+  Promise& operator=(Promise other) noexcept {
+    state_.swap(other.state_);
+    return *this;
+  }
+
   /// Handles the value. An error passes on.
   template <typename Handler>
   auto then(Handler handler) const {
-    using Result = decltype(detail::call_with<T>(handler, std::declval<Value<T>>()));
-    return chain<Result>([handler = std::move(handler)](Outcome<T>&& outcome, auto& next) mutable {
-      if (!outcome.ok()) return next.reject(std::move(outcome.error));
-      next.settle_with([&] { return detail::call_with<T>(handler, std::move(*outcome.value)); });
-    });
+    return begun(detail::then(state(), std::move(handler)));
   }
 
   /// Handles an error of type `Error`, and supplies a T in its place. Anything else passes on.
   template <typename Error = std::exception, typename Handler>
   Promise<T> catch_error(Handler handler) const {
-    return chain<T>([handler = std::move(handler)](Outcome<T>&& outcome, auto& next) mutable {
-      if (outcome.ok()) return next.settle(std::move(outcome));
-      try {
-        std::rethrow_exception(outcome.error);
-      } catch (const Error& error) {
-        next.settle_with([&] { return handler(error); });
-      }
-    });
+    return begun(detail::catch_error<Error>(state(), std::move(handler)));
   }
 
   /// Runs on either outcome and keeps it, unless the handler fails. A promise from it is waited
   /// for.
   template <typename Handler>
   Promise<T> finally(Handler handler) const {
-    return chain<T>([handler = std::move(handler)](Outcome<T>&& outcome, auto& next) mutable {
-      next.take_cancellation();  // One that came too late for the work is not for its clean-up.
-      if constexpr (detail::IsPromise<std::invoke_result_t<Handler&>>) {
-        next.settle_with([&] {
-          return handler().then(
-              [outcome = std::move(outcome)](auto&&...) mutable { return outcome.take(); });
-        });
-      } else {
-        handler();
-        next.settle(std::move(outcome));
-      }
-    });
+    return begun(detail::finally(state(), std::move(handler)));
   }
 
   /// Handles the Outcome<T>, whichever it is.
   template <typename Handler>
   auto on_settled(Handler handler) const {
-    using Result = std::invoke_result_t<Handler&, Outcome<T>>;
-    return chain<Result>([handler = std::move(handler)](Outcome<T>&& outcome, auto& next) mutable {
-      next.settle_with([&] { return handler(std::move(outcome)); });
-    });
+    return begun(detail::on_settled(state(), std::move(handler)));
+  }
+
+  /// Calls the handler with nothing, and leaves the outcome in this promise, for `result`.
+  template <typename Handler>
+  auto when_settled(Handler handler) const {
+    return begun(detail::when_settled(state(), std::move(handler)));
+  }
+
+  /// Takes the value of a promise that has settled, or throws its error. It leaves it empty.
+  T result() && {
+    if (pending()) throw std::logic_error("a pending promise has no result: await it");
+    return detail::state_of(std::move(*this))->take_value();
   }
 
   /// Asks the work behind a pending promise to stop. When it has, the promise rejects with
@@ -98,41 +90,38 @@ class [[nodiscard("await it, return it, or call detach() to let it run alone")]]
 
   /// Says that nobody is meant to wait for this promise. The work goes on, and if it fails, the
   /// error is reported as unobserved.
-  void detach() const {}
+  void detach() const { begin(); }
 
-  bool pending() const { return state_ && state_->pending(); }
+  bool pending() const {
+    begin();
+    return state_ && state_->pending();
+  }
 
- private:
-  friend detail::Ref<detail::State<T>> detail::state_of<T>(Promise promise);
-
-  void require_usable() const {
+ protected:
+  const detail::Ref<detail::State<T>>& state() const {
     if (!state_) detail::refuse_empty_promise();
     state_->thread().require("a promise");
+    return state_;
   }
 
-  [[gnu::cold, gnu::noinline]] void mark_stray_cancellation() {
-    if (!state_->would_cancel_a_bystander()) return;
-    state_ = new detail::State<T>;
-    state_->reject(detail::stray_cancellation());
-  }
+ private:
+  friend class Operation<T>;
+  template <detail::IsPromise Input>
+  friend detail::Ref<detail::State<detail::Unwrapped<Input>>> detail::state_of(Input&& promise);
 
-  template <typename Result, typename Step, typename Out = detail::Unwrapped<Result>>
-  Promise<Out> chain(Step step) const {
-    require_usable();
-    detail::Ref<detail::State<Out>> next = new detail::Chained<T, Out, Step>(std::move(step));
-    next->wait_for(state_);
-    return Promise<Out>(std::move(next));
+  void begin() const {
+    if (state_ && state_->thread().on_own_thread() && !state_->begun()) begin_operation();
+  }
+  [[gnu::noinline]] void begin_operation() const { state_->begin(); }
+
+  template <typename Out>
+  static Promise<Out> begun(detail::Ref<detail::State<Out>> link) {
+    link->begin();
+    return Promise<Out>(std::move(link));
   }
 
   detail::Ref<detail::State<T>> state_;
 };
-
-template <typename T>
-inline detail::Ref<detail::State<T>> detail::state_of(Promise<T> promise) {
-  promise.require_usable();
-  if (promise.state_->rejected()) promise.mark_stray_cancellation();
-  return std::move(promise.state_);
-}
 
 /// What a Deferred stands for in the task dump: {"input on socket", 7}, or {"a mutex"}.
 struct WaitReason {
@@ -190,28 +179,15 @@ class Deferred {
     state_->stops_slowly = true;
   }
 
-  /// For a value that was taken from somewhere, such as a queue. If no waiter ever gets it, as
-  /// when it comes second in a race, it is handed to `put_back`, which must not throw.
-  void on_unclaimed(Function<void(Value<T>)> put_back) {
-    if (pending()) state_->put_back = std::move(put_back);
-  }
-
  private:
   struct State final : detail::State<T> {
-    ~State() override {
-      if (put_back && this->fulfilled() && !this->observed()) {
-        put_back(std::move(*this->outcome().value));
-      }
-    }
     void handle_cancel() override {
       if (!stops_slowly) this->reject(cancellation());
       if (stop) std::exchange(stop, nullptr)();
     }
-    bool value_matters() const override { return !std::is_void_v<T> && !put_back; }
     std::string describe() const override { return reason.to_string(); }
 
     Callback stop;
-    Function<void(Value<T>)> put_back;
     WaitReason reason;
     bool stops_slowly = false;
   };
@@ -262,24 +238,15 @@ Promise<T> make_promise(Resolver resolver) {
 
 template <typename T>
 Promise<T> resolved(T value) {
-  return Promise<T>(new detail::State<T>(std::move(value)));
+  detail::Ref<detail::State<T>> state = new detail::State<T>;
+  state->fulfil(std::move(value));
+  return Promise<T>(std::move(state));
 }
 
-inline Promise<> resolved() { return Promise<>(detail::FulfilledVoid::get()); }
-
-/// A resolved promise of something that was taken from a queue; see `Deferred::on_unclaimed`.
-template <typename T, typename PutBack>
-Promise<T> resolved(T value, PutBack put_back) {
-  struct Taken final : detail::State<T> {
-    Taken(T&& taken, PutBack&& function)
-        : detail::State<T>(std::move(taken)), put_back(std::move(function)) {}
-    ~Taken() override {
-      if (!this->observed()) put_back(std::move(*this->outcome().value));
-    }
-    bool value_matters() const override { return false; }
-    PutBack put_back;
-  };
-  return Promise<T>(new Taken(std::move(value), std::move(put_back)));
+inline Promise<> resolved() {
+  detail::Ref<detail::State<void>> state = new detail::State<void>;
+  state->fulfil({});
+  return Promise<>(std::move(state));
 }
 
 /// `error` is an exception or an exception_ptr.
@@ -288,6 +255,13 @@ Promise<T> rejected(const auto& error) {
   detail::Ref<detail::State<T>> state = new detail::State<T>;
   state->reject(detail::as_exception_ptr(error));
   return Promise<T>(std::move(state));
+}
+
+template <detail::IsPromise Input>
+inline detail::Ref<detail::State<detail::Unwrapped<Input>>> detail::state_of(Input&& promise) {
+  if (promise.state()->rejected() && is_stray_cancellation(*promise.state_)) [[unlikely]]
+    return rejected<Unwrapped<Input>>(stray_cancellation()).state_;
+  return std::forward<Input>(promise).state_;
 }
 
 }  // namespace fibloop

@@ -5,12 +5,31 @@
 namespace fibloop::detail {
 namespace {
 
-bool any_task_is_ending() { return std::ranges::any_of(Task::all(), &Task::told_to_end); }
-
 bool an_error_is_on_its_way() {
   return std::ranges::any_of(Scheduler::reactions(), [](const Job& job) {
-    return static_cast<const StateBase&>(job).has_error_to_take();
+    const StateBase* const source = static_cast<const StateBase&>(job).source();
+    return source != nullptr && source->failed();
   });
+}
+
+/// The tasks that are left are about to be unwound where they wait.
+void report_remaining_tasks() {
+  std::vector<const Task*> unaware;
+  for (const Task* const task : Task::all()) {
+    if (!task->state().was_cancelled() || task->state().cancel_requested()) {
+      unaware.push_back(task);
+      continue;
+    }
+    report_unobserved(std::make_exception_ptr(std::logic_error(fmt::format(
+        "{}, was cancelled but did not end. If it catches Cancelled, or has a catch (...), it must "
+        "rethrow or return",
+        task->label()))));
+  }
+  if (unaware.empty()) return;
+  log_error(std::make_exception_ptr(TimedOut(
+      fmt::format("run() could wait no longer, so the clean-up of {} task{} is cut short. The "
+                  "first is {}",
+                  unaware.size(), unaware.size() == 1 ? "" : "s", unaware.front()->label()))));
 }
 
 /// Cancels the tasks and waits for them, in rounds: a clean-up may start tasks of its own, and
@@ -19,16 +38,17 @@ void join_tasks(Delay grace) {
   Loop& loop = Loop::current();
   Handle deadline = loop.after(grace, [] {});
   deadline.set_background();  // If nothing else could happen, there is no point in waiting.
-  while (!Task::all().empty() && deadline.active()) {
-    if (!any_task_is_ending()) Task::cancel_all();
-    if (!loop.has_work()) break;
-    Scheduler::run_until([&] { return !deadline.active() || !any_task_is_ending(); });
+  while (deadline.active()) {
+    std::vector<Ref<StateBase>> ending = Task::cancel_all();
+    if (ending.empty() || !loop.has_work()) break;
+    Scheduler::run_until([&] {
+      while (!ending.empty() && !ending.back()->pending()) ending.pop_back();
+      return ending.empty() || !deadline.active();
+    });
   }
   // Ending the loop drops its reactions, so such an error would be neither handled nor reported.
   Scheduler::run_until([&] { return !deadline.active() || !an_error_is_on_its_way(); });
-  for (Task* const task : Task::all()) {
-    if (task->cleaning_up()) task->report_refusal_to_end();
-  }
+  report_remaining_tasks();
 }
 
 }  // namespace
@@ -52,11 +72,12 @@ void Program::run(StateBase& main_task, Delay grace) {
 
   if (broke_off) std::rethrow_exception(broke_off);
   main_task.mark_observed();
-  const bool cancelled = main_task.rejected() && is_cancellation(main_task.error());
-  if (main_task.rejected() && !cancelled) std::rethrow_exception(main_task.error());
+  if (main_task.failed()) std::rethrow_exception(main_task.error());
   if (unobserved_) std::rethrow_exception(unobserved_);
   // Cancelled itself would pass the `catch` in main, and abort the program.
-  if (cancelled) throw std::runtime_error("the main task waited for something that was cancelled");
+  if (main_task.rejected()) {
+    throw std::runtime_error("the main task waited for something that was cancelled");
+  }
 }
 
 }  // namespace fibloop::detail

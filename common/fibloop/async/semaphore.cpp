@@ -1,6 +1,6 @@
 #include <fibloop/async/semaphore.hpp>
 
-#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/async/operation_queue.hpp>
 
 namespace fibloop {
 
@@ -8,12 +8,14 @@ namespace fibloop {
 struct detail::Permits : std::enable_shared_from_this<Permits> {
   Permits(std::size_t count, WaitReason reason) : free(count), waiters(reason) {}
 
-  Permit issue() { return Permit(shared_from_this()); }
-
-  static constexpr auto put_back = [](Permit /*goes_back_by_itself*/) {};
+  std::optional<Permit> try_take() {
+    if (free == 0) return std::nullopt;
+    --free;
+    return Permit(shared_from_this());
+  }
 
   std::size_t free;
-  WaitQueue<Permit> waiters;
+  OperationQueue waiters;
   ThreadCheck thread;
 };
 
@@ -21,13 +23,8 @@ void Permit::release() {
   if (!permits_) return;
   permits_->thread.require("a Permit");
   const std::shared_ptr<detail::Permits> permits = std::move(permits_);
-  if (permits->waiters.empty()) {
-    ++permits->free;
-  } else {
-    Deferred<Permit> next = permits->waiters.pop();
-    next.on_unclaimed(detail::Permits::put_back);
-    next.resolve(permits->issue());
-  }
+  ++permits->free;
+  permits->waiters.retry();
 }
 
 Semaphore::Semaphore(std::size_t permits, WaitReason reason)
@@ -35,19 +32,17 @@ Semaphore::Semaphore(std::size_t permits, WaitReason reason)
   if (permits == 0) throw std::invalid_argument("a semaphore needs at least one permit");
 }
 
-Semaphore::~Semaphore() { permits_->waiters.reject_all(cancellation()); }
+Semaphore::~Semaphore() { permits_->waiters.cancel_all(); }
 
-Promise<Permit> Semaphore::acquire() {
-  std::optional<Permit> permit = try_acquire();
-  if (!permit) return permits_->waiters.wait();
-  return resolved(std::move(*permit), detail::Permits::put_back);
+Operation<Permit> Semaphore::acquire() {
+  permits_->thread.require("a Semaphore or Mutex");
+  return permits_->waiters.operation<Permit>(
+      [permits = permits_.get()] { return permits->try_take(); });
 }
 
 std::optional<Permit> Semaphore::try_acquire() {
   permits_->thread.require("a Semaphore or Mutex");
-  if (permits_->free == 0) return std::nullopt;
-  --permits_->free;
-  return permits_->issue();
+  return permits_->try_take();
 }
 
 std::size_t Semaphore::available() const { return permits_->free; }

@@ -4,13 +4,17 @@
 #include <memory>
 #include <optional>
 
-#include <fibloop/async/promise.hpp>
+#include <fibloop/async/operation.hpp>
 
 namespace fibloop {
 
+class Permit;
+
 namespace detail {
 struct Permits;
-}
+template <>
+inline constexpr bool is_item<Permit> = false;  // One that nobody takes goes back by itself.
+}  // namespace detail
 
 /// The right to go ahead. It goes back when it is destroyed, so neither an exception nor a
 /// cancellation can lose it. It may outlive its semaphore.
@@ -46,7 +50,7 @@ class Semaphore {
   Semaphore& operator=(const Semaphore&) = delete;
   ~Semaphore();
 
-  Promise<Permit> acquire();
+  Operation<Permit> acquire();
   /// Nothing if it would have to wait.
   std::optional<Permit> try_acquire();
 
@@ -62,7 +66,7 @@ class Semaphore {
 class Mutex {
  public:
   /// It is locked for as long as the Permit lasts.
-  Promise<Permit> lock() { return semaphore_.acquire(); }
+  Operation<Permit> lock() { return semaphore_.acquire(); }
   std::optional<Permit> try_lock() { return semaphore_.try_acquire(); }
 
  private:

@@ -11,6 +11,13 @@ struct TaskOptions {
   std::size_t stack_size = 0;  ///< Of a fiber, in bytes. With 0 it is LoopOptions::stack_size.
 };
 
+/// Whether the running task has been cancelled, and its next wait will throw. A call that acts at
+/// once can ask this first, and do its work through `spawn` if so: then it is cancelled in time.
+inline bool cancellation_pending() {
+  const detail::Task* const task = detail::Task::current();
+  return task != nullptr && task->cancellation_pending();
+}
+
 namespace detail {
 
 /// Calls a body that returns a promise, and settles as that does. It holds on to the body,
@@ -35,14 +42,12 @@ class CallState final : public TaskState<T> {
 
   void call() {
     try {
-      Ref<StateBase> returned;
+      Ref<State<T>> returned;
       this->take_turn([&] { returned = state_of((*body_)()); });
-      if (returned->pending()) {
-        this->hand_over_to(*returned);
-        this->adopt(std::move(returned));
-      } else {
-        this->settle(this->template receive<T>(returned.get()));
-      }
+      if (returned->fulfilled()) return this->settle(returned->outcome());
+      if (returned->rejected()) return this->reject(this->receive_error(returned.get()));
+      this->hand_over_to(*returned);
+      this->adopt(returned);
     } catch (...) {
       this->reject(std::current_exception());
     }

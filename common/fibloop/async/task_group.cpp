@@ -16,9 +16,8 @@ class TaskGroup::Whole final : public detail::State<void> {
   }
 
   void child_has_ended(const Ref<StateBase>& child) {
-    // A later failure is not the group's. It stays in the child's promise, to be seen or reported.
-    if (child->rejected() && !is_cancellation(child->error()) && !first_to_fail_) {
-      first_to_fail_ = child;
+    if (child->failed()) {
+      failed_.push_back(child);
       group_.cancel();
     }
     if (group_.members_.empty()) finish();
@@ -28,9 +27,9 @@ class TaskGroup::Whole final : public detail::State<void> {
   void finish() {
     const Ref<StateBase> self = std::move(self_);
     body_ = nullptr;
-    if (first_to_fail_) {
-      const Ref<StateBase> failed = std::move(first_to_fail_);
-      reject(receive_error(failed.get()));
+    if (!failed_.empty()) {
+      reject(receive_error(failed_.front().get()));
+      for (const Ref<StateBase>& child : std::exchange(failed_, {})) child->log_if_unobserved();
     } else if (cancel_requested() || Loop::existing() == nullptr || Loop::current().closing()) {
       reject(cancellation());
     } else {
@@ -45,7 +44,7 @@ class TaskGroup::Whole final : public detail::State<void> {
 
   Function<void(TaskGroup&)> body_;
   TaskGroup group_{*this};
-  Ref<StateBase> first_to_fail_;
+  std::vector<Ref<StateBase>> failed_;
   Ref<StateBase> self_;  // While there are children, whether or not anyone holds the promise.
 };
 

@@ -19,7 +19,7 @@ Promise<> task_group(Body body, SourceLine start = SourceLine::here());
 class TaskGroup {
  public:
   /// Starts a child, as `fibloop::spawn` does. Children may spawn more.
-  template <typename Body, std::convertible_to<std::string> Name = std::string>
+  template <std::invocable Body, std::convertible_to<std::string> Name = std::string>
   auto spawn(Body body, Name name = {}, SourceLine start = SourceLine::here()) {
     return spawn_child(std::move(body), std::move(name), /*stack_size=*/0, start);
   }
@@ -27,6 +27,14 @@ class TaskGroup {
   template <typename Body>
   auto spawn(Body body, TaskOptions options, SourceLine start = SourceLine::here()) {
     return spawn_child(std::move(body), std::move(options.name), options.stack_size, start);
+  }
+
+  /// Makes a child of work that has begun, such as a coroutine: `group.spawn(serve(client))`.
+  template <typename T>
+  ChildPromise<T> spawn(Promise<T> work) {
+    whole_.thread().require("a TaskGroup");
+    add(detail::state_of(work).get());
+    return work;
   }
 
   /// Cancels every child, present and future. That is no failure of the group.
@@ -40,14 +48,13 @@ class TaskGroup {
   /// Waits for one child without taking its value, which is for whoever holds the child's promise.
   class Member final : public detail::StateBase, public Link<Member> {
    public:
-    Member(TaskGroup& group, StateBase* child) : group_(group), child_(child) {
-      set_waiting(Waiting::as_an_onlooker);
-    }
+    Member(TaskGroup& group, StateBase* child) : group_(group), child_(child) {}
     void cancel_child() { child_->cancel(); }
 
    private:
     void resume() override;
     void handle_drop() override { resume(); }
+    bool needs_source() const override { return false; }
 
     TaskGroup& group_;
     detail::Ref<StateBase> child_;
@@ -73,6 +80,7 @@ class TaskGroup {
 
 /// Runs `body(group)` as the group's first child, a fiber or a coroutine. The promise settles when
 /// every child has ended. The first failure cancels the others, and is what it rejects with.
+/// Later ones are logged.
 /// Children may use the local variables of the code that awaits it, but not those of `body`.
 template <typename Body>
 Promise<> task_group(Body body, SourceLine start) {

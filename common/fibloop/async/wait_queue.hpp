@@ -1,5 +1,5 @@
-// A line of waiters, served first come, first served. Event, Semaphore, Channel and the sockets
-// are built on it.
+// A line of waiters, served first come, first served. Event and WaitGroup are built on it. For
+// waiters that take something, and so may be raced, see operation_queue.hpp.
 #pragma once
 
 #include <list>

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include <fibloop/util/text.hpp>
+
 namespace fibloop::http {
 
 namespace detail {
@@ -61,11 +63,7 @@ class Headers {
   std::string lines_;  // As in a head, "name: value\r\n" for each, so a request's are one copy.
 };
 
-/// Compares ASCII text without regard to case.
-inline bool same_ignoring_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte; };
-  return a.size() == b.size() && (a == b || std::ranges::equal(a, b, {}, lower, lower));
-}
+using fibloop::same_ignoring_case;
 
 namespace detail {
 

@@ -21,18 +21,19 @@ void detail::ServerState::cancel_handshakes() {
   for (const auto& handshake : handshakes) handshake.cancel();
 }
 
+void detail::ServerState::abort() {
+  listeners.clear();
+  cancel_handshakes();
+  while (!sessions.empty()) remove(sessions.front());
+}
+
 Server::Server(Handler handler, ServerOptions options)
     : state_(std::make_shared<detail::ServerState>()) {
   state_->handler = std::move(handler);
   state_->options = std::move(options);
 }
 
-Server::~Server() {
-  state_->shutting_down = true;
-  state_->listeners.clear();
-  state_->cancel_handshakes();
-  while (!state_->sessions.empty()) state_->remove(state_->sessions.front());
-}
+Server::~Server() { state_->destroy(); }
 
 os::Address Server::listen(Listener listener, Function<Promise<Connection>(Connection)> handshake) {
   state_->thread.require("an HTTP server");
@@ -70,7 +71,7 @@ Promise<> Server::shutdown() {
   }
   state_->cancel_handshakes();
   for (detail::Session& session : state_->sessions) session.advance();
-  return state_->unfinished.wait();
+  return state_->wait_for_the_end();
 }
 
 }  // namespace fibloop::http

@@ -13,7 +13,7 @@ using Reply = std::variant<Response, Promise<Response>>;
 
 /// The request lasts until its response is complete, so a coroutine may keep the reference. The
 /// promise is cancelled if the client goes away. An exception other than Refusal becomes a 500 that
-/// says nothing, and goes to `on_unobserved_error`.
+/// says nothing, and is logged with the request.
 using Handler = Function<Reply(Request&)>;
 
 struct ServerOptions {
@@ -35,7 +35,7 @@ struct ServerState;
 }
 
 /// Destroying it closes its listeners and connections, and cancels the handlers that still wait.
-/// Do not do that from inside its handler.
+/// In a fiber it then waits until those have ended. Do not destroy it from inside its handler.
 class Server {
  public:
   explicit Server(Handler handler, ServerOptions options = {});
@@ -52,7 +52,9 @@ class Server {
   void serve(Connection connection);
 
   /// Stops listening, answers the requests that have begun to arrive, and resolves when the last
-  /// connection has closed and the last handler has ended. Give it a `timeout` for a grace period.
+  /// connection has closed and the last handler has ended. Give it a `timeout` for a grace period:
+  /// cancelling it closes the connections, cancels the handlers and waits for them. It rejects with
+  /// TimedOut if a client has not taken its response.
   Promise<> shutdown();
 
  private:

@@ -12,10 +12,16 @@ namespace {
 constexpr std::uint32_t largest_read = 64 * 1024;
 constexpr std::size_t large_write = 16384;  // Copying this much costs more than a system call.
 
+constexpr int checks_per_idle_limit = 4;
 constexpr std::chrono::milliseconds linger_interval{100};
 constexpr int most_linger_intervals = 20;
 
 }  // namespace
+
+PeerStalled::PeerStalled(std::size_t lost_bytes)
+    : std::system_error(
+          std::make_error_code(std::errc::timed_out),
+          fmt::format("send the last {} bytes to a peer that does not read", lost_bytes)) {}
 
 /// All that a stream needs only while it has something to send or to report.
 struct BasicStream::Outbox final : detail::Job, detail::Recycled {
@@ -87,6 +93,7 @@ void BasicStream::read() {
     } else if (discarding_) {
       outbox().heard_while_lingering = true;
     } else {
+      note_progress();
       handle_data({buffer.data(), *count});
     }
   });
@@ -94,11 +101,18 @@ void BasicStream::read() {
 
 WriteResult BasicStream::write(std::string_view head, std::string_view body) {
   require_own_thread();
-  const std::size_t size = head.size() + body.size();
-  if (!fits_in_batch(size)) return write_slowly(head, body);
-  const WriteResult result = add_to_backlog(size);
-  outbox_->unsent.append(head, body);
-  return result;
+  if (fits_in_batch(head.size() + body.size())) {
+    add_to_batch(head, body);
+  } else {
+    write_slowly(head, body, limits_.hard_cap);
+  }
+  if (!writable()) return WriteResult::closed;
+  return full_ ? WriteResult::full : WriteResult::ok;
+}
+
+void BasicStream::write_any_size(std::string_view bytes) {
+  if (fits_in_batch(bytes.size())) return add_to_batch({}, bytes);
+  write_slowly({}, bytes, std::numeric_limits<std::size_t>::max());
 }
 
 /// Whether a write only has to join those that the loop is about to send.
@@ -107,30 +121,33 @@ bool BasicStream::fits_in_batch(std::size_t size) const {
          size <= outbox_->unsent.room() && queued() + size <= limits_.hard_cap;
 }
 
-[[gnu::noinline]] WriteResult BasicStream::write_slowly(std::string_view head,
-                                                        std::string_view body) {
+void BasicStream::add_to_batch(std::string_view head, std::string_view body) {
+  add_to_backlog(head.size() + body.size());
+  outbox_->unsent.append(head, body);
+}
+
+[[gnu::noinline]] void BasicStream::write_slowly(std::string_view head, std::string_view body,
+                                                 std::size_t cap) {
   const std::size_t size = head.size() + body.size();
   if (writable() && size >= large_write) write_directly(head, body);
   const std::size_t left = head.size() + body.size();
-  if (writable() && queued() + left > limits_.hard_cap) {
-    fail(std::make_exception_ptr(std::length_error(
-        fmt::format("more than {} bytes wait to be sent: wait for drain when write says full",
-                    limits_.hard_cap))));
+  if (writable() && queued() + left > cap) {
+    fail(std::make_exception_ptr(std::length_error(fmt::format(
+        "more than {} bytes wait to be sent: wait for drain when write says full", cap))));
   }
-  if (!writable()) return WriteResult::closed;
+  if (!writable()) return;
 
   Outbox& box = outbox();
   box.unsent.make_room(left);
   box.unsent.append(head, body);
   if (!box.writer.active()) schedule();
   // Bytes that went out at once count too, or a producer with a quick peer would never give way.
-  return add_to_backlog(size);
+  add_to_backlog(size);
 }
 
-WriteResult BasicStream::add_to_backlog(std::size_t size) {
+void BasicStream::add_to_backlog(std::size_t size) {
   outbox_->backlog += size;
   if (outbox_->backlog >= limits_.high_water_mark) full_ = true;
-  return full_ ? WriteResult::full : WriteResult::ok;
 }
 
 /// Drops from the pieces what the kernel takes now.
@@ -151,7 +168,9 @@ void BasicStream::flush() {
   if (queued() == 0) return;
   guarded([this] {
     Outbox& box = *outbox_;
-    box.unsent.drop_front(connection_->try_write(box.unsent.bytes()));
+    const std::size_t count = connection_->try_write(box.unsent.bytes());
+    box.unsent.drop_front(count);
+    if (count > 0 && box.writer.active()) note_progress();
     if (queued() == 0 && box.writer.active()) schedule();
   });
 }
@@ -176,6 +195,15 @@ void BasicStream::end_output() {
 
 void BasicStream::end() {
   require_own_thread();
+  if (closed() || discarding_) return;
+  end(connection_->socket() != nullptr ? Delay(default_patience) : Delay(Duration::max()));
+}
+
+void BasicStream::end(Delay patience) {
+  require_own_thread();
+  if (closed()) return;
+  // Input is no progress from here on, so the first patience that has a limit can stand.
+  if (!discarding_ || !idle_timer_.active()) limit_stall(patience);
   discarding_ = true;
   resume();  // A peer that is stuck sending to us might never read.
   read_in_background(false);
@@ -188,6 +216,7 @@ void BasicStream::close() {
   before_close();
   if (queued() > 0) output_lost_ = true;
   reader_ = {};
+  idle_timer_ = {};
   outbox_.reset();
   connection_.reset();
   schedule();
@@ -205,12 +234,18 @@ Connection BasicStream::detach() {
     throw std::logic_error("only an open stream with nothing queued can be detached");
   }
   reader_ = {};
+  idle_timer_ = {};
   outbox_.reset();
   schedule();
   return std::move(connection_);
 }
 
 std::size_t BasicStream::queued() const { return outbox_ ? outbox_->unsent.size() : 0; }
+
+bool BasicStream::owes_output() const {
+  const std::size_t half_close = output_ended_ ? 1 : 0;
+  return queued() > 0 || (!closed() && os::send_queue(connection_->number()).unsent > half_close);
+}
 
 os::Address BasicStream::peer_address() const {
   return closed() ? os::Address() : connection_->peer_address();
@@ -270,16 +305,65 @@ void BasicStream::finish_output() {
   }
 }
 
-// Closing a socket with unread input resets the connection, and the peer may lose our last reply.
-// So read on until the peer closes or falls silent, but not for ever.
+// Closing a socket resets the connection if input is unread or comes later, and the kernel then
+// drops what it still holds for the peer. So read on for as long as it holds any, and then until
+// the peer closes or falls silent, but not for ever.
 void BasicStream::linger() {
   outbox_->heard_while_lingering = false;
   outbox_->linger_timer = Loop::current().every(linger_interval, [this, intervals = 0]() mutable {
     read();  // The loop may have been too busy to look.
-    if (closed()) return;
+    if (closed() || owes_output()) return;
     const bool heard = std::exchange(outbox_->heard_while_lingering, false);
-    if (!heard || ++intervals == most_linger_intervals) close();
+    const bool only_the_half_close_is_open =
+        os::send_queue(connection_->number()).unacknowledged <= 1;
+    if ((!heard && only_the_half_close_is_open) || ++intervals == most_linger_intervals) close();
   });
+}
+
+void BasicStream::set_idle_limit(Delay limit) {
+  if (!closed() && !discarding_) limit_stall(limit);
+}
+
+// It counts checks, and not time. So a tick of ours, however slow, uses up only one of them.
+void BasicStream::limit_stall(Delay limit) {
+  idle_timer_ = {};
+  if (limit >= Delay(Duration::max())) return;
+  progressed_ = false;
+  auto check = [this, before = os::SendQueue(), quiet_checks = 0]() mutable {
+    quiet_checks = check_progress(before) ? 0 : quiet_checks + 1;
+    if (closed() || quiet_checks < checks_per_idle_limit) return;
+    quiet_checks = 0;
+    guarded([this] { discarding_ ? give_up() : handle_idle(); });
+  };
+  idle_timer_ = Loop::current().every(limit.value / checks_per_idle_limit, check);
+  idle_timer_.set_background();
+}
+
+/// Whether there has been progress since the last call, at which the kernel had `before`.
+bool BasicStream::check_progress(os::SendQueue& before) {
+  // Timers run before the poll, so look for ourselves.
+  flush();
+  if (closed()) return false;
+  const bool reading = reader_.active() && !only_watching_errors_ && !discarding_;
+  if (reading && os::has_input(connection_->number())) note_progress();
+
+  // The peer's machine takes a little even if its program is stuck, so only bytes count that have
+  // had to wait. Their time starts when they are first seen.
+  const os::SendQueue now = os::send_queue(connection_->number());
+  if (before.unsent > 0 ? now.taken > before.taken : now.unsent > 0) note_progress();
+  before = now;
+
+  const bool progressed = progressed_;
+  progressed_ = false;
+  return progressed;
+}
+
+void BasicStream::handle_idle() { owes_output() ? give_up() : end(); }
+
+void BasicStream::give_up() {
+  if (!owes_output()) return;
+  const std::size_t lost = queued() + os::send_queue(connection_->number()).unsent;
+  fail(std::make_exception_ptr(PeerStalled(lost)));
 }
 
 template <typename Step>

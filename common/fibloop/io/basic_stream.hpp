@@ -8,9 +8,11 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include <fibloop/io/transport.hpp>
 #include <fibloop/loop/loop.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop {
 
@@ -18,6 +20,11 @@ struct StreamLimits {
   std::uint32_t read_size = 64 * 1024;        ///< The most in one data event; at most 64 KiB.
   std::uint32_t high_water_mark = 64 * 1024;  ///< Unsent bytes at which `write` says to wait.
   std::uint32_t hard_cap = 16 * 1024 * 1024;  ///< Unsent bytes beyond which the stream fails.
+};
+
+/// A stream has given up on a peer that did not take its output. The code is `timed_out`.
+struct PeerStalled : std::system_error {
+  explicit PeerStalled(std::size_t lost_bytes);
 };
 
 enum class WriteResult {
@@ -33,6 +40,8 @@ enum class WriteResult {
 /// Destroying it closes it with no event. Do that in `handle_close`, or outside its own events.
 class BasicStream {
  public:
+  static constexpr std::chrono::seconds default_patience{30};
+
   explicit BasicStream(Connection connection, StreamLimits limits = {});
   BasicStream(const BasicStream&) = delete;
   BasicStream& operator=(const BasicStream&) = delete;
@@ -51,7 +60,10 @@ class BasicStream {
 
   /// Flushes, and then tells the peer that no more will come. It closes when its input ends too.
   void end_output();
-  /// Flushes, and then closes. Further input is discarded.
+  /// Flushes, gives the peer time to take it all, and then closes. Further input is discarded. The
+  /// stream fails with PeerStalled if the peer takes nothing for `patience`. By default that is
+  /// `default_patience` on a socket, and for ever on a pipe.
+  void end(Delay patience);
   void end();
   /// Closes now, and discards what is queued. Safe to repeat.
   void close();
@@ -66,6 +78,8 @@ class BasicStream {
   /// Whether a drain event is due.
   bool full() const { return full_; }
   std::size_t queued() const;
+  /// Whether bytes wait for the peer to make room, here or in the kernel.
+  bool owes_output() const;
   /// Null once it is closed.
   Transport* transport() const { return connection_.get(); }
   /// Who is at the other end; `os::Address()` for a pipe, and once it is closed. A Stream and an
@@ -81,9 +95,20 @@ class BasicStream {
   virtual void handle_drain() {}
   virtual void handle_error(std::exception_ptr /*error*/) {}
   virtual void handle_close() {}
+  /// The idle limit has passed. This fails the stream if it owes output, and otherwise ends it.
+  virtual void handle_idle();
   /// The last moment at which it has its transport. This is no event: it is called from `close`.
   virtual void before_close() {}
 
+  /// Has `handle_idle` called whenever there has been no progress for `limit`, or up to a quarter
+  /// more. Progress is input, or output that the peer takes after it had to wait. Input that we
+  /// were too slow to read counts too. `Duration::max()` is no limit, and `end` replaces it.
+  void set_idle_limit(Delay limit);
+  /// Starts the idle time again.
+  void note_progress() { progressed_ = true; }
+
+  /// Like `write`, but the hard cap does not apply.
+  void write_any_size(std::string_view bytes);
   /// Whether waiting for input is no reason for the loop to keep going.
   void read_in_background(bool background) { reader_.set_background(background); }
   void lift_hard_cap() { limits_.hard_cap = std::numeric_limits<std::uint32_t>::max(); }
@@ -107,17 +132,22 @@ class BasicStream {
   void stop_reading();
   void read();
   bool fits_in_batch(std::size_t size) const;
-  WriteResult write_slowly(std::string_view head, std::string_view body);
+  void add_to_batch(std::string_view head, std::string_view body);
+  void write_slowly(std::string_view head, std::string_view body, std::size_t cap);
   void write_directly(std::string_view& head, std::string_view& body);
-  WriteResult add_to_backlog(std::size_t size);
+  void add_to_backlog(std::size_t size);
   void proceed();
   void finish_output();
   void linger();
+  void limit_stall(Delay limit);
+  bool check_progress(os::SendQueue& before);
+  void give_up();
   template <typename Step>
   void guarded(Step step);
 
   Connection connection_;
   Handle reader_;  // Watches for input, or with `only_watching_errors_` for a reset.
+  Handle idle_timer_;
   std::unique_ptr<Outbox> outbox_;
   StreamLimits limits_;
   ThreadCheck thread_;
@@ -129,6 +159,7 @@ class BasicStream {
   bool full_ : 1 = false;
   bool fails_on_reset_ : 1 = false;
   bool only_watching_errors_ : 1 = false;
+  bool progressed_ : 1 = false;  // Since the idle timer last looked.
 };
 
 }  // namespace fibloop

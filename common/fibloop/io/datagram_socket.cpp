@@ -3,10 +3,9 @@
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <list>
 #include <vector>
 
-#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/async/operation_queue.hpp>
 #include <fibloop/os/error.hpp>
 #include <fibloop/os/socket.hpp>
 #include <fibloop/os/socket_file.hpp>
@@ -22,7 +21,7 @@ os::Socket open_datagram_socket(const os::Address& address, std::string_view ope
 
 }  // namespace
 
-class DatagramSocket::State : public std::enable_shared_from_this<State> {
+class DatagramSocket::State {
  public:
   /// `peer` is `os::Address()` unless the socket is connected.
   State(os::Socket socket, const os::Address& peer)
@@ -31,10 +30,9 @@ class DatagramSocket::State : public std::enable_shared_from_this<State> {
         socket_(std::move(socket)),
         file_(std::in_place, address_),
         receivers_({"a datagram on socket", socket_->number()}),
-        senders_({"room on socket", socket_->number()}) {
-    receivers_.on_cancel([this] { serve_receivers_later(); });
-    senders_.on_cancel([this] { serve_senders_later(); });
-  }
+        senders_({"room on socket", socket_->number()}) {}
+  // As in `return DatagramSocket::connect(peer).send(bytes)`.
+  ~State() { senders_.begin_all(); }
 
   const os::Address& address() const { return address_; }
   const os::Address& peer() const { return peer_; }
@@ -43,114 +41,65 @@ class DatagramSocket::State : public std::enable_shared_from_this<State> {
 
   // A datagram that is there already is taken at once. A flood cannot starve the loop for that:
   // the tick's budget counts waits that end at once too.
-  Promise<Datagram> receive() {
-    if (!socket_) return rejected<Datagram>(Cancelled());
-    try {
-      std::optional<Datagram> datagram = receivers_.empty() ? try_receive() : std::nullopt;
-      if (datagram) return resolved(std::move(*datagram), PutBack{weak_from_this()});
-    } catch (const std::exception&) {
-      return rejected<Datagram>(std::current_exception());
-    }
-    Promise<Datagram> promise = receivers_.wait();
-    serve_receivers_later();
-    return promise;
+  Operation<Datagram> receive() {
+    receivers_.retry();  // Those who wait come first.
+    const auto attempt = [this] {
+      if (!socket_) throw Cancelled();
+      std::optional<Datagram> datagram = try_receive();
+      if (!datagram) wait_for_input();
+      return datagram;
+    };
+    return receivers_.operation<Datagram>(
+        attempt, [this] { read_watcher_.set_background(!receivers_.has_waiter()); });
   }
 
-  Promise<> send(std::string_view bytes, const os::Address& receiver) {
-    if (!socket_) return rejected(Cancelled());
-    try {
-      if (senders_.empty() && try_send(bytes, receiver)) return resolved();
-    } catch (const std::exception&) {
-      return rejected(std::current_exception());
-    }
-    if (senders_.size() == max_waiting_sends) {
-      return rejected(std::length_error(
-          fmt::format("{} datagrams wait to be sent already: await them", max_waiting_sends)));
-    }
-    Promise<> promise = senders_.wait({std::string(bytes), receiver});
-    serve_senders_later();
-    return promise;
+  Operation<> send(std::string bytes, const os::Address& receiver) {
+    auto attempt = [this, bytes = std::move(bytes), receiver]() -> std::optional<Value<void>> {
+      if (!socket_) throw Cancelled();
+      if (!write_watcher_.active() && try_send(bytes, receiver)) return Value<void>();
+      wait_for_room();
+      return std::nullopt;
+    };
+    return senders_.operation<void>(std::move(attempt), [this] {
+      if (!senders_.has_waiter()) write_watcher_ = {};
+    });
   }
 
   void close() {
+    receivers_.cancel_all();
+    senders_.cancel_all();
     read_watcher_ = {};
     write_watcher_ = {};
     file_.reset();
     socket_.reset();
-    receivers_.reject_all(Cancelled());
-    senders_.reject_all(Cancelled());
   }
 
  private:
-  struct Outgoing {
-    std::string bytes;
-    os::Address receiver;
-  };
-
-  /// A `receive` that loses a race never takes its datagram, which is kept for the next one.
-  struct PutBack {
-    void operator()(Datagram datagram) const {
-      const std::shared_ptr<State> self = state.lock();
-      if (!self) return;
-      self->unclaimed_.push_front(std::move(datagram));
-      self->serve_first_receiver();
-    }
-    std::weak_ptr<State> state;
-  };
-
   // The watcher stays on between receives, which saves two system calls a datagram. It goes off
   // when one comes that nobody waits for.
-  void serve_receivers_later() {
-    if (!receivers_.empty() && !read_watcher_.active()) {
-      read_watcher_ = Loop::current().watch(socket_->number(), os::Direction::read, [this] {
-        if (receivers_.empty()) return read_watcher_.cancel();
-        serve_first_receiver();
-      });
-    }
-    read_watcher_.set_background(receivers_.empty());
+  void wait_for_input() {
+    if (read_watcher_.active()) return read_watcher_.set_background(false);
+    read_watcher_ = Loop::current().watch(socket_->number(), os::Direction::read, [this] {
+      if (!receivers_.has_waiter()) return read_watcher_.cancel();
+      read_watcher_.set_background();
+      receivers_.retry();
+    });
   }
 
-  void serve_first_receiver() {
-    if (receivers_.empty()) return;
-    try {
-      std::optional<Datagram> datagram = try_receive();
-      if (!datagram) return;
-      Deferred<Datagram> receiver = receivers_.pop();
-      receiver.on_unclaimed(PutBack{weak_from_this()});
-      receiver.resolve(std::move(*datagram));
-    } catch (const std::exception&) {
-      receivers_.pop().reject(std::current_exception());
+  // While the watcher is on, new sends get in line behind those that wait.
+  void wait_for_room() {
+    if (senders_.size() == max_waiting_sends) {
+      throw std::length_error(
+          fmt::format("{} datagrams wait to be sent already: await them", max_waiting_sends));
     }
-    read_watcher_.set_background(receivers_.empty());
-  }
-
-  void serve_senders_later() {
-    if (senders_.empty()) {
+    if (write_watcher_.active()) return;
+    write_watcher_ = Loop::current().watch(socket_->number(), os::Direction::write, [this] {
       write_watcher_ = {};
-    } else if (!write_watcher_.active()) {
-      write_watcher_ = Loop::current().watch(socket_->number(), os::Direction::write,
-                                             [this] { serve_senders(); });
-    }
-  }
-
-  void serve_senders() {
-    while (!senders_.empty()) {
-      try {
-        if (!try_send(senders_.front().bytes, senders_.front().receiver)) return;
-        senders_.resolve_one();
-      } catch (const std::exception&) {
-        senders_.pop().reject(std::current_exception());
-      }
-    }
-    write_watcher_ = {};
+      senders_.retry();
+    });
   }
 
   std::optional<Datagram> try_receive() {
-    if (!unclaimed_.empty()) {
-      Datagram first = std::move(unclaimed_.front());
-      unclaimed_.pop_front();
-      return first;
-    }
     // Not the loop's read buffer, which a stream's data listener may be looking at.
     thread_local std::vector<char> buffer(max_size);
     sockaddr_storage storage;
@@ -202,9 +151,8 @@ class DatagramSocket::State : public std::enable_shared_from_this<State> {
   os::Address peer_;
   std::optional<os::Socket> socket_;
   std::optional<os::SocketFile> file_;
-  WaitQueue<Datagram> receivers_;
-  std::list<Datagram> unclaimed_;
-  WaitQueue<void, Outgoing> senders_;
+  OperationQueue receivers_;
+  OperationQueue senders_;
   Handle read_watcher_;
   Handle write_watcher_;
   ThreadCheck thread_;
@@ -214,7 +162,7 @@ DatagramSocket DatagramSocket::bind(const os::Address& address) {
   const std::string operation = "receive datagrams on " + address.to_string();
   os::Socket socket = open_datagram_socket(address, operation);
   os::bind_socket(socket.number(), address, operation);
-  return DatagramSocket(std::make_shared<State>(std::move(socket), os::Address()));
+  return DatagramSocket(std::make_unique<State>(std::move(socket), os::Address()));
 }
 
 DatagramSocket DatagramSocket::connect(const os::Address& peer) {
@@ -226,10 +174,10 @@ DatagramSocket DatagramSocket::connect(const os::Address& peer) {
     os::checked(::bind(socket.number(), &unnamed, sizeof unnamed.sa_family), operation);
   }
   os::checked(::connect(socket.number(), peer.data(), peer.size()), operation);
-  return DatagramSocket(std::make_shared<State>(std::move(socket), peer));
+  return DatagramSocket(std::make_unique<State>(std::move(socket), peer));
 }
 
-DatagramSocket::DatagramSocket(std::shared_ptr<State> state) : state_(std::move(state)) {}
+DatagramSocket::DatagramSocket(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 DatagramSocket::DatagramSocket(DatagramSocket&&) noexcept = default;
 
@@ -242,17 +190,17 @@ DatagramSocket::~DatagramSocket() = default;
 
 const os::Address& DatagramSocket::address() const { return state().address(); }
 
-Promise<Datagram> DatagramSocket::receive() { return state().receive(); }
+Operation<Datagram> DatagramSocket::receive() { return state().receive(); }
 
-Promise<> DatagramSocket::send_to(std::string_view bytes, const os::Address& receiver) {
-  return state().send(bytes, receiver);
+Operation<> DatagramSocket::send_to(std::string_view bytes, const os::Address& receiver) {
+  return state().send(std::string(bytes), receiver);
 }
 
-Promise<> DatagramSocket::send(std::string_view bytes) {
+Operation<> DatagramSocket::send(std::string_view bytes) {
   if (!state().connected()) {
     throw std::logic_error("this DatagramSocket has no peer: use send_to, or make it with connect");
   }
-  return state_->send(bytes, state_->peer());
+  return state_->send(std::string(bytes), state_->peer());
 }
 
 void DatagramSocket::close() { state().close(); }

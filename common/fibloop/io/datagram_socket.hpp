@@ -1,7 +1,7 @@
 // A UDP socket, or a Unix one of the same kind: messages that keep their bounds, and may be lost.
 #pragma once
 
-#include <fibloop/async/promise.hpp>
+#include <fibloop/async/operation.hpp>
 #include <fibloop/os/address.hpp>
 
 namespace fibloop {
@@ -38,23 +38,23 @@ class DatagramSocket {
   const os::Address& address() const;
 
   /// The next datagram, whole. One above `max_size` is dropped, and rejects with std::length_error.
-  Promise<Datagram> receive();
+  Operation<Datagram> receive();
 
   /// Resolves when the kernel has taken the datagram, which does not say that it will arrive. One
   /// that is too large rejects with std::length_error. The bytes need last only for the call.
-  Promise<> send_to(std::string_view bytes, const os::Address& receiver);
+  Operation<> send_to(std::string_view bytes, const os::Address& receiver);
   /// The same to the peer of a socket from `connect`.
-  Promise<> send(std::string_view bytes);
+  Operation<> send(std::string_view bytes);
 
   /// Closes now, and cancels the calls that wait and all later ones. Safe to repeat.
   void close();
 
  private:
   class State;
-  explicit DatagramSocket(std::shared_ptr<State> state);
+  explicit DatagramSocket(std::unique_ptr<State> state);
   State& state() const;
 
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace fibloop

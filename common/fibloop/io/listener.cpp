@@ -1,10 +1,10 @@
 #include <fibloop/io/listener.hpp>
 
 #include <fibloop/async/event.hpp>
-#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/async/operation_queue.hpp>
 #include <fibloop/io/detail/shared_addresses.hpp>
 #include <fibloop/os/acceptor.hpp>
-#include <fibloop/os/has_input.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop {
 
@@ -17,9 +17,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
         file_(std::move(listening.file)),
         backlog_(options.backlog),
         max_connections_(options.max_connections),
-        waiter_({"a client on socket", acceptor_->socket().number()}) {
-    waiter_.on_cancel([this] { update_watcher(); });
-  }
+        accepts_({"a client on socket", acceptor_->socket().number()}) {}
 
   const os::Address& address() const { return address_; }
 
@@ -29,18 +27,15 @@ class Listener::State : public std::enable_shared_from_this<State> {
     update_watcher();
   }
 
-  Promise<Connection> accept() {
+  Operation<Connection> accept() {
     require_unused();
-    if (!acceptor_) return rejected<Connection>(Cancelled());
-    Promise<Connection> promise = waiter_.wait();
-    if (!unclaimed_.empty()) {
-      give_to_waiter(std::move(unclaimed_.front()));
-      unclaimed_.pop_front();
-    } else if (has_room()) {
-      accept_one();
-    }
-    update_watcher();
-    return promise;
+    const auto attempt = [this]() -> std::optional<Connection> {
+      if (!acceptor_) throw Cancelled();
+      std::optional<Connection> client = has_room() ? try_accept() : std::nullopt;
+      update_watcher(/*wanted=*/!client || wanted());
+      return client;
+    };
+    return accepts_.operation<Connection>(attempt, [this] { update_watcher(); });
   }
 
   Promise<> drain() {
@@ -58,8 +53,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
     drain_retry_ = {};
     file_.reset();
     acceptor_.reset();
-    waiter_.reject_all(Cancelled());
-    unclaimed_.clear();
+    accepts_.cancel_all();
     closed_.set();
   }
 
@@ -85,24 +79,26 @@ class Listener::State : public std::enable_shared_from_this<State> {
   // Enough to keep up with a burst, yet those who are connected get their turn as well.
   static constexpr int accepts_per_tick = 64;
 
-  void require_unused() const {
+  void require_unused() {
     thread_.require("a Listener");
     if (wanted()) throw std::logic_error("this listener has a handler or a waiting accept already");
   }
 
-  bool wanted() const { return handler_ || !waiter_.empty(); }
+  bool wanted() { return handler_ || accepts_.has_waiter(); }
   bool has_room() const {
-    return acceptor_ && open_connections_ < max_connections_ && !retry_.active();
+    return acceptor_ && open_connections_ < max_connections_ && !retry_.active() &&
+           !Loop::current().closing();
   }
 
-  void update_watcher() {
-    if (!wanted() || !has_room()) {
+  void update_watcher() { update_watcher(wanted()); }
+  void update_watcher(bool wanted) {
+    if (!wanted || !has_room()) {
       watcher_ = {};
     } else if (!watcher_.active()) {
       watcher_ = Loop::current().watch(acceptor_->socket().number(), os::Direction::read, [this] {
         const auto self = shared_from_this();  // The handler may destroy the listener.
-        for (int left = accepts_per_tick; left > 0 && wanted() && has_room(); --left) {
-          if (!accept_one()) break;
+        for (int left = accepts_per_tick; left > 0; --left) {
+          if (!hand_on_a_client()) break;
         }
         update_watcher();
       });
@@ -118,40 +114,30 @@ class Listener::State : public std::enable_shared_from_this<State> {
             Loop::current().after(os::Acceptor::retry_delay, [this] { accept_backlog(); });
         return;
       }
-      accept_one();
+      hand_on_a_client();
     }
     close();
   }
 
-  bool accept_one() {
+  /// Returns whether the handler has got one, so that there may be more.
+  bool hand_on_a_client() {
+    accepts_.retry();
+    std::optional<Connection> client = handler_ && has_room() ? try_accept() : std::nullopt;
+    if (client) handler_(std::move(*client));
+    return client.has_value();
+  }
+
+  std::optional<Connection> try_accept() {
     std::optional<os::Socket> socket = acceptor_->try_accept();
     if (acceptor_->full()) {
       retry_ = Loop::current().after(os::Acceptor::retry_delay, [this] { update_watcher(); });
     }
-    if (!socket) return false;
+    if (!socket) return std::nullopt;
     if (left_to_drain_) --*left_to_drain_;
-    Connection connection = max_connections_ == ListenerOptions{}.max_connections
-                                ? std::make_unique<SocketTransport>(std::move(*socket))
-                                : std::make_unique<CountedSocket>(std::move(*socket), *this);
-    if (handler_) {
-      handler_(std::move(connection));
-    } else {
-      give_to_waiter(std::move(connection));
+    if (max_connections_ == ListenerOptions{}.max_connections) {
+      return std::make_unique<SocketTransport>(std::move(*socket));
     }
-    return true;
-  }
-
-  /// An `accept` that loses a race never takes its client, who is kept for the next one.
-  void give_to_waiter(Connection connection) {
-    Deferred<Connection> waiter = waiter_.pop();
-    waiter.on_unclaimed([weak = weak_from_this()](Connection client) {
-      const std::shared_ptr<State> self = weak.lock();
-      if (!self) return;
-      if (self->waiter_.empty()) return self->unclaimed_.push_front(std::move(client));
-      self->give_to_waiter(std::move(client));
-      self->update_watcher();
-    });
-    waiter.resolve(std::move(connection));
+    return std::make_unique<CountedSocket>(std::move(*socket), *this);
   }
 
   os::Address address_;
@@ -161,8 +147,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
   std::size_t max_connections_;
   std::size_t open_connections_ = 0;
   Function<void(Connection)> handler_;
-  WaitQueue<Connection> waiter_;
-  std::list<Connection> unclaimed_;
+  OperationQueue accepts_;
   Handle watcher_;
   Handle retry_;
   std::optional<int> left_to_drain_;  // Counted, or clients that keep coming would keep it open.
@@ -191,7 +176,7 @@ const os::Address& Listener::address() const { return state_->address(); }
 
 void Listener::serve(Function<void(Connection)> handler) { state_->serve(std::move(handler)); }
 
-Promise<Connection> Listener::accept() { return state_->accept(); }
+Operation<Connection> Listener::accept() { return state_->accept(); }
 
 Promise<> Listener::drain() { return state_->drain(); }
 

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include <fibloop/async/promise.hpp>
+#include <fibloop/async/operation.hpp>
 #include <fibloop/io/transport.hpp>
 
 namespace fibloop {
@@ -39,7 +39,7 @@ class Listener {
   /// Calls `handler` with each connection from now on.
   void serve(Function<void(Connection)> handler);
   /// The next connection. One task at a time may wait, and not beside `serve`.
-  Promise<Connection> accept();
+  Operation<Connection> accept();
 
   /// Stops listening at once, and cancels a waiting `accept`. Safe to repeat.
   void close();

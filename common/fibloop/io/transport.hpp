@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include <fibloop/loop/detail/explorer.hpp>
 #include <fibloop/os/socket.hpp>
 
 namespace fibloop {
@@ -54,10 +55,13 @@ class SocketTransport : public Transport {
 
   int number() const final { return socket_.number(); }
   std::optional<std::size_t> try_read(std::span<char> buffer) final {
-    return socket_.try_read(buffer);
+    return socket_.try_read(buffer.first(detail::Explorer::portion(buffer.size())));
   }
-  std::size_t try_write(std::string_view bytes) final { return socket_.try_write(bytes); }
+  std::size_t try_write(std::string_view bytes) final {
+    return socket_.try_write(bytes.substr(0, detail::Explorer::portion(bytes.size())));
+  }
   std::size_t try_write_both(std::string_view first, std::string_view second) final {
+    if (detail::Explorer::active != nullptr) return Transport::try_write_both(first, second);
     return socket_.try_write_both(first, second);
   }
   void shutdown_write() final { socket_.shutdown_write(); }

@@ -40,7 +40,8 @@ class Clock {
 };
 
 /// Stands still while the loop has work, and then jumps to the next timer, so an hour of timers
-/// passes at once. It does not wait for input or threads that are not ready yet.
+/// passes at once. It waits for pool jobs, commands and queries (see `Loop::hold_clock`), but not
+/// for other input that is not ready yet.
 class VirtualClock final : public Clock {
  public:
   TimePoint now() const override { return now_; }

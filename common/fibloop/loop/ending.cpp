@@ -71,17 +71,25 @@ bool Loop::drop_jobs() {
   return found_any;
 }
 
-// The only timers and watchers now are those of the streams, and no reaction runs while `closing_`.
+// No reaction runs while `closing_`. It is the streams that are waited for, and not the watchers,
+// since closing a stream may make something else add one.
 void Loop::send_remaining_output() {
   for_each_resource([](Resource& resource) { resource.send_output(); });
   stopping_ = false;
-  done_ = [] { return false; };
-  while (has_work()) {
+  LinkedList<Resource> unfinished(std::move(resources_));
+  done_ = [&] {
+    while (!unfinished.empty() && !unfinished.front().is_sending()) {
+      resources_.splice(resources_.end(), unfinished, unfinished.begin());
+    }
+    return unfinished.empty();
+  };
+  while (has_queued_work() || (!done_() && has_work())) {
     first_new_id_ = last_id + 1;
     run_reactions();
     run_timers();
     run_watchers(poll());
   }
+  resources_.splice(resources_.end(), unfinished);
 }
 
 // Newest first, so that children go before the parents that they refer to.

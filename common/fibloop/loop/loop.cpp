@@ -92,6 +92,12 @@ inline Key Loop::add(Source source, detail::Subject subject, Callback&& callback
 
 Handle Loop::keep_alive() { return Handle(add(Source::keep_alive, {}, nullptr), thread_); }
 
+Handle Loop::hold_clock() {
+  const Key key = add(Source::clock_hold, {}, nullptr);
+  ++clock_holds_;
+  return Handle(key, thread_);
+}
+
 // Inline, because a call would add nearly a tenth to the cost of a timer.
 [[gnu::always_inline]] inline Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
   const Key key = add(Source::timer, {.interval = Duration::zero()}, std::move(callback));
@@ -169,6 +175,8 @@ Callback Loop::remove(Key key) {
     timers_.count_cancelled();
   } else if (source == Source::signal) {
     signals_.remove(subject.signal, key);
+  } else if (source == Source::clock_hold) {
+    --clock_holds_;
   } else if (source != Source::keep_alive) {
     poller_.remove(subject.descriptor, source);
   }

@@ -10,6 +10,7 @@
 
 #include <fibloop/loop/activity.hpp>
 #include <fibloop/loop/clock.hpp>
+#include <fibloop/loop/detail/explorer.hpp>
 #include <fibloop/loop/detail/job.hpp>
 #include <fibloop/loop/detail/poller.hpp>
 #include <fibloop/loop/detail/resource.hpp>
@@ -72,6 +73,9 @@ class Loop {
   const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
   /// Keeps `run` from returning while the handle lasts.
   Handle keep_alive();
+  /// Like `keep_alive`, for work that another thread or program is doing now. While the handle
+  /// lasts, a virtual clock really waits for each timer, so that the work can end first.
+  Handle hold_clock();
 
   TimePoint now() const { return clock_.now(); }
   /// Calls back once, never early.
@@ -123,6 +127,7 @@ class Loop {
   void run_deferred_calls(std::size_t count);
   void run_timers();
   std::span<const Readiness> poll();
+  std::span<const Readiness> poll_on_own_clock(TimePoint deadline);
   void run_watchers(std::span<const Readiness> ready);
   void run_signal_listeners();
   void run_first(LinkedList<detail::Job>& jobs);
@@ -131,7 +136,10 @@ class Loop {
   template <typename Call>
   void guarded(Call call);
   bool has_queued_work() const;
-  bool spend_budget() { return --budget_ >= 0 && !closing_; }
+  bool spend_budget() {
+    detail::Explorer::step();
+    return --budget_ >= 0 && !closing_;
+  }
 
   // In ending.cpp.
   void end();
@@ -167,6 +175,7 @@ class Loop {
   std::optional<TimePoint> rough_time_;
   std::uint64_t first_new_id_ = 0;  // Ids from here on were given out during this tick.
   TimePoint timer_phase_time_;
+  std::size_t clock_holds_ = 0;
   std::int64_t budget_ = budget_per_tick;
   ThreadCheck thread_;
   bool has_new_resources_ = false;

@@ -96,10 +96,16 @@ std::span<const Readiness> Loop::poll() {
   if (next == nullptr) return poller_.sleep(std::nullopt);
   if (next->deadline <= now()) return poller_.poll();
   if (&clock_ == &real_clock_) return poller_.sleep(next->deadline);
+  return poll_on_own_clock(next->deadline);
+}
 
-  const auto ready = poller_.poll();
-  if (!ready.empty() || clock_.skip_to(next->deadline)) return ready;
-  return poller_.sleep(real_clock_.now() + (next->deadline - now()));
+std::span<const Readiness> Loop::poll_on_own_clock(TimePoint deadline) {
+  auto ready = poller_.poll();
+  if (!ready.empty() || (clock_holds_ == 0 && clock_.skip_to(deadline))) return ready;
+  const TimePoint real_deadline = real_clock_.now() + (deadline - now());
+  ready = poller_.sleep(real_deadline);
+  if (real_clock_.now() >= real_deadline) clock_.skip_to(deadline);
+  return ready;
 }
 
 void Loop::run_watchers(std::span<const Readiness> ready) {

@@ -1,6 +1,7 @@
 #include <fibloop/os/socket.hpp>
 
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

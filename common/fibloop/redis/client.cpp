@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include <fibloop/async/spawn.hpp>
 #include <fibloop/loop/thread_check.hpp>
 #include <fibloop/redis/detail/call_off.hpp>
 #include <fibloop/redis/detail/subscriber.hpp>
@@ -55,6 +56,13 @@ Client::Client(std::string_view url, const Options& options)
 
 Promise<Reply> Client::command_with(std::span<const Word> words) const {
   connections_->thread.require("a Redis client");
+  if (cancellation_pending()) {
+    std::vector<std::string> kept;
+    for (const Word& word : words) kept.emplace_back(word.text());
+    return spawn([client = *this, kept = std::move(kept)] {
+      return client.command_with(std::vector<Word>(kept.begin(), kept.end()));
+    });
+  }
   detail::Kind kind;
   detail::ConnectionManager* sent_on = nullptr;
   Promise<Reply> answer = make_promise<Reply>([&](Deferred<Reply>& reply) {
@@ -65,7 +73,7 @@ Promise<Reply> Client::command_with(std::span<const Word> words) const {
     if (buffer.size() > largest_kept_buffer) std::string().swap(buffer);
     sent_on = &connection;
   });
-  if (sent_on == nullptr || kind.takes == detail::Takes::nothing) return answer;
+  if (sent_on == nullptr || !kind.takes) return answer;
   const std::shared_ptr<detail::ConnectionManager> shared(connections_, &connections_->shared);
   return detail::call_off_if_cancelled({std::move(answer), kind, sent_on, shared});
 }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include <fibloop/util/text.hpp>
+
 namespace fibloop::redis::detail {
 namespace {
 
@@ -21,17 +23,18 @@ struct Special {
   Kind kind{};
 };
 
-constexpr Kind taking{.takes = Takes::for_good};
-constexpr Kind blocking(Takes takes) { return {.blocks = true, .takes = takes}; }
+constexpr Kind taking{.takes = true};
+constexpr Kind blocking{.blocks = true, .takes = true};
 
 constexpr auto specials = std::to_array<Special>({
-    {"BLMOVE", blocking(Takes::for_good)},
-    {"BLPOP", blocking(Takes::list_head)},
-    {"BRPOP", blocking(Takes::list_tail)},
-    {"BRPOPLPUSH", blocking(Takes::for_good)},
-    {"BZMPOP", blocking(Takes::scored_member)},
-    {"BZPOPMAX", blocking(Takes::scored_member)},
-    {"BZPOPMIN", blocking(Takes::scored_member)},
+    {"BLMOVE", blocking},
+    {"BLMPOP", blocking},
+    {"BLPOP", blocking},
+    {"BRPOP", blocking},
+    {"BRPOPLPUSH", blocking},
+    {"BZMPOP", blocking},
+    {"BZPOPMAX", blocking},
+    {"BZPOPMIN", blocking},
     {"GETDEL", taking},
     {"GETSET", taking},
     {"LMOVE", taking},
@@ -44,7 +47,6 @@ constexpr auto specials = std::to_array<Special>({
     {"ZPOPMAX", taking},
     {"ZPOPMIN", taking},
     // For these, the arguments have a say.
-    {"BLMPOP", blocking(Takes::list_tail)},
     {"CLIENT"},
     {"XREAD"},
     {"XREADGROUP", taking},  // A group's next read skips the messages that this one was given.
@@ -65,18 +67,12 @@ constexpr auto may_be_listed = [] {
   return by_hash;
 }();
 
-bool spells(std::string_view word, std::string_view capitals) {
-  return std::ranges::equal(word, capitals, [](char any, char capital) {
-    return any == capital || any == capital - 'A' + 'a';
-  });
-}
-
 Kind look_up_kind(std::span<const Word> words) {
   const auto is_named = [name = words[0].text()](std::string_view capitals) {
-    return spells(name, capitals);
+    return same_ignoring_case(name, capitals);
   };
   if (std::ranges::any_of(unshareable, is_named) ||
-      (is_named("CLIENT") && words.size() > 1 && spells(words[1].text(), "REPLY"))) {
+      (is_named("CLIENT") && words.size() > 1 && same_ignoring_case(words[1].text(), "REPLY"))) {
     throw std::invalid_argument(std::string(words[0].text()) +
                                 " cannot run on a shared connection: log in with the URL, "
                                 "subscribe with Client::subscribe, and use EVAL for atomic steps");
@@ -86,14 +82,8 @@ Kind look_up_kind(std::span<const Word> words) {
 
   Kind kind = special->kind;
   if (special->name.starts_with("XREAD")) {
-    const auto is_block = [](const Word& word) { return spells(word.text(), "BLOCK"); };
+    const auto is_block = [](const Word& word) { return same_ignoring_case(word.text(), "BLOCK"); };
     kind.blocks = std::ranges::any_of(words, is_block);
-  } else if (special->name ==
-             "BLMPOP") {  // Its side comes after its keys, which may have any name.
-    const auto side = std::find_if(words.rbegin(), words.rend() - 1, [](const Word& word) {
-      return spells(word.text(), "LEFT") || spells(word.text(), "RIGHT");
-    });
-    if (spells(side->text(), "LEFT")) kind.takes = Takes::list_head;
   }
   return kind;
 }

@@ -42,18 +42,9 @@ namespace detail {
 /// quoting.
 std::string_view encode(std::span<const Word> words, std::string& buffer);
 
-/// What a command takes from the server, which would be lost if nobody read its reply.
-enum class Takes {
-  nothing,
-  list_head,
-  list_tail,
-  scored_member,
-  for_good,  ///< Something that the reply gives us no way to put back.
-};
-
 struct Kind {
   bool blocks = false;  ///< The server may hold it back, and all that follow it on its connection.
-  Takes takes = Takes::nothing;
+  bool takes = false;   ///< It takes an item, which would be lost if nobody read its reply.
 };
 
 /// Throws std::invalid_argument for one that would disturb the connection's other users.

@@ -4,7 +4,7 @@
 
 namespace fibloop::redis {
 
-Promise<Message> Subscription::receive() const {
+Operation<Message> Subscription::receive() const {
   if (!subscriber_) throw std::logic_error("cannot use a Subscription that was moved from");
   return subscriber_->receive();
 }

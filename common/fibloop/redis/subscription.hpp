@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include <fibloop/async/promise.hpp>
+#include <fibloop/async/operation.hpp>
 #include <fibloop/redis/reply.hpp>
 
 namespace fibloop::redis {
@@ -36,7 +36,7 @@ class Subscription {
   /// Where messages may be missing, it subscribes again and then rejects with MessagesMissed. Call
   /// it again to carry on. While the server is away that repeats, at most twice a second, and the
   /// last time is when the subscription is active again.
-  Promise<Message> receive() const;
+  Operation<Message> receive() const;
 
  private:
   std::shared_ptr<detail::Subscriber> subscriber_;

@@ -13,33 +13,19 @@
 #include <fmt/ranges.h>
 
 #include <fibloop/os/error.hpp>
+#include <fibloop/util/text.hpp>
 
 namespace fibloop::trace {
 namespace {
 
 constexpr std::string_view closing_brackets = "\n]}\n";
 
-/// The size of the UTF-8 character that the text starts with, or 0 if it starts with none.
-std::size_t character_size(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const auto size = static_cast<std::size_t>(std::countl_one(first));
-  if (size == 0) return 1;
-  if (size == 1 || size > 4 || size > text.size()) return 0;
-  char32_t code = first & (0x7fU >> size);
-  for (const unsigned char next : text.substr(1, size - 1)) {
-    if (std::countl_one(next) != 1) return 0;
-    code = code << 6 | (next & 0x3fU);
-  }
-  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= least[size - 2] && code <= 0x10ffff && !surrogate ? size : 0;
-}
-
 std::string json_string(std::string_view text) {
   std::string json = "\"";
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text.front());
-    const std::size_t size = character_size(text);
+    const std::size_t claimed = utf8_character_size(text);
+    const std::size_t size = claimed <= text.size() ? claimed : 0;
     if (size == 0) {
       json += "\\ufffd";  // One stray byte would make a reader refuse the whole file.
     } else if (byte < ' ' || byte == '"' || byte == '\\') {

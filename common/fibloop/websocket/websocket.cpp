@@ -2,21 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <fibloop/util/text.hpp>
 #include <fibloop/websocket/detail/handshake.hpp>
 #include <fibloop/websocket/detail/peer.hpp>
-#include <fibloop/websocket/detail/utf8.hpp>
 
 namespace fibloop::websocket {
 
-Promise<std::optional<Message>> Socket::receive() const { return peer().receive(); }
+Operation<std::optional<Message>> Socket::receive() const { return peer().receive(); }
 
-[[gnu::flatten]] Promise<bool> Socket::send(std::string_view text) const {
+[[gnu::flatten]] Operation<bool> Socket::send(std::string_view text) const {
   detail::require_text(text);
-  return peer().send({detail::Opcode::text, text});
+  return peer().send(detail::Opcode::text, text);
 }
 
-Promise<bool> Socket::send_binary(std::string_view bytes) const {
-  return peer().send({detail::Opcode::binary, bytes});
+Operation<bool> Socket::send_binary(std::string_view bytes) const {
+  return peer().send(detail::Opcode::binary, bytes);
 }
 
 Promise<> Socket::departure() const { return peer().departure(); }
@@ -30,7 +30,7 @@ void Socket::close(int code, std::string_view reason) const {
     throw std::invalid_argument(fmt::format("a WebSocket cannot close with code {}", code));
   }
   constexpr std::size_t longest_reason = detail::largest_short_size - 2;
-  if (reason.size() > longest_reason || !detail::is_utf8(reason)) {
+  if (reason.size() > longest_reason || !is_utf8(reason)) {
     throw std::invalid_argument(fmt::format(
         "a WebSocket's reason for closing must be UTF-8, and at most {} bytes", longest_reason));
   }
@@ -56,10 +56,7 @@ Server::Server(Options options) : state_(std::make_shared<detail::ServerState>()
   state_->options = std::move(options);
 }
 
-Server::~Server() {
-  state_->shutting_down = true;
-  for (const auto& peer : std::exchange(state_->peers, {})) peer->abort();
-}
+Server::~Server() { state_->destroy(); }
 
 http::Response Server::upgrade(const http::Request& request, detail::Talk talk) {
   state_->thread.require("a WebSocket server");
@@ -77,7 +74,7 @@ Promise<> Server::shutdown() {
   state_->thread.require("a WebSocket server");
   state_->shutting_down = true;
   for (const auto& peer : state_->peers) peer->shut_down();
-  return state_->unfinished.wait();
+  return state_->wait_for_the_end();
 }
 
 }  // namespace fibloop::websocket

@@ -4,6 +4,7 @@
 #include <compare>
 #include <vector>
 
+#include <fibloop/async/operation.hpp>
 #include <fibloop/async/spawn.hpp>
 #include <fibloop/http/message.hpp>
 
@@ -46,12 +47,13 @@ class Socket {
 
   /// The next message, or nothing once the connection is over, for whatever reason. One task at a
   /// time may wait. Cancelling it loses no message.
-  Promise<std::optional<Message>> receive() const;
+  Operation<std::optional<Message>> receive() const;
 
-  /// Queues a message at once. Resolves to true when there is room for more, and to false if the
-  /// connection is over. `send` throws std::invalid_argument if the text is not UTF-8.
-  Promise<bool> send(std::string_view text) const;
-  Promise<bool> send_binary(std::string_view bytes) const;
+  /// Queues a message when it begins. Resolves to true when there is room for more, and to false if
+  /// the connection is over. If it is cancelled, the message is perhaps sent. `send` throws
+  /// std::invalid_argument if the text is not UTF-8.
+  Operation<bool> send(std::string_view text) const;
+  Operation<bool> send_binary(std::string_view bytes) const;
 
   /// Resolves once the client has gone: it has sent its close, or the connection has ended. Race
   /// long work against it. Messages that came earlier may still wait for `receive`.
@@ -104,18 +106,18 @@ struct Options {
   std::size_t max_queued = std::size_t{4} * 1024 * 1024;
   /// A client that is silent for this long gets a ping, and as long again to answer.
   Delay ping_interval = std::chrono::seconds(30);
-  /// How long a closing handshake may go without progress.
+  /// Once the client has gone or the server shuts down: how long the task has for each `receive`,
+  /// until one gives nothing or the task ends. After that it is cancelled. It is also how long the
+  /// client may go without progress after our close.
   Delay close_limit = std::chrono::seconds(5);
   /// Whose pages may connect, besides the server's own: "https://example.org", or "*" for all.
   std::vector<std::string> allowed_origins{};
   /// Closes with 1001 once the task has waited this long in `receive`, with no message either way.
   Delay idle_limit = Duration::max();
-  /// When the client has closed or the server shuts down: how long a task that has answered its
-  /// last message may take to call `receive` again. After that it counts as one that only sends.
-  Delay receive_limit = std::chrono::milliseconds(500);
 };
 
-/// Destroying it closes its connections at once, and cancels their tasks.
+/// Destroying it closes its connections at once, and cancels their tasks. In a fiber it then waits
+/// until those have ended, so do not destroy it from a fiber that it has started.
 class Server {
  public:
   explicit Server(Options options = {});
@@ -139,7 +141,7 @@ class Server {
 
   /// Closes each socket with 1001 once its task has dealt with the messages that have arrived, read
   /// or not. Resolves when all sockets and tasks have ended. Give it a `timeout` for a grace
-  /// period.
+  /// period. That works as for the HTTP server.
   Promise<> shutdown();
 
  private:

@@ -126,6 +126,7 @@ Promise<CommandResult> run_command(std::vector<std::string> command, ChildOption
   if (!input.empty() && options.input != ChildStream::pipe) {
     throw std::invalid_argument("a command can only be given input if its `input` is a pipe");
   }
+  const Handle under_way = Loop::current().hold_clock();
   ChildProcess child(command, options);
   // The command lasts until its output ends. What it has started must stay within reach till then.
   child.reap_at_exit_ = false;

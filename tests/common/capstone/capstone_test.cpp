@@ -1,6 +1,7 @@
 // What the capstone does beyond the server contract, seen from outside its real program.
 
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -278,6 +279,47 @@ TEST(Capstone, SigtermAnswersTheClientsInTheBacklogEvenIfDescriptorsAreShort) {
     for (Connection& client : clients) ASSERT_EQ(client.read_line(patience), "55");
     EXPECT_EQ(server.wait(patience), 0);
   }
+}
+
+/// A client whose replies, of 46 bytes each, are more than its kernel takes unread.
+Connection client_with_a_backlog(const Server& server, int requests) {
+  Connection client = client_awaiting(server, "");
+  const int fixed_size = 64 * 1024;
+  ::setsockopt(client.socket().number(), SOL_SOCKET, SO_RCVBUF, &fixed_size, sizeof fixed_size);
+  client.send(repeated("x\n", requests));
+  return client;
+}
+
+TEST(Capstone, ARequestAfterSigtermDoesNotCostAClientTheRepliesThatItHasYetToRead) {
+  const Server server(capstone({"--grace", "1000"}));
+  Connection client = client_with_a_backlog(server, 20'000);
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(500ms), std::nullopt);
+  client.send("x\n");
+  int replies = 0;
+  while (client.read_line(patience)) ++replies;
+  EXPECT_THAT(replies, AnyOf(20'000, 20'001));
+  EXPECT_EQ(server.wait(patience), 0);
+}
+
+TEST(Capstone, RepliesThatAClientNeverTakesAfterSigtermShowInTheExitCode) {
+  for (const Words& limits :
+       {Words{"--grace", "0.5"}, {"--grace", "1000", "--idle-timeout", "1"}}) {
+    const Server server(capstone(limits));
+    const Connection deaf = client_with_a_backlog(server, 20'000);
+    server.signal(SIGTERM);
+    EXPECT_EQ(server.wait(patience), requests_lost) << limits.back();
+  }
+}
+
+TEST(Capstone, AClientThatReadsSteadilyIsNotIdle) {
+  const Server server(capstone({"--idle-timeout", "1"}));
+  Connection client = client_with_a_backlog(server, 40'000);
+  for (int count = 0; count < 40'000; ++count) {
+    ASSERT_TRUE(client.read_line(patience)) << count;
+    if (count % 1000 == 0) std::this_thread::sleep_for(75ms);
+  }
+  EXPECT_EQ(ask(client, "10"), "55");
 }
 
 TEST(Capstone, TheExitCodeIsZeroIfTheGracePeriodCostsNoRequest) {

@@ -1,8 +1,8 @@
 fibloop_test(examples SOURCES examples_test.cpp NEEDS examples)
 
-add_test(NAME examples.key_value COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/key_value_test.py"
-                                         $<TARGET_FILE:example_key_value>)
-set_tests_properties(examples.key_value PROPERTIES TIMEOUT 120)
+foreach(name broker key_value)
+  fibloop_python_test(examples.${name} ${name}_test.py $<TARGET_FILE:example_${name}>)
+endforeach()
 
 if(TARGET example_crawler)
   add_test(NAME examples.crawler COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/crawler_test.py"

@@ -43,7 +43,7 @@ INSTANTIATE_TEST_SUITE_P(, ShortSoak,
                          testing::PrintToStringParamName());
 
 TEST(Soak, FindsNoWrongReplyAndNoLeakOverHttpAndWebSocket) {
-  if (!FIBLOOP_HAS_WEB) GTEST_SKIP() << "needs libsimdjson-dev and libssl-dev";
+  if (!FIBLOOP_HAS_WEB) GTEST_SKIP() << "needs libssl-dev";
   const std::string capstone = FIBLOOP_BIN_DIR "/capstone";
   expect_a_clean_soak({capstone, "--port", "0", "--http", "0"}, {"--http"});
 }

@@ -23,19 +23,17 @@ void FiberTask::run_turn() {
   enter();
 }
 
-void FiberTask::wait_for_value(StateBase& source) {
-  FiberTask* const fiber = current_or_outside();
-  if (fiber == nullptr) {
-    drive_loop(source);
-    source.mark_observed();
-    if (source.rejected()) std::rethrow_exception(source.error());
-    return;
-  }
-  if (fiber->dropped_) fiber->refuse_wait();
-  if (fiber->begin_wait(source)) return fiber->end_wait(&source);
-  fiber->pause();
-  const bool broken_off = !fiber->state().take_source();
-  fiber->end_wait(broken_off ? nullptr : &source);
+void FiberTask::wait_outside(StateBase& source) {
+  drive_loop(source);
+  source.mark_observed();
+  if (source.rejected()) std::rethrow_exception(source.error());
+}
+
+void FiberTask::pause_for(StateBase& source, SourceLine place) {
+  if (dropped_) refuse_wait();
+  begin_wait(source, place);
+  pause();
+  state().take_source();
 }
 
 bool FiberTask::unwind_stack() {
@@ -48,7 +46,8 @@ bool FiberTask::unwind_stack() {
   if (context_.finished()) return true;
 
   // It has been given up. Objects on its stack are alive, so the stack must never be used again.
-  report_refusal_to_end();
+  report_unobserved(std::make_exception_ptr(std::logic_error(
+      fmt::format("{}, did not end when it was unwound, so its destructors never run", label()))));
   intrusive_ptr_add_ref(&state());
   sanitizers::keep_frames(context_.stack().bottom(), context_.stack().size());
   finish();
@@ -80,6 +79,7 @@ void drive_loop(StateBase& source) {
   // Counting as a waiter keeps another waiter's cancellation from taking the work away from us.
   const Ref<StateBase> caller = new StateBase;
   caller->wait_for(&source);
+  source.begin();
   const os::ScopeExit stop_waiting([&] { caller->drop(); });
 
   while (source.pending()) {

@@ -17,17 +17,14 @@ class FiberTask : public Task {
     return nullptr;
   }
 
-  /// The short way through `wait_for_value`: a fiber is running, and nothing stands between it and
-  /// the value.
-  static bool may_take_at_once(const StateBase& source) {
-    const Task* const task = current();
-    return source.fulfilled() && task != nullptr && task->kind() == Kind::fiber &&
-           !task->state().cancel_requested() && Scheduler::spend_budget();
-  }
-
   /// Returns when `source` has a value. Otherwise it throws the error, or Cancelled. Outside the
   /// loop, it runs the loop meanwhile.
-  static void wait_for_value(StateBase& source);
+  [[gnu::always_inline]] static void wait_for_value(StateBase& source, SourceLine place) {
+    FiberTask* const fiber = current_or_outside();
+    if (fiber == nullptr) return wait_outside(source);
+    if (!fiber->try_wait(source)) fiber->pause_for(source, place);
+    fiber->end_wait(source);
+  }
 
   /// Returns when the fiber's turn has come again.
   [[gnu::always_inline]] void yield() {
@@ -54,6 +51,8 @@ class FiberTask : public Task {
  private:
   [[gnu::always_inline]] inline void enter();
   static void require_outside();
+  static void wait_outside(StateBase& source);
+  void pause_for(StateBase& source, SourceLine place);
   [[noreturn]] void refuse_wait();
 
   [[gnu::always_inline]] void pause() {

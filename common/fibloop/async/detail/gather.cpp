@@ -1,54 +1,131 @@
 #include <fibloop/async/detail/gather.hpp>
 
 #include <algorithm>
+#include <random>
 
+#include <fibloop/async/detail/task.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
 namespace fibloop::detail {
+namespace {
 
-void Gathering::start() {
-  for (const Ref<StateBase>& input : inputs_) {
-    auto* const waiter = new Waiter(*this);  // The list that it waits in owns it.
-    waiters_.push_back(*waiter);
-    waiter->wait_for(input);
-  }
-  if (waiters_.empty()) finish();
+std::size_t pick_at_random(std::size_t count) {
+  if (Explorer::active != nullptr) return Explorer::active->pick(count);
+  thread_local std::minstd_rand generator;
+  return generator() % count;
 }
 
-void Gathering::Waiter::resume() {
-  Link<Waiter>::unlink();
-  StateBase* const input = take_source().get();  // The gathering holds it too.
-  if (gathering_.decider_ == nullptr && input != nullptr && gathering_.decides(*input)) {
-    gathering_.decider_ = input;
-    gathering_.cancel_inputs();
-  }
-  if (gathering_.waiters_.empty()) gathering_.finish();
+void report_dropped_value(StateBase& input) {
+  const Task* const task = input.task();
+  const DroppedValue error(task != nullptr ? fmt::format("{},", task->label())
+                                           : "an input of race(), select() or any()");
+  input.mark_observed();
+  log_error(std::make_exception_ptr(error));
 }
 
-void Gathering::Waiter::handle_drop() {
-  Link<Waiter>::unlink();
-  result_->reject(cancellation());
+}  // namespace
+
+Entrant::Entrant(Gathering& gathering, const Input& input)
+    : gathering_(gathering), result_(&gathering.result_), input_(*input.state) {
+  set_cancel_policy(input.policy);
+}
+
+bool Entrant::may_win() const { return !in_race() || gathering_.is_open(); }
+
+void Entrant::claim() {
+  if (!in_race()) return;
+  gathering_.decider_ = &input_;
+  if (gathering_.outer_) gathering_.outer_->claim();
+}
+
+// The losers are cancelled from the loop, since that may run the user's code.
+void Entrant::end_claim(const StateBase& operation) {
+  bool wins = !operation.pending();
+  for (Entrant* level = this; level != nullptr && level->in_race();
+       level = level->gathering_.outer_.get()) {
+    wins = wins && level->gathering_.decides(operation);
+    if (wins) {
+      level->result_->wait_for_turn();
+    } else {
+      level->gathering_.decider_ = nullptr;
+    }
+  }
+}
+
+void Entrant::resume() {
+  const Ref<StateBase> result = std::move(result_);  // An operation may hold us for longer.
+  Link<Entrant>::unlink();
+  const bool settled = take_source() != nullptr;
+  // This failure has its say here. One that comes after our cancellation is that of a clean-up.
+  if (input_.rejected() && !was_cancelled()) input_.mark_observed();
+  if (gathering_.decider_ == nullptr && settled && gathering_.decides(input_)) {
+    gathering_.decider_ = &input_;
+    gathering_.cancel_losers();
+  }
+  if (!gathering_.has_entrants()) gathering_.finish();
+}
+
+void Entrant::handle_drop() {
+  Link<Entrant>::unlink();
+  std::exchange(result_, nullptr)->reject(cancellation());
+}
+
+void Gathering::wait_for_inputs() {
+  for (const Input& input : inputs_) {
+    auto* const entrant = new Entrant(*this, input);  // The list that it waits in owns it.
+    (input.state->begun() ? begun_work_ : operations_).push_back(*entrant);
+    entrant->wait_for(input.state);
+  }
+  if (inputs_.empty()) finish();
+}
+
+void Gathering::begin_inputs(Entrant* outer) {
+  if (is_race()) outer_ = outer;
+  wait_for_inputs();
+  if (is_race() && !operations_.empty()) {
+    // Any of them may go first, or one that is always ready would starve those behind it.
+    operations_.shift_forward(pick_at_random(operations_.size()));
+  }
+  for (Entrant& entrant : operations_) {
+    if (is_race() && !is_open()) break;
+    entrant.input_.begin(is_race() ? &entrant : nullptr);
+  }
+}
+
+void Gathering::cancel_inputs() {
+  cancel_losers();
+  for (Entrant& winner : operations_) winner.cancel();  // Its handlers may still be at work.
 }
 
 // Cancelling our waits, and not the inputs themselves, spares an input that others wait for too.
-void Gathering::cancel_inputs() {
-  // The failures so far have had their say. Any from now on are those of a clean-up.
-  for (const Ref<StateBase>& input : inputs_) {
-    if (input->rejected()) input->mark_observed();
+void Gathering::cancel_losers() {
+  for (LinkedList<Entrant>* const entrants : {&operations_, &begun_work_}) {
+    for (Entrant& entrant : *entrants) {
+      const bool goes_on = entrant.input_.pending() && !entrant.was_cancelled();
+      if (goes_on && &entrant.input_ != decider_) entrant.cancel();
+    }
   }
-  for (Waiter& waiter : waiters_) waiter.cancel();
+}
+
+// Work that has ended is ahead of every operation, even if its entrant has yet to hear of it.
+bool Gathering::is_open() const {
+  const auto has_won = [this](const Entrant& entrant) {
+    return !entrant.input_.pending() && decides(entrant.input_);
+  };
+  return decider_ == nullptr && std::ranges::none_of(begun_work_, has_won) &&
+         (!outer_ || outer_->may_win());
 }
 
 bool Gathering::decides(const StateBase& input) const {
-  if (input.fulfilled()) return one_value_is_enough();
+  if (input.fulfilled()) return is_race();
   // When we are cancelled ourselves, another input may still come up with a real outcome.
-  if (result_.cancel_requested() && is_cancellation(input.error())) return false;
+  if (result_.cancel_requested() && !input.failed()) return false;
   return rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_error;
 }
 
 bool Gathering::was_cut_short() const {
-  const auto cut_short = [](const Ref<StateBase>& input) {
-    return input->pending() || (input->rejected() && is_cancellation(input->error()));
+  const auto cut_short = [](const Input& input) {
+    return !input.state->fulfilled() && !input.state->failed();
   };
   return decider_ == nullptr && result_.cancel_requested() &&
          std::ranges::any_of(inputs_, cut_short);
@@ -61,13 +138,12 @@ void Gathering::finish() {
     conclude(inputs_, decider_);
   }
 
-  const bool failed = result_.rejected() && !is_cancellation(result_.error());
-  // From the back: a value that nobody took may return to the front of the queue that it is from.
-  for (; !inputs_.empty(); inputs_.pop_back()) {
-    StateBase& input = *inputs_.back();
-    if (input.rejected() && failed) input.mark_observed();  // One error speaks for them all.
-    const bool lost = input.fulfilled() && !input.observed() && !input.shared();
-    if (one_value_is_enough() && lost && input.value_matters()) report_dropped_value();
+  outer_.reset();
+  for (const auto& [input, policy] : std::exchange(inputs_, {})) {
+    if (input->rejected() && result_.failed()) input->mark_observed();  // One speaks for them all.
+    if (input->shared()) continue;  // Whoever holds its promise can still look.
+    if (input->failed()) input->log_if_unobserved();
+    if (is_race() && input->holds_item()) report_dropped_value(*input);
   }
 }
 
@@ -79,13 +155,12 @@ std::string Gathering::describe_inputs() const {
   constexpr std::size_t most_named = 4;
   std::string names;
   std::size_t count = 0;
-  for (const Ref<StateBase>& input : inputs_) {
-    if (!input->pending() || ++count > most_named) continue;
-    names += (names.empty() ? "" : ", ") + input->describe();
+  for (const Input& input : inputs_) {
+    if (!input.state->pending() || ++count > most_named) continue;
+    names += (names.empty() ? "" : ", ") + input.state->describe();
   }
   if (count > most_named) names += fmt::format(" and {} more", count - most_named);
-  const bool waits_for_one = decider_ == nullptr && one_value_is_enough();
-  return fmt::format("{} of [{}]", waits_for_one ? "one" : "all", names);
+  return fmt::format("{} of [{}]", decider_ == nullptr && is_race() ? "one" : "all", names);
 }
 
 }  // namespace fibloop::detail

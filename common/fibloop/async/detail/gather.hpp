@@ -1,4 +1,5 @@
-// Waiting for several promises at once: the work behind `all`, `race`, `any` and `settle`.
+// Waiting for several promises at once: the work behind `all`, `race`, `select`, `any` and
+// `settle`.
 #pragma once
 
 #include <vector>
@@ -7,7 +8,39 @@
 
 namespace fibloop::detail {
 
-using Inputs = std::vector<Ref<StateBase>>;
+struct Input {
+  Ref<StateBase> state;
+  CancelPolicy policy = CancelPolicy::pass_on;
+};
+using Inputs = std::vector<Input>;
+
+class Gathering;
+
+/// The wait for one input. It leaves the input's outcome where it is.
+///
+/// An operation in a race asks its entrant before it happens. While it tries, it has a claim on the
+/// race, so that it cannot meet a rival: a send must not go to a receive of the same race.
+class Entrant final : public StateBase, public Link<Entrant> {
+ public:
+  Entrant(Gathering& gathering, const Input& input);
+
+  /// False once another input has decided the race, or has a claim on it.
+  bool may_win() const;
+  void claim();
+  /// Makes the claim final if `operation` has happened, and otherwise gives it up.
+  void end_claim(const StateBase& operation);
+
+ private:
+  friend class Gathering;
+
+  bool in_race() const { return Link<Entrant>::is_linked(); }
+  void resume() override;
+  void handle_drop() override;
+
+  Gathering& gathering_;
+  Ref<StateBase> result_;  // Keeps the gathering alive, until the wait is over.
+  StateBase& input_;       // The gathering holds it.
+};
 
 /// Waits until an input decides the result, cancels the others, and waits for those too.
 class Gathering {
@@ -19,30 +52,25 @@ class Gathering {
       : result_(result), inputs_(std::move(inputs)), rule_(rule) {}
   ~Gathering() = default;
 
-  void start();
+  void wait_for_inputs();
+  /// Waits for them, and begins the operations. `outer` is its own place in a larger race, or null.
+  void begin_inputs(Entrant* outer);
   void cancel_inputs();
+  /// Cancels all but the decider.
+  void cancel_losers();
   std::string describe_inputs() const;
 
   /// Settles the result. Every input has settled, unless there is a `decider`.
   virtual void conclude(const Inputs& inputs, StateBase* decider) = 0;
 
  private:
-  /// The wait for one input. It leaves the input's outcome where it is.
-  class Waiter final : public StateBase, public Link<Waiter> {
-   public:
-    explicit Waiter(Gathering& gathering) : gathering_(gathering), result_(&gathering.result_) {}
+  friend class Entrant;
 
-   private:
-    void resume() override;
-    void handle_drop() override;
-
-    Gathering& gathering_;
-    Ref<StateBase> result_;  // Keeps the gathering alive.
-  };
-
-  bool one_value_is_enough() const {
+  bool is_race() const {
     return rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value;
   }
+  bool has_entrants() const { return !operations_.empty() || !begun_work_.empty(); }
+  bool is_open() const;
   bool decides(const StateBase& input) const;
   bool was_cut_short() const;
   void finish();
@@ -50,30 +78,35 @@ class Gathering {
   StateBase& result_;
   Inputs inputs_;
   DecidedBy rule_;
-  LinkedList<Waiter> waiters_;
+  LinkedList<Entrant> operations_;  // For the inputs that are ours to begin,
+  LinkedList<Entrant> begun_work_;  // and for the others. Each leaves when its wait is over.
+  Ref<Entrant> outer_;
   StateBase* decider_ = nullptr;
   mutable bool being_described_ = false;
 };
 
+/// `conclude(inputs, decider)` returns the result, or throws.
 template <typename Result, typename Conclude>
 class GatherState final : public State<Result>, private Gathering {
  public:
-  /// `conclude(inputs, decider)` returns the result, or throws.
-  static Ref<State<Result>> start(Inputs inputs, DecidedBy rule, Conclude conclude) {
-    auto* const state = new GatherState(std::move(inputs), rule, std::move(conclude));
-    Ref<State<Result>> result(state);
-    state->Gathering::start();
-    return result;
-  }
+  GatherState(Inputs inputs, DecidedBy rule, Conclude conclude)
+      : State<Result>(StateBase::Status::not_begun),
+        Gathering(*this, std::move(inputs), rule),
+        conclude_(std::move(conclude)) {}
 
  private:
-  GatherState(Inputs inputs, DecidedBy rule, Conclude conclude)
-      : Gathering(*this, std::move(inputs), rule), conclude_(std::move(conclude)) {}
-
   void conclude(const Inputs& inputs, StateBase* decider) override {
     this->settle(outcome_of([&]() -> Result { return conclude_(inputs, decider); }));
   }
-  void handle_cancel() override { cancel_inputs(); }
+  void handle_begin(Entrant* entrant) override { begin_inputs(entrant); }
+  void handle_cancel() override {
+    if (!this->begun()) {
+      this->mark_begun();
+      wait_for_inputs();
+    }
+    cancel_inputs();
+  }
+  void resume() override { cancel_losers(); }
   std::string describe() const override { return describe_inputs(); }
 
   Conclude conclude_;

@@ -17,7 +17,7 @@ void StateBase::reject(std::exception_ptr error) {
   const bool passed_on = failure_ && failure_->error == error;
   if (!passed_on) failure_ = std::make_unique<Failure>(Failure{std::move(error), ""});
   if (const Task* const self = task(); self != nullptr && failure_->task.empty()) {
-    if (!self->label().name.empty()) failure_->task = fmt::format("{}", self->label());
+    if (!is_cancellation(failure_->error)) failure_->task = fmt::format("{}", self->label());
   }
   status_ = Status::rejected;
   wake_waiters();
@@ -45,18 +45,12 @@ void StateBase::drop_waiters() {
 }
 
 void StateBase::report_failure() const {
-  if (rejected() && !observed_) report_unobserved(error(), failed_task());
+  if (rejected() && !observed_) report_unobserved(error(), failure_->task);
 }
 
-Ref<State<void>> FulfilledVoid::make() {
-  Ref<State<void>> state = new State<void>(std::monostate());
-  // Made once. After the thread has destroyed it, each caller gets a state of its own.
-  thread_local const struct Owner {
-    explicit Owner(Ref<State<void>> first) : kept(std::move(first)) { shared = kept.get(); }
-    ~Owner() { shared = nullptr; }
-    Ref<State<void>> kept;
-  } owner(state);
-  return state;
+void StateBase::log_if_unobserved() {
+  if (!observed_) log_error(error(), failure_->task);
+  mark_observed();
 }
 
 void StateBase::destroy() { delete this; }
@@ -64,15 +58,13 @@ void StateBase::destroy() { delete this; }
 // Waiting.
 
 void StateBase::wait_for(Ref<StateBase> source) {
-  ++references_;
   source_ = std::move(source);
-  if (!source_->pending()) return Scheduler::queue_reaction(*this);
-  source_->waiters_.push_back(*this);
+  join_source();
   if (!cancel_requested_) return;
   if (StateBase* const next = pass_cancellation_on()) next->cancel();
 }
 
-void StateBase::adopt(Ref<StateBase> source) {
+void StateBase::adopt(const Ref<StateBase>& source) {
   for (const StateBase* link = source.get(); link != nullptr; link = link->pending_source()) {
     if (link == this) {
       source->mark_observed();  // It is about to fail with this same error.
@@ -81,7 +73,8 @@ void StateBase::adopt(Ref<StateBase> source) {
     // Fibers and coroutines that wait for each other are a deadlock, which the task dump shows.
     if (link->task() != nullptr && link->task()->kind() != Task::Kind::call) break;
   }
-  wait_for(std::move(source));
+  wait_for(source);
+  source->begin();
 }
 
 void StateBase::run() {
@@ -92,7 +85,7 @@ void StateBase::run() {
 std::exception_ptr StateBase::receive_error(StateBase* source) {
   if (source != nullptr) source->mark_observed();
   std::exception_ptr error = source != nullptr ? source->error() : cancellation();
-  if (source != nullptr && !source->failed_task().empty()) {
+  if (source != nullptr && !source->failure_->task.empty()) {
     failure_ = std::make_unique<Failure>(*source->failure_);
   }
   if (cancel_requested_ && is_cancellation(error)) cancel_requested_ = false;
@@ -114,27 +107,20 @@ void StateBase::cancel() {
   Ref<StateBase> state = this;
   while (state && state->pending() && !state->cancel_requested_) {
     state->cancel_requested_ = true;
-    state->ever_cancelled_ = true;
+    state->was_cancelled_ = true;
     if (!state->source_) return state->handle_cancel();
+    if (!state->begun()) {  // Its source will never begin, and its handler is to hear of that.
+      state->mark_begun();
+      state->join_source();
+    }
     state = state->pass_cancellation_on();
   }
 }
 
-// A promise whose owner has closed, as a listener does, was never cancelled, and does not count.
-bool StateBase::would_cancel_a_bystander() const {
-  if (!ever_cancelled_ || !is_cancellation(error())) return false;
-  const Task* const waiter = Task::current();
-  return waiter != nullptr && !waiter->is_ending();
-}
-
-bool StateBase::has_error_to_take() const {
-  return source_ && source_->rejected() && !is_cancellation(source_->error());
-}
-
 /// Returns the source if it is to be cancelled too.
 StateBase* StateBase::pass_cancellation_on() {
-  if (!source_->pending() || waiting_ == Waiting::to_the_end) return nullptr;
-  if (waiting_ == Waiting::normally && !others_wait_for_source() && !in_cancelled_cycle()) {
+  if (!source_->pending() || cancel_policy_ == CancelPolicy::ignore) return nullptr;
+  if (cancel_policy_ == CancelPolicy::pass_on && !others_need_source() && !in_cancelled_cycle()) {
     return source_.get();
   }
   // Others still want the source, or it waits for us in turn: break off this wait alone.
@@ -144,10 +130,10 @@ StateBase* StateBase::pass_cancellation_on() {
   return nullptr;
 }
 
-bool StateBase::others_wait_for_source() const {
+bool StateBase::others_need_source() const {
   return std::ranges::any_of(source_->waiters_, [this](const Job& job) {
     const auto& waiter = static_cast<const StateBase&>(job);
-    return &waiter != this && waiter.waiting_ != Waiting::as_an_onlooker;
+    return &waiter != this && waiter.needs_source();
   });
 }
 

@@ -9,7 +9,8 @@
 //
 // A state is made with `new`, and deletes itself when the last reference to it goes. References are
 // held by its promises, by the states that wait for it, and by the list that it waits in. So a
-// task that nobody holds still lives: it is always running, or in some list.
+// task that nobody holds still lives: it is always running, or in some list. An operation that has
+// not begun is in no such list, and goes with its last promise.
 #pragma once
 
 #include <cstdint>
@@ -41,50 +42,75 @@ constexpr bool can_copy<std::optional<T>> = can_copy<T>;
 template <typename T>
 constexpr bool can_copy<Outcome<T>> = can_copy<Value<T>>;
 template <typename... T>
-constexpr bool can_copy<std::tuple<T...>> = std::conjunction_v<std::bool_constant<can_copy<T>>...>;
+constexpr bool can_copy<std::tuple<T...>> = (can_copy<T> && ...);
+template <typename... T>
+constexpr bool can_copy<std::variant<T...>> = (can_copy<T> && ...);
 
+/// Whether a value of this type is lost if nobody takes it. The others only tell how things went.
+template <typename T>
+constexpr bool is_item = !std::is_void_v<T> && !std::is_same_v<T, bool>;
+
+class Entrant;
 class Task;
+
+/// What becomes of a state's source when the state is cancelled.
+enum class CancelPolicy : std::uint8_t {
+  pass_on,    // The source is cancelled too, unless others wait for it.
+  break_off,  // The source is spared, and the state stops waiting for it.
+  ignore,     // The source is spared, and the state waits on.
+};
 
 /// The part of a state that does not depend on its value's type. While it waits, it is a Job in
 /// its source's list of waiters, and then in the loop's queue. That list holds a reference to it.
 class StateBase : public Job, public Recycled {
  public:
-  /// What becomes of its source when this state is cancelled.
-  enum class Waiting : std::uint8_t {
-    normally,         // The source is cancelled too, unless others wait for it.
-    behind_a_shield,  // The source is spared, and only the wait is broken off.
-    to_the_end,       // Nothing happens.
-    as_an_onlooker,   // It is never cancelled, and does not count as one of those others.
-  };
+  enum class Status : std::uint8_t { not_begun, pending, fulfilled, rejected };
 
-  StateBase() = default;
+  explicit StateBase(Status status = Status::pending) : status_(status) {}
+  /// A state that will wait for `source` once it has begun.
+  explicit StateBase(Ref<StateBase> source)
+      : source_(std::move(source)), status_(Status::not_begun) {}
   StateBase(const StateBase&) = delete;
   StateBase& operator=(const StateBase&) = delete;
-  virtual ~StateBase() {
+  [[gnu::always_inline]] virtual ~StateBase() {
     if (failure_) report_failure();
   }
 
-  bool pending() const { return status_ == Status::pending; }
+  bool begun() const { return status_ != Status::not_begun; }
+  /// It has no outcome yet, whether or not it has begun.
+  bool pending() const { return status_ <= Status::pending; }
   bool fulfilled() const { return status_ == Status::fulfilled; }
   bool rejected() const { return status_ == Status::rejected; }
+  /// Whether it was rejected with an error other than Cancelled.
+  bool failed() const { return rejected() && !is_cancellation(error()); }
   /// Only once it is rejected.
   const std::exception_ptr& error() const { return failure_->error; }
-  /// The task that the error first left, or nothing. Only once it is rejected.
-  const std::string& failed_task() const { return failure_->task; }
 
   bool shared() const { return references_ > 1; }
   /// Somebody has seen the outcome, so an error need not be reported.
   void mark_observed() { observed_ = true; }
   bool observed() const { return observed_; }
-  Waiting waiting() const { return waiting_; }
+  /// Logs its error with the task that it came from, unless somebody has seen it.
+  void log_if_unobserved();
   const ThreadCheck& thread() const { return thread_; }
 
+  /// Begins it, and the sources of it that have not begun. `entrant` is its place in a race.
+  void begin(Entrant* entrant = nullptr) {
+    for (StateBase* link = this; !link->begun(); link = link->source_.get()) {
+      link->mark_begun();
+      if (!link->source_) return link->handle_begin(entrant);
+      link->join_source();
+    }
+  }
   /// The first outcome stands; later ones are ignored.
   void reject(std::exception_ptr error);
   void cancel();
   void drop() final;
 
-  /// Has the loop call `resume` when `source` has settled, even if it has already.
+  /// Its wait is over. For an operation in a queue, that means to try again.
+  virtual void resume() {}
+  /// Has the loop call `resume` when `source` has settled, even if it has already. If this state
+  /// is being cancelled, so is the source.
   void wait_for(Ref<StateBase> source);
   /// Has the loop call `resume` after the jobs that are queued now.
   void wait_for_turn() {
@@ -95,41 +121,34 @@ class StateBase : public Job, public Recycled {
   Ref<StateBase> take_source() { return std::move(source_); }
   /// In `resume`: the outcome of the source, or Cancelled if the wait was broken off.
   template <typename T>
-  Outcome<T> end_wait() {
-    return receive<T>(take_source().get());
-  }
-  /// The outcome of a state that has settled, or Cancelled for null.
-  template <typename T>
-  Outcome<T> receive(StateBase* source);
-  /// The same, for a source that has no value.
+  Outcome<T> end_wait();
+  /// The error of a source that was rejected, or Cancelled for null.
   std::exception_ptr receive_error(StateBase* source);
 
-  /// True from `cancel` until the state is handed the error Cancelled. Meanwhile it passes the
-  /// request to each source that it waits for.
+  /// True from `cancel` until the state is handed the error Cancelled.
   bool cancel_requested() const { return cancel_requested_; }
-  /// The same, for a caller that tells it now.
+  /// Returns `cancel_requested`, and clears it: the caller is about to hand over that error.
   bool take_cancellation() {
     const bool requested = cancel_requested_;
     cancel_requested_ = false;
     return requested;
   }
-
-  /// Whether a wait for it that began now would end in a Cancelled that was meant for others.
-  /// Only once it is rejected.
-  bool would_cancel_a_bystander() const;
-  /// Whether its source has failed with an error other than Cancelled, which it has yet to take.
-  bool has_error_to_take() const;
+  /// True from `cancel` on, for good.
+  bool was_cancelled() const { return was_cancelled_; }
 
   /// For the task dump: what a task that waits for this state is waiting for.
   virtual std::string describe() const;
-  /// What this state itself waits for. Null if it runs, is queued to run, or is a leaf.
+  /// What it waits for, or has waited for and not yet heard from. Null if it runs or is a leaf.
+  const StateBase* source() const { return source_.get(); }
   const StateBase* pending_source() const {
     return source_ && source_->pending() ? source_.get() : nullptr;
   }
   /// Null unless it is a fiber or a coroutine.
   virtual const Task* task() const { return nullptr; }
-  /// Whether anything is lost if nobody takes its value.
-  virtual bool value_matters() const { return false; }
+  /// Whether it is an operation whose race is decided, so that it must not happen.
+  virtual bool has_lost() const { return false; }
+  /// Whether it has an item that nobody has taken.
+  virtual bool holds_item() const { return false; }
 
   friend void intrusive_ptr_add_ref(StateBase* state) { ++state->references_; }
   friend void intrusive_ptr_release(StateBase* state) {
@@ -137,36 +156,41 @@ class StateBase : public Job, public Recycled {
   }
 
  protected:
-  enum class Status : std::uint8_t { pending, fulfilled, rejected };
-  explicit StateBase(Status status) : status_(status) {}
-
-  virtual void resume() {}
-  /// A cancellation has reached the innermost work: this state, which waits for no other.
+  /// `begin` has reached the innermost work: this state, which waits for no other.
+  virtual void handle_begin(Entrant* /*entrant*/) {}
+  /// `cancel` has reached the innermost work, which may not have begun.
   virtual void handle_cancel() {}
   /// It will never resume. Destroy the work.
   virtual void handle_drop() {}
+  /// Whether its wait is a reason to spare its source when another waiter is cancelled.
+  virtual bool needs_source() const { return true; }
 
+  void mark_begun() { status_ = Status::pending; }
   void mark_fulfilled() {
     status_ = Status::fulfilled;
     if (!waiters_.empty()) wake_waiters();
   }
-  /// Like `wait_for`, for a promise that this one is to settle as. Refuses a circle.
-  void adopt(Ref<StateBase> source);
-  void set_waiting(Waiting manner) { waiting_ = manner; }
-  void mark_unobserved() { observed_ = false; }
+  /// Begins and waits for a promise that this one is to settle as. Refuses a circle.
+  void adopt(const Ref<StateBase>& source);
+  void set_cancel_policy(CancelPolicy policy) { cancel_policy_ = policy; }
 
  private:
   struct Failure {
     std::exception_ptr error;
-    std::string task;
+    std::string task;  // The one that the error first left, if any.
   };
 
+  void join_source() {
+    if (!source_->pending()) return wait_for_turn();
+    ++references_;
+    source_->waiters_.push_back(*this);
+  }
   void run() override;
   void destroy();
   void wake_waiters();
   void drop_waiters();
   StateBase* pass_cancellation_on();
-  bool others_wait_for_source() const;
+  bool others_need_source() const;
   bool in_cancelled_cycle() const;
   [[gnu::cold]] void report_failure() const;
 
@@ -176,33 +200,26 @@ class StateBase : public Job, public Recycled {
   Ref<StateBase> source_;
   std::uint32_t references_ = 0;
   ThreadCheck thread_;
-  Status status_ = Status::pending;
+  Status status_;
+  CancelPolicy cancel_policy_ : 2 = CancelPolicy::pass_on;
   bool observed_ : 1 = false;
   bool cancel_requested_ : 1 = false;
-  bool ever_cancelled_ : 1 = false;
-  Waiting waiting_ : 2 = Waiting::normally;
+  bool was_cancelled_ : 1 = false;
 };
 
 template <typename T>
 class State : public StateBase {
  public:
-  State() = default;
-  /// Fulfilled from the start.
-  explicit State(Value<T>&& value) : State(std::in_place, std::move(value)) {}
-  /// The same, with the value made in place from these arguments.
-  template <typename... Args>
-  explicit State(std::in_place_t tag, Args&&... args)
-      : StateBase(Status::fulfilled), value_(tag, std::forward<Args>(args)...) {}
+  using StateBase::StateBase;
 
   void settle(Outcome<T>&& outcome) {
     if (!outcome.ok()) return reject(std::move(outcome.error));
     fulfil(std::move(*outcome.value));
   }
 
-  template <typename From = Value<T>>
-  void fulfil(From&& value) {
+  void fulfil(Value<T>&& value) {
     if (!pending()) return;
-    value_.emplace(std::forward<From>(value));
+    value_.emplace(std::move(value));
     mark_fulfilled();
   }
 
@@ -219,46 +236,44 @@ class State : public StateBase {
     return {std::exchange(value_, std::nullopt)};
   }
 
-  /// `outcome().take()` for one that is fulfilled, without the moves in between.
+  /// `outcome().take()`, without the moves in between if it can be.
   T take_value() {
+    if (shared() || !value_) return take_from_outcome();
     mark_observed();
-    if constexpr (!std::is_void_v<T>) {
-      const bool a_move_copies =
-          std::is_trivially_copy_constructible_v<T> && std::is_trivially_move_constructible_v<T>;
-      if ((shared() && !a_move_copies) || !value_) return take_shared_value();
-      return std::move(*value_);
-    }
+    if constexpr (!std::is_void_v<T>) return std::move(*value_);
   }
 
-  bool value_matters() const override { return !std::is_void_v<T>; }
+  bool holds_item() const final {
+    if (!is_item<T> || !fulfilled() || observed()) return false;
+    if constexpr (requires { value_->has_value(); }) return value_->has_value();
+    return true;
+  }
 
-  /// Undoes the `outcome` that took this value.
-  void restore(Value<T>&& value) {
-    value_.emplace(std::move(value));
-    mark_unobserved();
+ protected:
+  /// Fulfils it if `attempt()` gives a value, which is made in place.
+  template <typename Attempt>
+  void fulfil_from(Attempt& attempt) {
+    try {
+      ::new (&value_) std::optional<Value<T>>(attempt());  // The old one is empty.
+    } catch (...) {
+      std::construct_at(&value_);
+      return reject(std::current_exception());
+    }
+    if (value_) mark_fulfilled();
   }
 
  private:
-  [[gnu::noinline]] T take_shared_value() { return outcome().take(); }
+  [[gnu::noinline]] T take_from_outcome() { return outcome().take(); }
 
   std::optional<Value<T>> value_;
 };
 
-/// One such state can serve a whole thread, since nothing about it ever changes.
-class FulfilledVoid {
- public:
-  static Ref<State<void>> get() { return shared != nullptr ? shared : make(); }
-
- private:
-  static Ref<State<void>> make();
-  static inline constinit thread_local State<void>* shared = nullptr;
-};
-
+// A value that arrived in spite of a cancellation is delivered, and the next wait is cancelled.
 template <typename T>
-Outcome<T> StateBase::receive(StateBase* source) {
-  // A value that arrived in spite of a cancellation is delivered, and the next wait is cancelled.
-  if (source != nullptr && source->fulfilled()) return static_cast<State<T>&>(*source).outcome();
-  return {std::nullopt, receive_error(source)};
+Outcome<T> StateBase::end_wait() {
+  const Ref<StateBase> source = take_source();
+  if (source && source->fulfilled()) return static_cast<State<T>&>(*source).outcome();
+  return {std::nullopt, receive_error(source.get())};
 }
 
 }  // namespace fibloop::detail

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
-namespace fibloop::detail {
+#include <fibloop/async/promise.hpp>
 
-void Task::inherit_from(const Task& starter) {
-  // A coroutine that `spawn` calls has the name that `spawn` was given.
-  if (kind_ == Kind::coroutine && starter.kind_ == Kind::call) label_.name = starter.label_.name;
-  started_by_a_clean_up_ = starter.cleaning_up_ || starter.started_by_a_clean_up_;
-}
+namespace fibloop::detail {
 
 std::vector<Task*> Task::all() {
   std::vector<Task*> tasks;
@@ -18,51 +14,49 @@ std::vector<Task*> Task::all() {
   return tasks;
 }
 
-void Task::cancel_all() {
-  std::vector<Ref<StateBase>> states;  // Held, because cancelling runs the user's callbacks.
+std::vector<Ref<StateBase>> Task::cancel_all() {
   const std::vector<Task*> tasks = all();
-  const bool any_clean_up = std::ranges::any_of(tasks, &Task::cleaning_up_);
+  const auto was_cancelled = [](const Task* task) { return task->state_.was_cancelled(); };
+  const bool any_clean_up = std::ranges::any_of(tasks, was_cancelled);
+
+  std::vector<Ref<StateBase>> ending;  // Held, because cancelling runs the user's callbacks.
   for (Task* const task : tasks) {
-    if (task->started_by_a_clean_up_ && any_clean_up) continue;  // Until a later call.
-    task->told_to_end_ = true;
-    if (!task->cleaning_up_) states.emplace_back(&task->state_);
+    const bool spared = any_clean_up && task->started_by_a_clean_up_ && !was_cancelled(task);
+    if (!spared) ending.emplace_back(&task->state_);
   }
-  for (const Ref<StateBase>& state : states) state->cancel();
+  for (const Ref<StateBase>& state : ending) {
+    if (!state->was_cancelled()) state->cancel();
+  }
+  return ending;
 }
 
-bool Task::is_ending() const {
-  return state_.cancel_requested() || cleaning_up_ || started_by_a_clean_up_ ||
-         Loop::current().closing();
-}
-
-void Task::join_waiters_of(StateBase& source) {
+void Task::begin_wait(StateBase& source, SourceLine place) {
   if (Loop::current().closing()) throw Cancelled();
   trace::emit(trace::Kind::waits, label_.id, "for a promise");
   waiting_since_ = Scheduler::rough_time();
-  state_.wait_for(&source);
+  waiting_file_ = place.file;
+  waiting_line_ = place.line;
+
+  state_.wait_for(&source);  // If this task is cancelled, so is the source, before it can begin.
+  if (!source.begun() && cancellation_pending()) {
+    // It is the caller that is cancelled. That reaches us once it awaits us, which it may not do.
+    Loop::current().defer([operation = Ref<StateBase>(&source)] { operation->begin(); });
+  } else {
+    source.begin();
+  }
+  Explorer::step();
 }
 
-void Task::throw_error_of(StateBase* source) {
-  std::rethrow_exception(state_.receive_error(source));
+void Task::throw_error_of(StateBase& source) {
+  const bool broken_off = source.pending();
+  std::rethrow_exception(state_.receive_error(broken_off ? nullptr : &source));
 }
 
-// An outcome that comes in spite of a cancellation is delivered, since its work has had its effect.
-// But a task whose every wait ends that way, as in a loop on a free mutex, would never stop.
-// Returns the source, or null if the task is to get Cancelled in place of its outcome.
-StateBase* Task::weigh_cancellation(StateBase* source) {
-  constexpr int most_late_outcomes = 8;
-  const bool late = source != nullptr && !(source->rejected() && is_cancellation(source->error()));
-  if (late && source->waiting() != StateBase::Waiting::to_the_end &&
-      ++late_outcomes_ > most_late_outcomes) {
-    if (source->rejected()) source->mark_observed();
-    if (source->fulfilled() && source->value_matters() && !source->shared()) report_dropped_value();
-    source = nullptr;
-  }
-  if (!late || source == nullptr) {
-    cleaning_up_ = true;
-    late_outcomes_ = 0;
-  }
-  return source;
+// A promise whose owner has closed, as a listener does, was never cancelled, and does not count.
+bool is_stray_cancellation(const StateBase& source) {
+  const Task* const waiter = Task::current();
+  return source.was_cancelled() && !source.failed() && waiter != nullptr && !waiter->is_ending() &&
+         !Loop::current().closing();
 }
 
 void Task::hand_over_to(StateBase& returned) {
@@ -84,14 +78,6 @@ std::string Task::short_label() const {
 
 void Task::trace_wake_up() const {
   if (kind_ != Kind::call) trace::wakes(label_.id);
-}
-
-void Task::report_refusal_to_end() {
-  if (std::exchange(reported_, true)) return;
-  report_unobserved(std::make_exception_ptr(std::logic_error(fmt::format(
-      "{}, was cancelled but did not end. If it catches Cancelled, or has a catch (...), it must "
-      "rethrow or return",
-      label_))));
 }
 
 }  // namespace fibloop::detail

@@ -22,23 +22,28 @@ class Task : public Resource {
   static Task* current() { return running; }
   /// Every task of this thread that has not ended, oldest first.
   static std::vector<Task*> all();
-  /// Cancels each task, except those that are cleaning up after a cancellation already.
-  static void cancel_all();
+  /// Cancels the tasks, each once in its life, and returns those that are to end now. The ones that
+  /// a clean-up has started are left for a later call, when that clean-up is over.
+  static std::vector<Ref<StateBase>> cancel_all();
 
-  /// Returns true if the task may go on at once, because `source` has settled. Otherwise it must
-  /// pause. Either way it calls `end_wait` next.
-  bool begin_wait(StateBase& source) {
-    if (!source.pending() && Scheduler::spend_budget()) return true;
-    join_waiters_of(source);
-    return false;
+  /// Whether it has a cancellation to hear of. So has a coroutine that such a task has just called.
+  bool cancellation_pending() const {
+    return state_.cancel_requested() || (caller_ != nullptr && caller_->cancellation_pending());
   }
 
-  /// Returns if the task may take the value of `source`, which is null if the wait was broken off.
-  /// Otherwise it throws the error, or Cancelled.
-  void end_wait(StateBase* source) {
-    if (state_.cancel_requested()) [[unlikely]]
-      source = weigh_cancellation(source);
-    if (source == nullptr || !source->fulfilled()) throw_error_of(source);
+  // A wait takes three calls. If `try_wait` says true, the task skips `begin_wait` and its pause.
+
+  /// Begins an operation, unless the task is cancelled. Returns whether there is an outcome.
+  [[gnu::always_inline]] bool try_wait(StateBase& source) {
+    if (!Scheduler::spend_budget()) return false;
+    if (!source.begun() && !cancellation_pending()) source.begin();
+    return !source.pending();
+  }
+  /// The task must pause next. `place` is the line that waits, for the task dump.
+  void begin_wait(StateBase& source, SourceLine place);
+  /// Returns if the task may take the value of `source`. Otherwise throws the error, or Cancelled.
+  void end_wait(StateBase& source) {
+    if (!source.fulfilled()) throw_error_of(source);
   }
 
   /// The task must pause next, and call `end_yield` when it is back.
@@ -47,35 +52,29 @@ class Task : public Resource {
     state_.wait_for_turn();
   }
   void end_yield() {
-    if (!state_.take_cancellation()) return;
-    cleaning_up_ = true;
-    throw Cancelled();
+    if (state_.take_cancellation()) throw Cancelled();
   }
 
   const TaskLabel& label() const { return label_; }
   Kind kind() const { return kind_; }
   StateBase& state() const { return state_; }
   TimePoint waiting_since() const { return waiting_since_; }
+  SourceLine waiting_at() const { return {waiting_file_, waiting_line_}; }
   /// "task 3 (name)".
   std::string short_label() const;
   void trace_wake_up() const;
 
   /// When this task ends, `cancel_all` is called before any other gets a turn.
   void make_main() { is_main_ = true; }
-  /// Whether `cancel_all` has dealt with it.
-  bool told_to_end() const { return told_to_end_; }
-  bool cleaning_up() const { return cleaning_up_; }
-  /// Whether it has been asked to stop, or works for a task that has.
-  bool is_ending() const;
-  /// Says, once, that it was cancelled and carried on.
-  void report_refusal_to_end();
+  /// Whether it has been cancelled, or was started by a task that had been.
+  bool is_ending() const { return state_.was_cancelled() || started_by_a_clean_up_; }
 
  protected:
   // Inlined, because a coroutine has no name of its own, and then pays nothing for one.
   [[gnu::always_inline]] Task(StateBase& state, Kind kind, std::string&& name, SourceLine start)
       : state_(state), label_{Scheduler::next_id(), {}, start}, kind_(kind) {
     if (!name.empty()) label_.name = std::move(name);
-    if (running != nullptr && running->has_something_to_pass_on()) inherit_from(*running);
+    if (running != nullptr) inherit_from(*running);
     Scheduler::add(*this);
     if (kind != Kind::call) trace::spawned(label_.id, label_.name);
   }
@@ -86,7 +85,8 @@ class Task : public Resource {
   [[gnu::always_inline]] void take_turn(Body body) {
     const Activity activity(label_.name.empty() ? "an unnamed task" : std::string_view(label_.name),
                             kind_ == Kind::call ? trace::scheduler : label_.id);
-    const os::ScopeExit restore([outer = std::exchange(running, this)] { running = outer; });
+    caller_ = std::exchange(running, this);
+    const os::ScopeExit restore([this] { running = caller_; });
     body();
   }
 
@@ -101,27 +101,25 @@ class Task : public Resource {
   void hand_over_to(StateBase& returned);
 
  private:
-  bool has_something_to_pass_on() const {
-    return cleaning_up_ || started_by_a_clean_up_ || (kind_ == Kind::call && !label_.name.empty());
+  void inherit_from(const Task& starter) {
+    started_by_a_clean_up_ = starter.is_ending();
+    // A coroutine that `spawn` calls has the name that `spawn` was given.
+    if (kind_ == Kind::coroutine && starter.kind_ == Kind::call) label_.name = starter.label_.name;
   }
-  void inherit_from(const Task& starter);
-  void join_waiters_of(StateBase& source);
-  [[noreturn]] void throw_error_of(StateBase* source);
-  StateBase* weigh_cancellation(StateBase* source);
+  [[noreturn]] void throw_error_of(StateBase& source);
   void unwind() final { state_.drop(); }
 
   static inline constinit thread_local Task* running = nullptr;
 
   StateBase& state_;
   TaskLabel label_;
+  Task* caller_ = nullptr;  // During a turn: the task inside whose own turn that is, if any.
   TimePoint waiting_since_;
+  const char* waiting_file_ = nullptr;
+  int waiting_line_ = 0;
   Kind kind_;
   bool is_main_ = false;
-  bool told_to_end_ = false;
-  bool cleaning_up_ = false;  // It has been handed Cancelled.
   bool started_by_a_clean_up_ = false;
-  std::uint8_t late_outcomes_ = 0;
-  bool reported_ = false;
 };
 
 /// A state that is a task: the base of a fiber's, a coroutine's and a call's.

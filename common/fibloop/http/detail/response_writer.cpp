@@ -39,20 +39,20 @@ void append(fmt::memory_buffer& head, const fmt::format_int& number) {
 
 }  // namespace
 
-Response response_to(const std::exception_ptr& error) {
+Response response_to(const std::exception_ptr& error, const Request& request) {
   try {
     std::rethrow_exception(error);
   } catch (const Refusal& refusal) {
     return refusal.response();
   } catch (...) {
-    report_unobserved(error);
+    log_error(error, fmt::format("{} {:?}", request.method, request.path));
     return Refusal(500, "internal server error").response();
   }
 }
 
-void replace_if_unusable(Response& response, const Framing& framing) {
-  const auto replace = [&response](const std::string& fault) {
-    response = response_to(std::make_exception_ptr(std::invalid_argument(fault)));
+void replace_if_unusable(Response& response, const Request& request, const Framing& framing) {
+  const auto replace = [&](const std::string& fault) {
+    response = response_to(std::make_exception_ptr(std::invalid_argument(fault)), request);
   };
   const int status = response.status;
   if (response.upgrade ? status != 101 : status < 200 || status > 599) {

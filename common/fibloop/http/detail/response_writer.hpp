@@ -7,11 +7,11 @@
 namespace fibloop::http::detail {
 
 /// The response that stands for a failure: a Refusal's own, or else a 500 that says nothing. In
-/// that case the error goes to `on_unobserved_error`.
-Response response_to(const std::exception_ptr& error);
+/// that case the error is logged with the request.
+Response response_to(const std::exception_ptr& error, const Request& request);
 
 /// Puts a 500 in the place of a response whose status or length cannot be right.
-void replace_if_unusable(Response& response, const Framing& framing);
+void replace_if_unusable(Response& response, const Request& request, const Framing& framing);
 
 /// Writes one response.
 class ResponseWriter {

@@ -3,9 +3,8 @@
 
 #include <list>
 
-#include <fibloop/async/wait_group.hpp>
+#include <fibloop/http/detail/server_base.hpp>
 #include <fibloop/http/server.hpp>
-#include <fibloop/loop/thread_check.hpp>
 
 namespace fibloop::http::detail {
 
@@ -13,20 +12,18 @@ class Session;
 struct Exchange;
 
 /// A cancelled handler that still unwinds keeps this alive, and with it the handler's captures.
-struct ServerState : std::enable_shared_from_this<ServerState> {
+struct ServerState final : ServerBase {
   void add(Connection connection);
   void remove(Session& session);
   void cancel_handshakes();
+  void abort() override;
 
   Handler handler;
   ServerOptions options;
-  ThreadCheck thread;
   std::list<Listener> listeners;
   std::list<Promise<Connection>> handshakes;
-  LinkedList<Session> sessions;  // Owned.
-  WaitGroup unfinished;          // Counts backlogs, handshakes, sessions and waiting handlers.
+  LinkedList<Session> sessions;              // Owned.
   std::shared_ptr<Exchange> spare_exchange;  // For the next request, so that it allocates nothing.
-  bool shutting_down = false;
 };
 
 }  // namespace fibloop::http::detail

@@ -1,6 +1,6 @@
 #include <fibloop/http/detail/session.hpp>
 
-#include <fibloop/http/detail/kernel_queues.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
 namespace fibloop::http::detail {
@@ -28,63 +28,44 @@ BodySource body_source(std::weak_ptr<Exchange> weak, ThreadCheck thread) {
   };
 }
 
-/// The value of a settled Promise<T>. Throws its error if it has none.
 template <typename T>
-T take_result(SettledState& slot) {
-  const SettledState state = std::move(slot);
-  if (state->rejected()) std::rethrow_exception(state->error());
-  return static_cast<fibloop::detail::State<T>&>(*state).take_value();
+bool has_settled(const std::optional<Promise<T>>& promise) {
+  return promise && !promise->pending();
+}
+
+/// Empties the slot, and returns the value of its promise or throws the error.
+template <typename T>
+T take_result(std::optional<Promise<T>>& slot) {
+  const os::ScopeExit empty_it([&slot] { slot.reset(); });
+  return std::move(*slot).result();
 }
 
 /// What `make` returns, or else the response that stands for its failure.
 template <typename Make>
-std::invoke_result_t<Make> or_failure(Make make) {
+std::invoke_result_t<Make> or_failure(const Request& request, Make make) {
   try {
     return make();
   } catch (...) {
-    return response_to(std::current_exception());
+    return response_to(std::current_exception(), request);
   }
 }
 
 }  // namespace
 
-/// Like `on_settled`, but it leaves the outcome where it is. It keeps the exchange and the server's
-/// handler alive until the work has ended, even if the session has gone by then.
-class Session::Waiter final : public fibloop::detail::State<void> {
- public:
-  explicit Waiter(const Session& session) : server_(session.server_), exchange_(session.exchange_) {
-    server_->unfinished.add();
-  }
-
- private:
-  void resume() override {
-    const fibloop::detail::ReactionTurn turn;
-    Exchange& exchange = *exchange_;
-    fulfil({});
-    exchange.work = {};
-    exchange.ready = take_source();  // Null only if `drop_exchange` has broken off the wait.
-    if (exchange.ready) exchange.ready->mark_observed();
-    server_->unfinished.done();
-    if (exchange.session == nullptr) return;
-    exchange.session->half_close_timer_ = {};
-    exchange.session->advance();
-  }
-
-  void handle_drop() override {
-    exchange_.reset();
-    server_.reset();
-  }
-
-  std::shared_ptr<ServerState> server_;
-  std::shared_ptr<Exchange> exchange_;
-};
+Exchange::~Exchange() {
+  or_failure(reader.request(), [this] {
+    if (has_settled(piece)) take_result(piece);
+    return has_settled(response) ? take_result(response) : Response();
+  });
+}
 
 Session::Session(ServerState& server, Connection connection)
     : BasicStream(std::move(connection), {.read_size = input_size}),
-      server_(server.shared_from_this()),
+      server_(server.shared_from_this(), &server),
       client_(peer_address()) {
   lift_hard_cap();  // One response may have any size; the next one waits until it has gone.
   fail_on_reset();
+  set_idle_limit(server.options.idle_limit);
 }
 
 Session::~Session() { drop_exchange(); }
@@ -146,11 +127,15 @@ bool Session::step(std::string_view& input) {
 
   if (exchange.stage == Stage::body && (reader.complete() || reader.streamed()))
     call_handler(input);
-  if (exchange.stage == Stage::handler && exchange.ready) {
-    respond(or_failure([&] { return take_result<Response>(exchange.ready); }), input);
+  if (exchange.stage == Stage::handler && has_settled(exchange.response)) {
+    respond(or_failure(reader.request(), [&] { return take_result(exchange.response); }), input);
   }
   if (exchange.stage == Stage::streaming) return stream_response();
   if (exchange.stage != Stage::answered) return false;
+  if (exchange.upgrade) {
+    upgrade_when_sent(input);
+    return false;
+  }
 
   if (exchange.writer->keeps_alive() && !reader.complete()) return false;
   finish_exchange();
@@ -176,15 +161,16 @@ void Session::invite_body() {
 void Session::call_handler(std::string_view rest) {
   Exchange& exchange = *exchange_;
   exchange.stage = Stage::handler;
-  Reply reply = or_failure([&] { return server_->handler(exchange.reader.request()); });
+  Request& request = exchange.reader.request();
+  Reply reply = or_failure(request, [&] { return server_->handler(request); });
   if (auto* const response = std::get_if<Response>(&reply))
     return respond(std::move(*response), rest);
-  wait_for(std::get<Promise<Response>>(std::move(reply)));
+  advance_after(exchange.response.emplace(std::get<Promise<Response>>(std::move(reply))));
 }
 
 void Session::respond(Response&& response, std::string_view rest) {
   Exchange& exchange = *exchange_;
-  replace_if_unusable(response, exchange.reader.framing());
+  replace_if_unusable(response, exchange.reader.request(), exchange.reader.framing());
   ResponseWriter& writer = exchange.writer.emplace(*this, response, exchange.reader.framing());
   if (writer.streams()) {
     exchange.source = std::move(response.read);
@@ -199,21 +185,24 @@ void Session::respond(Response&& response, std::string_view rest) {
   }
   writer.start(response);
   exchange.stage = writer.streams() ? Stage::streaming : Stage::answered;
+  if (response.upgrade) exchange.upgrade = std::move(response.upgrade);
+}
 
-  if (!response.upgrade) return;
+/// The connection goes to the other protocol once our last response has gone out.
+void Session::upgrade_when_sent(std::string_view rest) {
   flush();
-  if (closed() || queued() > 0) return close();  // It has not even read its earlier responses.
-  response.upgrade(detach(), rest);
+  if (queued() > 0) return request_drain();
+  if (!closed()) std::exchange(exchange_->upgrade, nullptr)(detach(), rest);
 }
 
 bool Session::stream_response() {
   Exchange& exchange = *exchange_;
   if (server_->shutting_down && exchange.on_shutdown)
     std::exchange(exchange.on_shutdown, nullptr)();
-  if (!exchange.ready && !exchange.work.pending() && !full()) wait_for(exchange.source());
-  if (!exchange.ready) return false;
+  if (!exchange.piece && !full()) advance_after(exchange.piece.emplace(exchange.source()));
+  if (!has_settled(exchange.piece)) return false;
 
-  auto piece = take_result<std::string>(exchange.ready);
+  std::string piece = take_result(exchange.piece);
   const bool ended = piece.empty();
   exchange.writer->write_piece(std::move(piece));
   if (ended) {
@@ -227,7 +216,7 @@ bool Session::stream_response() {
 
 void Session::finish_exchange() {
   Exchange& exchange = *exchange_;
-  if (!exchange.writer->keeps_alive()) end();
+  if (!exchange.writer->keeps_alive()) finish();
   waiting_for_ = Wait::nothing;
   if (exchange.reader.streamed()) return drop_exchange();  // Its `read` may still be held.
   // The next request can use its buffers.
@@ -252,14 +241,15 @@ void Session::drop_exchange() {
   if (!exchange) return;
   half_close_timer_ = {};
   exchange->session = nullptr;
-  exchange->work.cancel();
+  exchange->wait.cancel();
   exchange->reader.skip_body();
 }
 
 /// Gives up on the connection, and says why if no response has begun.
 void Session::refuse(const std::exception_ptr& error) {
-  const Response response = response_to(error);
   const std::shared_ptr<Exchange> exchange = exchange_;
+  const Request none;
+  const Response response = response_to(error, exchange ? exchange->reader.request() : none);
   drop_exchange();
   if (!writable()) return;
 
@@ -269,22 +259,21 @@ void Session::refuse(const std::exception_ptr& error) {
   } else if (exchange->stage == Stage::streaming) {
     return exchange->writer->break_off();
   }
-  end();
+  finish();
 }
 
-/// Puts the promise in the exchange's `ready`: now, or when it has settled. `drop_exchange` cancels
-/// the wait.
+/// The wait keeps the exchange and the server's handler alive until the work has ended, even if the
+/// session has gone by then. `drop_exchange` cancels it.
 template <typename T>
-void Session::wait_for(Promise<T> promise) {
-  SettledState state = fibloop::detail::state_of(std::move(promise));
-  if (!state->pending()) {  // As from a coroutine that had nothing to wait for.
-    state->mark_observed();
-    exchange_->ready = std::move(state);
-    return;
-  }
-  auto* const waiter = new Waiter(*this);
-  exchange_->work = Promise<>(waiter);
-  waiter->wait_for(std::move(state));
+void Session::advance_after(const Promise<T>& promise) {
+  if (!promise.pending()) return;  // As from a coroutine that had nothing to wait for.
+  server_->unfinished.add();
+  exchange_->wait = promise.when_settled([server = server_, exchange = exchange_] {
+    server->unfinished.done();
+    if (exchange->session == nullptr) return;
+    exchange->session->half_close_timer_ = {};
+    exchange->session->advance();
+  });
 }
 
 // Waiting
@@ -296,7 +285,7 @@ Session::Wait Session::missing() const {
 
 /// Whether bytes have arrived that no request has used yet.
 bool Session::has_more_input(std::string_view rest) const {
-  return !rest.empty() || unread_in_kernel(*transport()) > 0;
+  return !rest.empty() || os::unread_bytes(transport()->number()) > 0;
 }
 
 void Session::wait() {
@@ -304,7 +293,7 @@ void Session::wait() {
   const Wait wanted = missing();
   if (wanted == Wait::request && unread().empty() &&
       (input_ended() || (server_->shutting_down && !has_more_input(unread())))) {
-    end();
+    finish();
   }
 
   const bool mid_request = wanted == Wait::head || wanted == Wait::body;
@@ -312,77 +301,55 @@ void Session::wait() {
   piled_up ? pause() : resume();
   if (wanted == Wait::handler && (input_ended() || piled_up)) watch_for_departure();
 
+  note_progress();  // The client's time starts when we have done our part.
+
   // More of the same head does not start the timer again, so trickling in bytes buys no time.
   const bool changed = std::exchange(waiting_for_, wanted) != wanted;
-  if (!changed && wanted != Wait::body) return;
-  if (changed) last_look_ = {};
-  queued_before_ = queued();
-
-  if (!mid_request) return restart_idle_clock();
-  timer_checks_idleness_ = false;
-  timer_ = wanted == Wait::body
-               ? Loop::current().at(exchange_->reader.body_deadline(), [this] { expire(); })
-               : Loop::current().every(options.read_limit, [this] { expire(); });
-}
-
-// This is called for every request, so it leaves the timer alone, and `check_idleness` finds out
-// that it has come early. Most handlers answer at once, so their wait is timed from that check.
-void Session::restart_idle_clock() {
-  idle_since_.reset();
-  if (full()) {
-    idle_since_ = Loop::current().now();
-  } else if (waiting_for_ == Wait::request) {
-    idle_since_ = fibloop::detail::Scheduler::rough_time();
-  }
-  if (!std::exchange(timer_checks_idleness_, true)) {
-    timer_ = Loop::current().after(server_->options.idle_limit, [this] { check_idleness(); });
+  if (wanted == Wait::body) {
+    const TimePoint deadline = exchange_->reader.body_deadline();
+    const bool verdict_is_due = !changed && deadline <= Loop::current().now();
+    if (!verdict_is_due) set_deadline(read_timer_, deadline, &Session::time_out);
+  } else if (wanted != Wait::head) {
+    read_timer_ = {};
+  } else if (changed) {
+    set_deadline(read_timer_, Loop::current().now() + options.read_limit.value, &Session::time_out);
   }
 }
 
-void Session::check_idleness() {
-  const TimePoint now = Loop::current().now();
-  const Duration limit = server_->options.idle_limit;
-  const bool expired = idle_since_ && *idle_since_ + limit <= now;
-  if (expired) expire();
-  if (expired || !idle_since_) idle_since_ = now;
-  timer_ = Loop::current().at(*idle_since_ + limit, [this] { check_idleness(); });
+// A client that is in the middle of a request has the read_limit, and a handler has no limit.
+void Session::handle_idle() {
+  if (owes_output() || waiting_for_ == Wait::request) BasicStream::handle_idle();
 }
 
 // Timers run before the poll. If it is this process that was slow, what we wait for has arrived and
-// only has to be read, so the verdict waits for one more poll.
-void Session::expire() {
-  if (!last_look_.active()) last_look_ = Loop::current().after(0s, [this] { time_out(); });
+// only has to be read, so the verdict waits for one more tick.
+void Session::set_deadline(Handle& timer, TimePoint deadline, void (Session::*expire)()) {
+  timer = Loop::current().at(deadline, [this, &timer, expire] {
+    timer = Loop::current().after(0s, [this, expire] {
+      if (!closed()) (this->*expire)();
+    });
+  });
 }
 
 void Session::time_out() {
-  flush();
-  if (closed()) return;
-  if (waiting_for_ == Wait::head || waiting_for_ == Wait::body) {
-    // Meanwhile more of a body may have come, or the handler may have given up its wait for it.
-    const bool late =
-        waiting_for_ == Wait::head ||
-        (missing() == Wait::body && exchange_->reader.body_deadline() <= Loop::current().now());
-    if (late) refuse(std::make_exception_ptr(Refusal(408, "the request came too slowly")));
-    advance();
-  } else if (queued() > 0) {
-    if (std::exchange(queued_before_, queued()) == queued()) close();
-  } else if (waiting_for_ == Wait::request && !full()) {
-    end();
+  // The handler may have given up its wait for the body.
+  if (missing() == waiting_for_) {
+    refuse(std::make_exception_ptr(Refusal(408, "the request came too slowly")));
   }
+  advance();
 }
 
 // A client that has ended its output may have left, or may wait for its answer. TCP does not tell
 // which until we send, so the handler gets a little time. Any progress stops the timer.
 void Session::watch_for_departure() {
-  if (!exchange_->work.pending() || half_close_timer_.active()) return;
-  half_close_timer_ = Loop::current().after(server_->options.half_close_limit, [this] {
-    half_close_timer_ = Loop::current().after(0s, [this] { check_departure(); });  // See `expire`.
-  });
+  if (!exchange_->waits() || half_close_timer_.active()) return;
+  const TimePoint deadline = Loop::current().now() + server_->options.half_close_limit.value;
+  set_deadline(half_close_timer_, deadline, &Session::check_departure);
 }
 
 void Session::check_departure() {
-  if (closed()) return;
-  if (input_ended() || end_has_arrived(*transport())) {  // A paused stream does not read the end.
+  if (input_ended() ||
+      os::end_has_arrived(transport()->number())) {  // A paused stream does not read the end.
     refuse(std::make_exception_ptr(
         Refusal(408, "the client ended its side of the connection before the response was ready")));
   }

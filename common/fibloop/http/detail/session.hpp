@@ -7,10 +7,6 @@
 
 namespace fibloop::http::detail {
 
-/// What is behind a promise that has settled. A value stays there until it is used, since moving a
-/// response from one promise to the next costs as much as writing it.
-using SettledState = fibloop::detail::Ref<fibloop::detail::StateBase>;
-
 /// One request and its response. It outlives its session while a cancelled handler unwinds.
 struct Exchange {
   enum class Stage : std::uint8_t {
@@ -22,15 +18,22 @@ struct Exchange {
   };
 
   explicit Exchange(ServerOptions& options) : reader(options) {}
+  /// Logs the failure of a handler whose client has gone.
+  ~Exchange();
+
+  bool waits() const { return (response && response->pending()) || (piece && piece->pending()); }
 
   Session* session = nullptr;  // Null once the session has let go of it.
   Stage stage = Stage::head;
   RequestReader reader;
-  Promise<> work;      // The wait for the handler's response, or for a piece of its body.
-  SettledState ready;  // What that wait has brought, until it is used.
+  // What the handler has promised, until it is used.
+  std::optional<Promise<Response>> response;
+  std::optional<Promise<std::string>> piece;
+  Promise<> wait;  // For one of those two.
   std::optional<ResponseWriter> writer;
   BodySource source;  // These two are kept from a response that streams.
   Callback on_shutdown;
+  decltype(Response::upgrade) upgrade;
 };
 
 /// Takes each request from a RequestReader to the handler, and its response to a ResponseWriter.
@@ -44,13 +47,14 @@ class Session final : public BasicStream, public Link<Session> {
   void advance(std::string_view fresh_input = {});
 
  private:
-  class Waiter;
   using Stage = Exchange::Stage;
   enum class Wait : std::uint8_t { nothing, request, head, body, handler };
 
   void handle_data(std::string_view bytes) override;
   void handle_end() override { advance(); }
   void handle_drain() override;
+  void handle_idle() override;
+  void handle_error(std::exception_ptr error) override { server_->note_error(error); }
   void handle_close() override { server_->remove(*this); }
 
   std::string_view unread() const { return std::string_view(input_).substr(used_); }
@@ -62,22 +66,22 @@ class Session final : public BasicStream, public Link<Session> {
   void invite_body();
   void call_handler(std::string_view rest);
   void respond(Response&& response, std::string_view rest);
+  void upgrade_when_sent(std::string_view rest);
   bool stream_response();
   void finish_exchange();
   void take_exchange();
   void give_exchange_back();
   void drop_exchange();
   void refuse(const std::exception_ptr& error);
+  void finish() { end(server_->options.idle_limit); }
   template <typename T>
-  void wait_for(Promise<T> promise);
+  void advance_after(const Promise<T>& promise);
 
   // Waiting.
   Wait missing() const;
   bool has_more_input(std::string_view rest) const;
   void wait();
-  void restart_idle_clock();
-  void check_idleness();
-  void expire();
+  void set_deadline(Handle& timer, TimePoint deadline, void (Session::*expire)());
   void time_out();
   void watch_for_departure();
   void check_departure();
@@ -87,13 +91,9 @@ class Session final : public BasicStream, public Link<Session> {
   std::string input_;  // Holds memory only while some of it is unread.
   std::size_t used_ = 0;
   std::shared_ptr<Exchange> exchange_;
-  Handle timer_;
-  std::optional<TimePoint> idle_since_;
-  Handle last_look_;
+  Handle read_timer_;
   Handle half_close_timer_;
-  std::size_t queued_before_ = 0;
   Wait waiting_for_ = Wait::nothing;
-  bool timer_checks_idleness_ = false;
   bool advancing_ = false;
 };
 

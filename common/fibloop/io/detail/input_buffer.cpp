@@ -12,93 +12,81 @@
 namespace fibloop::detail {
 namespace {
 
-std::string ending_of(const ReadRequest& request) {
-  return request.kind == ReadRequest::Kind::line ? "line ending"
-                                                 : fmt::format("{:?}", request.delimiter);
+using MaybeItem = InputBuffer::MaybeItem;
+
+[[noreturn]] void throw_too_long(std::string_view ending, std::size_t max_size) {
+  throw std::length_error(fmt::format("no {} within the limit of {} bytes", ending, max_size));
 }
 
-[[noreturn]] void throw_too_long(const ReadRequest& request) {
-  throw std::length_error(request.kind == ReadRequest::Kind::exactly
-                              ? fmt::format("cannot read {} bytes at once: the limit is {}",
-                                            request.size, request.max_size)
-                              : fmt::format("no {} within the limit of {} bytes",
-                                            ending_of(request), request.max_size));
-}
-
-[[noreturn]] void throw_cut_short(const ReadRequest& request, std::size_t size) {
-  throw UnexpectedEnd(
-      request.kind == ReadRequest::Kind::exactly
-          ? fmt::format("the input ended after {} of {} bytes", size, request.size)
-          : fmt::format("the input ended after {} bytes with no {}", size, ending_of(request)),
-      size);
+[[noreturn]] void throw_cut_short(std::string_view ending, std::size_t size) {
+  throw UnexpectedEnd(fmt::format("the input ended after {} bytes with no {}", size, ending), size);
 }
 
 }  // namespace
 
-std::optional<InputBuffer::Extent> InputBuffer::find(const ReadRequest& request, bool ended) {
-  const std::size_t available = unread().size();
-  if (request.kind == ReadRequest::Kind::anything) {
-    if (available > 0 || ended) return Extent{available};
-    return std::nullopt;
+// The item is made in place, since moving a short string costs as much as finding it.
+template <typename Result>
+Result InputBuffer::take(std::size_t size, std::size_t ending) {
+  if (size + ending == bytes_.size()) {
+    bytes_.resize(size);
+    return Result(std::in_place, std::exchange(bytes_, {}));
   }
-  if (request.kind == ReadRequest::Kind::exactly) {
-    if (request.size > request.max_size) throw_too_long(request);
-    if (available >= request.size) return Extent{request.size};
-    if (ended) throw_cut_short(request, available);
-    return std::nullopt;
-  }
-  return find_delimited(request, ended);
-}
-
-std::optional<InputBuffer::Extent> InputBuffer::find_delimited(const ReadRequest& request,
-                                                               bool ended) {
-  const std::string_view input = unread();
-  const std::size_t place = search(request.delimiter);
-  const bool found = place != std::string_view::npos;
-
-  std::size_t size = found ? place : searched_;  // If it was not found, the least that it can be.
-  const std::size_t end = found ? place + request.delimiter.size() : input.size();
-  if (request.kind == ReadRequest::Kind::line && size > 0 && input[size - 1] == '\r') --size;
-  if (size > request.max_size) throw_too_long(request);
-
-  if (!found && !ended) return std::nullopt;
-  if (!found && !input.empty() && request.needs_delimiter) throw_cut_short(request, input.size());
-  return Extent{size, end - size};
-}
-
-std::size_t InputBuffer::search(std::string_view delimiter) {
-  if (searched_ > 0 && delimiter != sought_) searched_ = 0;
-  const std::string_view input = unread();
-  const std::string_view rest = input.substr(searched_);
-  // Unlike string_view::find, memmem takes linear time whatever the delimiter is.
-  const void* const place =
-      delimiter.size() == 1
-          ? std::memchr(rest.data(), delimiter[0], rest.size())
-          : ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size());
-  if (place != nullptr) return static_cast<const char*>(place) - input.data();
-
-  sought_ = delimiter;
-  searched_ = input.size() - std::min(input.size(), delimiter.size() - 1);  // It may be half here.
-  return std::string_view::npos;
-}
-
-std::string InputBuffer::take_whole_buffer(std::size_t size) {
-  searched_ = 0;
-  bytes_.resize(size);
-  return std::exchange(bytes_, {});
-}
-
-void InputBuffer::skip(std::size_t count) {
-  searched_ -= std::min(searched_, count);
-  start_ += count;
+  Result item(std::in_place, unread().substr(0, size));
+  start_ += size + ending;
   if (start_ == bytes_.size()) trim();
+  return item;
 }
 
-void InputBuffer::put_back(std::string_view bytes) {
-  const std::size_t room = std::min(start_, bytes.size());
-  start_ -= room;
-  bytes_.replace(start_, room, bytes);
-  searched_ = 0;
+std::optional<std::string> InputBuffer::take_any(bool ended) {
+  if (unread().empty() && !ended) return std::nullopt;
+  return take<std::optional<std::string>>(unread().size(), 0);
+}
+
+std::optional<std::string> InputBuffer::take_exactly(std::size_t size, std::size_t max_size,
+                                                     bool ended) {
+  if (size > max_size) {
+    throw std::length_error(
+        fmt::format("cannot read {} bytes at once: the limit is {}", size, max_size));
+  }
+  const std::size_t available = unread().size();
+  if (available >= size) return take<std::optional<std::string>>(size, 0);
+  if (!ended) return std::nullopt;
+  throw UnexpectedEnd(fmt::format("the input ended after {} of {} bytes", available, size),
+                      available);
+}
+
+std::optional<MaybeItem> InputBuffer::take_line(Search& search, bool needs_ending, bool ended) {
+  const std::string_view input = unread();
+  const std::size_t newline = input.find('\n', search.searched);
+  const bool found = newline != std::string_view::npos;
+  std::size_t size = search.searched = found ? newline : input.size();
+  if (size > 0 && input[size - 1] == '\r') --size;
+  if (size > search.max_size) throw_too_long("line ending", search.max_size);
+
+  if (found) return take<std::optional<MaybeItem>>(size, newline + 1 - size);
+  if (!ended) return std::nullopt;
+  if (input.empty()) return std::make_optional(MaybeItem());
+  if (needs_ending) throw_cut_short("line ending", input.size());
+  return take<std::optional<MaybeItem>>(size, input.size() - size);
+}
+
+std::optional<MaybeItem> InputBuffer::take_until(std::string_view delimiter, Search& search,
+                                                 bool ended) {
+  const std::string_view input = unread();
+  const std::string_view rest = input.substr(search.searched);
+  // Unlike string_view::find, memmem takes linear time whatever the delimiter is.
+  const auto* const place = static_cast<const char*>(
+      ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size()));
+  const std::size_t half_a_delimiter = std::min(input.size(), delimiter.size() - 1);
+  search.searched = place != nullptr ? place - input.data() : input.size() - half_a_delimiter;
+  if (search.searched > search.max_size) {
+    throw_too_long(fmt::format("{:?}", delimiter), search.max_size);
+  }
+
+  if (place != nullptr) return take<std::optional<MaybeItem>>(search.searched, delimiter.size());
+  if (!ended) return std::nullopt;
+  if (input.empty()) return std::make_optional(MaybeItem());
+  throw_cut_short(fmt::format("{:?}", delimiter), input.size());
 }
 
 // Moving the rest only once half has been read keeps many small reads from making this quadratic.

@@ -3,7 +3,7 @@
 #include <fibloop/async/errors.hpp>
 #include <fibloop/loop/detail/scheduler.hpp>
 #include <fibloop/os/error.hpp>
-#include <fibloop/os/has_input.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
 namespace fibloop::detail {
@@ -50,7 +50,6 @@ void OwnedStream::before_close() {
 
 // The event may make the owner let go, so the stream is deleted only after it.
 void OwnedStream::handle_close() {
-  patience_ = {};
   const os::ScopeExit afterwards([this] {
     had_close_event_ = true;
     if (!attended()) report_unseen_error();
@@ -66,26 +65,15 @@ void OwnedStream::handle_unattended() {
   // A loop that is ending spends that time only where unread input would cause a reset.
   const bool may_skip_lingering =
       Loop::current().closing() && !os::has_input(transport()->number());
-  if (queued() == 0 && (shared_by_fork_ || may_skip_lingering)) return close();
-  end();
+  if (shared_by_fork_ ? queued() == 0 : may_skip_lingering && !owes_output()) return close();
   // Whoever reads our standard output may take as long as they like, as `less` does.
-  if (queued() > 0 && !is_standard_output_) give_up_on_a_silent_peer();
-}
-
-void OwnedStream::give_up_on_a_silent_peer() {
-  patience_ = Loop::current().every(std::chrono::seconds(30), [this, before = queued()]() mutable {
-    flush();
-    if (queued() == 0 || std::exchange(before, queued()) != queued()) return;
-    fail(std::make_exception_ptr(std::system_error(
-        std::make_error_code(std::errc::timed_out),
-        fmt::format("send the last {} bytes to a peer that does not read", queued()))));
-  });
+  end(is_standard_output_ ? Delay(Duration::max()) : Delay(default_patience));
 }
 
 void OwnedStream::send_output() {
   if (had_close_event_) return report_unseen_error();
   if (!closed()) handle_unattended();
-  loop_waits_for_output_ = queued() > 0;
+  loop_waits_for_output_ = owes_output();
   schedule();  // The loop has dropped all its jobs, and one may have been this stream's.
 }
 
@@ -95,7 +83,9 @@ void OwnedStream::handle_fork(bool in_child) {
 }
 
 void OwnedStream::report_unseen_error() {
-  if (unseen_error_) report(std::exchange(unseen_error_, nullptr));
+  if (!error_ || error_seen_) return;
+  mark_error_seen();
+  report(error_);
 }
 
 void OwnedStream::report(const std::exception_ptr& error) const {

@@ -31,25 +31,28 @@ class OwnedStream : public BasicStream, protected Resource {
 
   /// Reports an error that no user will see, unless it only says that a peer has hung up.
   void report(const std::exception_ptr& error) const;
-  /// Set this, and it is reported if it is still set when the stream is no longer attended.
-  std::exception_ptr& unseen_error() { return unseen_error_; }
+  /// Keeps the error for callers. If none has seen it when the stream is no longer attended, it is
+  /// reported.
+  void keep_error(std::exception_ptr error) { error_ = std::move(error); }
+  const std::exception_ptr& kept_error() const { return error_; }
+  void mark_error_seen() { error_seen_ = true; }
 
  private:
   void disown();
   void report_unseen_error();
-  void give_up_on_a_silent_peer();
   void before_close() final;
   void handle_close() final;
   void send_output() final;
+  bool is_sending() const final { return !closed(); }
 
-  Handle patience_;
   std::unique_ptr<os::Address> last_peer_;
-  std::exception_ptr unseen_error_;
-  bool is_standard_output_;
-  bool owned_ = true;
-  bool had_close_event_ = false;
-  bool shared_by_fork_ = false;
-  bool loop_waits_for_output_ = false;
+  std::exception_ptr error_;
+  bool is_standard_output_ : 1;
+  bool owned_ : 1 = true;
+  bool had_close_event_ : 1 = false;
+  bool error_seen_ : 1 = false;
+  bool shared_by_fork_ : 1 = false;
+  bool loop_waits_for_output_ : 1 = false;
 };
 
 }  // namespace fibloop::detail

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <fibloop/loop/detail/explorer.hpp>
 #include <fibloop/os/error.hpp>
 
 namespace fibloop::detail {
@@ -111,6 +112,9 @@ bool Poller::collect(bool sleep) {
   backend_->poll(sleep, ready_);
   for (const auto& [descriptor, interest] : always_ready_) ready_.push_back({descriptor, interest});
   const bool woken = !ready_.empty();
+  for (std::size_t left = ready_.size(); Explorer::active != nullptr && left > 1; --left) {
+    std::swap(ready_[left - 1], ready_[Explorer::active->pick(left)]);
+  }
 
   // The alarm and the bell have done their job by waking us; reading their counters resets them.
   std::erase_if(ready_, [this](const Readiness& event) {

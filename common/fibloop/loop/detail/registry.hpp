@@ -21,7 +21,15 @@ struct Key {
   std::uint32_t slot = 0;
 };
 
-enum class Source : std::uint8_t { timer, reader, writer, error_watcher, signal, keep_alive };
+enum class Source : std::uint8_t {
+  timer,
+  reader,
+  writer,
+  error_watcher,
+  signal,
+  keep_alive,
+  clock_hold
+};
 
 /// What a callback waits for. Its Source says which member holds.
 union Subject {

@@ -13,8 +13,9 @@ class Resource : public Link<Resource> {
   virtual void stop_threads() {}
   /// Second: let go of the user's code. Unwind, or forget listeners.
   virtual void unwind() {}
-  /// Third: start to send what is still queued. The loop goes on until that is done.
+  /// Third: start to send what is still queued. The loop goes on while it `is_sending`.
   virtual void send_output() {}
+  virtual bool is_sending() const { return false; }
 
   /// The process has forked, so its descriptors are shared. The child has no other threads.
   virtual void handle_fork(bool /*in_child*/) {}

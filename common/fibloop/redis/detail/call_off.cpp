@@ -1,7 +1,5 @@
 #include <fibloop/redis/detail/call_off.hpp>
 
-#include <algorithm>
-
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/events.hpp>
@@ -25,27 +23,6 @@ Promise<> unblock(Promise<Reply> reply, Promise<Reply> id,
     co_await sleep(std::chrono::milliseconds(1));  // It, or its reply, is still on its way.
   }
   co_await settled(reply);
-}
-
-/// `taken` is the key, and then one item or an array of them. A set's item is a member and a score.
-Promise<Reply> put_back(const Reply& taken, Takes takes, ConnectionManager& shared) {
-  const auto* const several = std::get_if<std::vector<Reply>>(&taken[1].data);
-  if (takes == Takes::scored_member) {
-    std::vector<Word> words{"ZADD", taken[0].text(), "NX"};
-    if (several == nullptr) {
-      words.insert(words.end(), {taken[2].text(), taken[1].text()});
-    } else {
-      for (const Reply& item : *several) {
-        words.insert(words.end(), {item[1].text(), item[0].text()});
-      }
-    }
-    return ask_with(shared, words);
-  }
-  std::vector<Word> words{takes == Takes::list_head ? "LPUSH" : "RPUSH", taken[0].text()};
-  const std::span<const Reply> items = several != nullptr ? *several : std::span(&taken[1], 1);
-  for (const Reply& item : items) words.emplace_back(item.text());
-  std::reverse(words.begin() + 2, words.end());  // The last one taken goes back first.
-  return ask_with(shared, words);
 }
 
 /// Ends once the command's reply has settled. Throws ConnectionLost if the server does not help.
@@ -76,13 +53,7 @@ Promise<Reply> call_off(TakingCommand command) {
   co_await end_wait(command, shared);
   Reply taken = co_await command.reply;
   if (taken.is_nil()) throw Cancelled();
-  if (command.kind.takes == Takes::for_good) co_return taken;
-  try {
-    co_await put_back(taken, command.kind.takes, *shared);
-  } catch (const std::exception&) {
-    co_return taken;  // Better late than lost.
-  }
-  throw Cancelled();
+  co_return taken;
 }
 
 }  // namespace
@@ -98,13 +69,6 @@ Promise<Reply> call_off_if_cancelled(TakingCommand command) {
         if (!state->calling_off) state->result.settle(std::move(outcome));
       })
       .detach();
-  if (command.kind.takes != Takes::for_good) {  // It may also arrive just after a race is decided.
-    state->result.on_unclaimed(
-        [takes = command.kind.takes, weak = command.shared](const Reply& taken) {
-          const auto shared = weak.lock();
-          if (shared && !taken.is_nil()) put_back(taken, takes, *shared).detach();
-        });
-  }
   state->result.on_cancel_request([weak = std::weak_ptr(state), command = std::move(command)] {
     const auto state = weak.lock();
     state->calling_off = true;

@@ -13,7 +13,7 @@ struct TakingCommand {
 };
 
 /// Settles as the command's reply does. If it is cancelled, it has the server end any wait. What
-/// the server had taken by then is put back if it can be, and is otherwise delivered.
+/// the server had taken by then is delivered.
 Promise<Reply> call_off_if_cancelled(TakingCommand command);
 
 }  // namespace fibloop::redis::detail

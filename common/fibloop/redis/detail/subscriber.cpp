@@ -27,9 +27,7 @@ std::optional<Message> message_in(Reply& push) {
 }  // namespace
 
 Subscriber::Subscriber(std::shared_ptr<const Server> server, std::vector<std::string> command)
-    : server_(std::move(server)), command_(std::move(command)) {
-  receivers_.on_cancel([this] { serve_receivers(); });
-}
+    : server_(std::move(server)), command_(std::move(command)) {}
 
 // The server takes all the names in one step, so its first confirmation speaks for them all.
 Promise<> Subscriber::subscribe() {
@@ -46,22 +44,31 @@ Promise<> Subscriber::subscribe() {
       .then([](const Reply& /*confirmation*/) {});
 }
 
-Promise<Message> Subscriber::receive() {
+Operation<Message> Subscriber::receive() {
   thread_.require("a Redis subscription");
-  if (phase_ == Phase::delivering && !unread_.empty()) {
-    return resolved(take_message(), PutBack{weak_from_this()});
-  }
-  Promise<Message> message = receivers_.wait();
-  serve_receivers();
-  return message;
+  return receivers_.operation<Message>([this] { return try_receive(); },
+                                       [this] {
+                                         if (wire_) wire_->expect_push(receivers_.has_waiter());
+                                       });
 }
 
-void Subscriber::PutBack::operator()(Message message) const {
-  const std::shared_ptr<Subscriber> self = subscriber.lock();
-  if (!self) return;
-  self->unread_bytes_ += memory_of(message);
-  self->unread_.push_front(std::move(message));
-  self->serve_receivers();
+std::optional<Message> Subscriber::try_receive() {
+  if (phase_ == Phase::reporting_gap) {
+    phase_ = Phase::delivering;
+    throw MessagesMissed("messages may have been missed; " + gap_report_);
+  }
+  if (phase_ == Phase::delivering && !unread_.empty()) {
+    std::optional<Message> message = std::move(unread_.front());
+    unread_.pop_front();
+    unread_bytes_ -= memory_of(*message);
+    return message;
+  }
+  if (wire_) wire_->expect_push(true);
+  if (phase_ == Phase::delivering && lost_) {
+    phase_ = Phase::resubscribing;
+    timer_ = Loop::current().at(next_attempt_, [this] { resubscribe(); });
+  }
+  return std::nullopt;
 }
 
 void Subscriber::handle_push(Reply& push) {
@@ -71,7 +78,7 @@ void Subscriber::handle_push(Reply& push) {
   unread_.push_back(std::move(*message));
   // The rest waits in the server, which drops a subscriber that falls too far behind.
   if (unread_bytes_ > server_->options.max_unread_bytes) wire_->pause();
-  if (!receivers_.empty()) serve_receivers();
+  if (receivers_.has_waiter()) serve_receivers();
 }
 
 void Subscriber::handle_loss(const std::string& cause) {
@@ -81,30 +88,8 @@ void Subscriber::handle_loss(const std::string& cause) {
 }
 
 void Subscriber::serve_receivers() {
-  while (phase_ == Phase::delivering && !receivers_.empty() && !unread_.empty()) {
-    Deferred<Message> receiver = receivers_.pop();
-    receiver.on_unclaimed(PutBack{weak_from_this()});
-    receiver.resolve(take_message());
-  }
-  if (wire_) wire_->expect_push(!receivers_.empty());
-  if (receivers_.empty()) return;
-
-  Loop& loop = Loop::current();
-  if (phase_ == Phase::delivering && lost_) {
-    phase_ = Phase::resubscribing;
-    timer_ =
-        loop.after(std::max(next_attempt_ - loop.now(), Duration{}), [this] { resubscribe(); });
-  } else if (phase_ == Phase::reporting_gap) {
-    // An error that comes second in a race is dropped. One with a callback to itself comes first.
-    timer_ = loop.after(Duration{}, [this] { report_gap(); });
-  }
-}
-
-Message Subscriber::take_message() {
-  Message message = std::move(unread_.front());
-  unread_.pop_front();
-  unread_bytes_ -= memory_of(message);
-  return message;
+  if (wire_) wire_->expect_push(false);  // Unless one of them has to wait on.
+  receivers_.retry();
 }
 
 void Subscriber::resubscribe() {
@@ -125,13 +110,6 @@ void Subscriber::resubscribed(const Outcome<void>& outcome) {
     gap_report_ = "not subscribed: " + message_of(outcome.error);
   }
   phase_ = Phase::reporting_gap;
-  serve_receivers();
-}
-
-void Subscriber::report_gap() {
-  if (receivers_.empty()) return;  // It waits for the next one.
-  phase_ = Phase::delivering;
-  receivers_.pop().reject(MessagesMissed("messages may have been missed; " + gap_report_));
   serve_receivers();
 }
 

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/async/operation_queue.hpp>
 #include <fibloop/redis/detail/server.hpp>
 #include <fibloop/redis/detail/wire.hpp>
 
@@ -17,26 +17,19 @@ class Subscriber final : public std::enable_shared_from_this<Subscriber>, privat
 
   /// Opens a new connection, and resolves once the server has confirmed the subscription.
   Promise<> subscribe();
-  Promise<Message> receive();
+  Operation<Message> receive();
 
  private:
   /// After a loss it stays `delivering` until the messages from before the loss have been taken.
   enum class Phase { delivering, resubscribing, reporting_gap };
 
-  /// A receiver that loses a race never takes its message, which then goes back to the front.
-  struct PutBack {
-    void operator()(Message message) const;
-    std::weak_ptr<Subscriber> subscriber;
-  };
-
   void handle_push(Reply& push) override;
   void handle_loss(const std::string& cause) override;
 
+  std::optional<Message> try_receive();
   void serve_receivers();
-  Message take_message();
   void resubscribe();
   void resubscribed(const Outcome<void>& outcome);
-  void report_gap();
 
   std::shared_ptr<const Server> server_;
   std::vector<std::string> command_;
@@ -44,7 +37,7 @@ class Subscriber final : public std::enable_shared_from_this<Subscriber>, privat
   std::unique_ptr<Wire> wire_;
   std::deque<Message> unread_;
   std::size_t unread_bytes_ = 0;
-  WaitQueue<Message> receivers_{{"a message from Redis"}};
+  OperationQueue receivers_{{"a message from Redis"}};
 
   Phase phase_ = Phase::delivering;
   bool lost_ = false;
@@ -52,7 +45,7 @@ class Subscriber final : public std::enable_shared_from_this<Subscriber>, privat
   std::string gap_report_;
   TimePoint next_attempt_;
   Promise<> resubscribing_;
-  Handle timer_;  // Starts the next attempt, or reports the gap.
+  Handle timer_;  // Starts the next attempt.
 };
 
 }  // namespace fibloop::redis::detail

@@ -1,19 +1,15 @@
 #include <fibloop/redis/detail/wire.hpp>
 
 #include <fibloop/io/detail/keepalive.hpp>
-#include <fibloop/os/has_input.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop::redis::detail {
-namespace {
-
-// Counting checks costs a command nothing, where a timer for each would.
-constexpr int checks_per_limit = 8;
-
-}  // namespace
 
 Wire::Wire(Connection connection, const Options& options, Use use)
-    : BasicStream(std::move(connection)), replies_(options.max_reply_bytes) {
-  if (use != Use::blocking) silence_limit_ = options.silence_limit.value;
+    : BasicStream(std::move(connection)),
+      replies_(options.max_reply_bytes),
+      blocking_(use == Use::blocking) {
+  if (!blocking_) set_idle_limit(options.silence_limit);
   enable_keepalive(transport()->number(), options.silence_limit);
   lift_hard_cap();  // The manager refuses one command, where the cap would fail them all.
   resume();
@@ -23,12 +19,8 @@ Wire::Wire(Connection connection, const Options& options, Use use)
 void Wire::send(std::string_view bytes, Deferred<Reply>&& reply) {
   if (waiting_.empty()) {
     read_in_background(false);
-    silent_checks_ = 0;
-    if (silence_limit_ && !watchdog_.active()) {
-      watchdog_ =
-          Loop::current().every(*silence_limit_ / checks_per_limit, [this] { check_silence(); });
-      watchdog_.set_background();
-    }
+    note_progress();
+    if (!blocking_) under_way_ = Loop::current().hold_clock();
   }
   waiting_.push_back(std::move(reply));
   write(bytes);
@@ -45,7 +37,6 @@ void Wire::expect_push(bool expected) {
 }
 
 void Wire::handle_data(std::string_view bytes) {
-  silent_checks_ = 0;
   replies_.feed(bytes);
   while (Outcome<Reply>* const reply = replies_.next()) {
     if (!waiting_.empty()) {
@@ -57,16 +48,17 @@ void Wire::handle_data(std::string_view bytes) {
       return lose("the server answered a command that was not sent");
     }
   }
+  if (waiting_.empty()) under_way_ = {};
   keep_loop_going_if_needed();
 }
 
-void Wire::check_silence() {
-  if (waiting_.empty()) return watchdog_.cancel();
-  if (++silent_checks_ > checks_per_limit) lose("the server was silent for the silence_limit");
+void Wire::handle_idle() {
+  if (!waiting_.empty()) lose("the server was silent for the silence_limit");
 }
 
 void Wire::lose(const std::string& cause) {
   close();
+  under_way_ = {};
   fail_waiting(cause);
   if (push_handler != nullptr) push_handler->handle_loss(cause);
 }

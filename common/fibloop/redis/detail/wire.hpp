@@ -45,16 +45,15 @@ class Wire final : public BasicStream {
   void handle_data(std::string_view bytes) override;
   void handle_end() override { lose("the server closed it"); }
   void handle_error(std::exception_ptr error) override { lose(message_of(error)); }
+  void handle_idle() override;
 
   void keep_loop_going_if_needed() { read_in_background(waiting_.empty() && !push_expected_); }
-  void check_silence();
   void fail_waiting(const std::string& cause);
 
   Reader replies_;
   std::deque<Deferred<Reply>> waiting_;  // A cancelled one keeps its place, and takes its reply.
-  std::optional<Duration> silence_limit_;
-  Handle watchdog_;
-  int silent_checks_ = 0;
+  Handle under_way_;
+  bool blocking_;
   bool push_expected_ = false;
 };
 

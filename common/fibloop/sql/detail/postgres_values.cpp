@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+#include <fibloop/util/text.hpp>
+
 namespace fibloop::sql::detail {
 namespace {
 
@@ -29,25 +31,6 @@ PgType type_of(const Value& value, Position position) {
   // As on MySQL, 1 then suits a boolean column, and 7 a text column. Elsewhere it is an int4, as in
   // a statement's text: few functions take an int8.
   return for_column ? inferred : int4;
-}
-
-/// Whether the bytes are UTF-8 as PostgreSQL checks it: shortest forms only, and no surrogates.
-bool is_utf8(std::string_view bytes) {
-  for (std::size_t at = 0; at < bytes.size();) {
-    const auto lead = static_cast<unsigned char>(bytes[at++]);
-    if (lead < 0x80) continue;
-    const int following = std::countl_one(lead) - 1;
-    if (following < 1 || following > 3) return false;
-    std::uint32_t code = lead & (0x3FU >> following);
-    for (int count = 0; count < following; ++count, ++at) {
-      if (at == bytes.size() || (bytes[at] & 0xC0) != 0x80) return false;
-      code = code << 6 | (bytes[at] & 0x3F);
-    }
-    constexpr std::array<std::uint32_t, 3> least{0x80, 0x800, 0x10000};
-    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    if (code < least[following - 1] || code > 0x10FFFF || surrogate) return false;
-  }
-  return true;
 }
 
 template <typename Number>

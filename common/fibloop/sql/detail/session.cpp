@@ -5,7 +5,7 @@
 
 #include <fibloop/async/fiber.hpp>
 #include <fibloop/os/error.hpp>
-#include <fibloop/os/has_input.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop::sql::detail {
 
@@ -27,6 +27,7 @@ void Session::wait(bool or_write) {
   if (or_write) {
     writer = loop.watch(socket(), os::Direction::write, [this] { ready_.resolve_all(); });
   }
+  const Handle under_way = loop.hold_clock();
   trace::note("awaits the database on socket {}", socket());
   await(ready_.wait());
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fibloop/util/text.hpp>
+
 namespace fibloop::sql::detail {
 namespace {
 
@@ -12,10 +14,6 @@ bool is_blank(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r');
 bool is_letter(char byte) {
   return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_' ||
          static_cast<unsigned char>(byte) >= 0x80;
-}
-
-char to_capital(char byte) {
-  return byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 'a' + 'A') : byte;
 }
 
 /// The length up to the end of `closer`, or all of the text if it never comes.
@@ -91,9 +89,7 @@ std::size_t token_length(std::string_view text, Dialect dialect) {
 
 }  // namespace
 
-bool Token::is(std::string_view capitals) const {
-  return std::ranges::equal(text, capitals, {}, to_capital);
-}
+bool Token::is(std::string_view capitals) const { return same_ignoring_case(text, capitals); }
 
 bool Token::is_one_of(std::string_view list) const {
   while (!list.empty()) {

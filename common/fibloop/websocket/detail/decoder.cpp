@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fibloop/websocket/detail/utf8.hpp>
+#include <fibloop/util/text.hpp>
 
 namespace fibloop::websocket::detail {
 namespace {
@@ -146,11 +146,9 @@ class Decoder::Assembler {
 
   // Text is checked as it comes, so that a fault is reported without waiting for the message's end.
   void check_new_text() {
-    std::string_view text = std::string_view(message_).substr(checked_text_);
-    const std::string_view unfinished = unfinished_character(text);
-    text.remove_suffix(unfinished.size());
-    if (!is_utf8(text) || !could_become_utf8(unfinished)) throw bad_text();
-    checked_text_ += text.size();
+    checked_text_ += span_of_utf8(std::string_view(message_).substr(checked_text_));
+    const std::string_view rest = std::string_view(message_).substr(checked_text_);
+    if (!rest.empty() && utf8_character_size(rest) == 0) throw bad_text();
   }
 
   /// Gives nothing for a fragment that is not its message's last.

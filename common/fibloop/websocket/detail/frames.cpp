@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include <fibloop/websocket/detail/utf8.hpp>
+#include <fibloop/util/text.hpp>
 
 namespace fibloop::websocket::detail {
 

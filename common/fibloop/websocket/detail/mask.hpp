@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include <fibloop/websocket/detail/utf8.hpp>
+#include <fibloop/util/text.hpp>
 
 namespace fibloop::websocket::detail {
 

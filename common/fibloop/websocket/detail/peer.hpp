@@ -4,11 +4,10 @@
 #include <list>
 
 #include <fibloop/async/event.hpp>
-#include <fibloop/async/wait_group.hpp>
+#include <fibloop/async/operation_queue.hpp>
+#include <fibloop/http/detail/server_base.hpp>
 #include <fibloop/io/basic_stream.hpp>
-#include <fibloop/loop/thread_check.hpp>
 #include <fibloop/websocket/detail/decoder.hpp>
-#include <fibloop/websocket/detail/inbox.hpp>
 
 namespace fibloop::websocket::detail {
 
@@ -16,20 +15,20 @@ namespace fibloop::websocket::detail {
 using Talk = Function<Promise<>(Socket)>;
 
 /// What a server's connections share.
-struct ServerState {
+struct ServerState final : http::detail::ServerBase {
   using Peers = std::list<std::shared_ptr<Peer>>;
 
+  void abort() override;
+
   Options options;
-  ThreadCheck thread;
-  Peers peers;           // Each stays until it has closed and its task has ended.
-  WaitGroup unfinished;  // Counts those.
-  Promise<bool> has_room = resolved(true);  // What most sends give, made once.
-  bool shutting_down = false;
+  Peers peers;  // Each stays, and is unfinished, until it has closed and its task has ended.
 };
 
 /// A connection ends in up to three steps. First a close is *due*: the client has sent its own, or
 /// the server shuts down. Once the task has dealt with the messages that came before, the close is
 /// *sent*. Once both sides have sent theirs, the stream is *closed*.
+///
+/// From the first step on, the task has a deadline: see `Options::close_limit`.
 class Peer final : public BasicStream, public std::enable_shared_from_this<Peer> {
  public:
   Peer(std::shared_ptr<ServerState> server, Connection connection);
@@ -39,8 +38,8 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
 
   // For Socket.
   void require_servers_thread() const { server_->thread.require("a WebSocket"); }
-  Promise<std::optional<Message>> receive();
-  Promise<bool> send(const Outgoing& message);
+  Operation<std::optional<Message>> receive();
+  Operation<bool> send(Opcode opcode, std::string_view payload);
   /// Like `send`, for a caller that will not wait.
   void queue(const Outgoing& message);
   Promise<> departure() { return ending().departed.wait(); }
@@ -55,20 +54,14 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void abort();
 
  private:
-  /// What the task's calls have shown of it.
-  enum class Task : std::uint8_t {
-    never_asked,   // It has not called `receive`.
-    owes_answer,   // It has taken a message, and has not yet answered or asked again.
-    owes_nothing,  // It has done one of those.
-    knows_the_end  // `receive` has told it that the connection is over.
-  };
-
   /// All that a connection needs only as it ends, or once somebody waits for that.
   struct Ending {
     Event departed;
     CloseStatus status;
-    Handle task_timer;
+    Handle deadline;
     std::size_t unread_at_shutdown = 0;
+    bool task_knows =
+        false;  // `receive` or a cancellation has told it that the connection is over.
   };
 
   void run_task(std::unique_ptr<Talk> talk);
@@ -77,19 +70,19 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void handle_data(std::string_view bytes) override;
   void handle_end() override;
   void handle_drain() override;
+  void handle_idle() override;
   void handle_error(std::exception_ptr error) override;
   void handle_close() override;
 
   void proceed();
-  Promise<std::optional<Message>> wait_for_message();
+  void update_reading();
+  std::optional<std::optional<Message>> try_receive();
   void handle_frame(Frame&& frame);
   template <typename From>
   void deliver(From&& message);
   Promise<bool> wait_for_room();
   void drop_if_it_still_lags();
-  void write_message(const Outgoing& message);
   void write_frame(const Outgoing& frame);
-  void note_answer();
   bool can_send() const { return writable() && !close_sent_; }
   bool lags() const { return queued() > server_->options.max_queued + largest_queued_; }
 
@@ -97,49 +90,39 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void note_departure(CloseStatus status);
   void end_input(int code_to_send, CloseStatus status);
   void drop(std::string reason);
-  bool close_is_ready() const;
+  void send_close_if_due();
   void send_close(int code, std::string_view reason = {});
   bool aborted() const { return !position_; }
   void leave_if_finished();
 
-  void note_task(Task state);
-  void limit_task();
+  void restart_deadline();
+  void give_up_on_task();
   bool has_idle_limit() const;
   void note_activity();
   void check_idleness();
-  void check_client_every(Delay interval);
-  void check_client();
-  bool client_took_some();
 
   std::shared_ptr<ServerState> server_;
   std::optional<ServerState::Peers::iterator> position_;
+  Promise<> task_;
+  OperationQueue operations_{{"a WebSocket message"}};  // Only a receive ever waits in its line.
 
   // From the client.
   Decoder decoder_;
-  Inbox inbox_;
+  std::list<Message, fibloop::detail::RecyclingAllocator<Message>> inbox_;
   std::size_t piled_up_ = 0;  // Bytes read since the inbox was last empty.
 
   // To the client. All senders share one wait, or those that do not wait would pile up promises.
   std::optional<Deferred<bool>> room_;
   std::size_t largest_queued_ = 0;  // The largest message since nothing was queued.
 
-  // Silence.
-  Handle idle_timer_;
+  // For `Options::idle_limit`, which counts only messages. The stream's own limit is for pings.
+  Handle message_timer_;
   TimePoint last_activity_;
-  Handle client_timer_;
-  std::size_t written_since_check_ = 0;
-  std::size_t unsent_at_check_ = 0;
-  bool heard_ = false;
-  bool pinged_ = false;
 
-  // The task.
-  bool got_a_message_ = false;
-  Task task_state_ = Task::never_asked;
-  Promise<> task_;
-
-  // The end.
   std::unique_ptr<Ending> ending_;
   std::optional<int> due_close_;  // Its code.
+  bool got_a_message_ = false;
+  bool pinged_ = false;
   bool input_over_ = false;
   bool close_sent_ = false;
   bool gone_ = false;

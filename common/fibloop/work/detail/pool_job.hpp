@@ -73,7 +73,7 @@ class TypedPoolJob final : public PoolJob {
   /// The loop's part. It goes first, as an abandoned job may be destroyed on any thread.
   struct Waiting {
     Deferred<T> result{WaitReason{"a job in a pool"}};
-    Handle keep_alive = Loop::current().keep_alive();
+    Handle under_way = Loop::current().hold_clock();
   };
 
   std::optional<Work> function_;

@@ -104,8 +104,8 @@ TEST_P(PeerThatWaits, DelaysEachReplyByTheSimulatedWait) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Peer,
-                         testing::Values("epoll", "fiber", "libuv", "asio", "threads", "workers",
-                                         "go", "node", "python"),
+                         testing::Values("epoll", "coroutine", "fiber", "libuv", "asio", "threads",
+                                         "workers", "go", "node", "python"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(All, PeerWithPool,
                          testing::Values("libuv", "asio", "workers", "node", "python"), name_of);

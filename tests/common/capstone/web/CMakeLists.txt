@@ -1,5 +1,5 @@
 if(NOT TARGET fibloop::websocket)
-  fibloop_skipped_test(capstone.web "libsimdjson-dev libssl-dev")
+  fibloop_skipped_test(capstone.web "libssl-dev")
   return()
 endif()
 

@@ -71,7 +71,7 @@ TEST_F(Lifetimes, ALosersValueStaysInItsPromiseOrIsReported) {
 
   const Promise<int> winner = any(resolved(1), resolved(2));
   EXPECT_EQ(await(winner), 1);
-  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("got a value too")));
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("is dropped")));
 }
 
 TEST_F(Lifetimes, ACancelledRaceDeliversAValueThatComesAllTheSame) {
@@ -123,34 +123,6 @@ TEST_F(Lifetimes, ShieldedWorkThatFailsUnseenIsReported) {
   EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre("oops"));
 }
 
-TEST_F(Lifetimes, ATaskWhoseWaitsAllEndAtOnceIsStillCancelledAndLosesNothing) {
-  Mutex mutex;
-  const Channel<int> channel(1000);
-  int sent = 0;
-  const std::vector<std::function<void()>> steps{
-      [&] { const Permit held = await(mutex.lock()); }, [&] { await(resolved()); },
-      [&] {
-        try {
-          await(rejected(std::runtime_error("again")));
-        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it tries again.
-        }
-      },
-      [&] {
-        await(channel.send(1));
-        ++sent;
-      }};
-  for (const auto& step : steps) {
-    Promise<> task;
-    task = spawn([&] {
-      task.cancel();
-      for (int turn = 0; turn < 100; ++turn) step();
-    });
-    EXPECT_THROW(await(task), Cancelled);
-  }
-  EXPECT_TRUE(mutex.try_lock());
-  EXPECT_EQ(channel.size(), sent);
-}
-
 TEST_F(Lifetimes, ARaceCancelsAndWaitsForTheChildOfAGroup) {
   await(task_group([this](TaskGroup& group) {
     await(race(group.spawn([this] { return slow_to_stop(); }), one_after(1s)));
@@ -173,14 +145,6 @@ TEST_F(Lifetimes, ACancellationThatCameTooLateForTheWorkSparesItsCleanUp) {
   };
   EXPECT_EQ(await(timeout(spawn(with_a_guard), 1s)), 1);
   EXPECT_EQ(log, "guard");
-}
-
-TEST_F(Lifetimes, AnItemGoesBackThroughATimeout) {
-  const Channel<std::string> channel(1);
-  await(channel.send("item"));
-  const auto both = all(timeout(channel.receive(), 1h), failure_after(1s));
-  EXPECT_EQ(error_of(both), "oops");
-  EXPECT_EQ(await(channel.receive()), "item");
 }
 
 TEST_F(Lifetimes, RunDoesNotCancelATaskThatIsCleaningUpAlready) {
@@ -286,7 +250,35 @@ TEST_F(Lifetimes, RunNamesATaskThatOutstaysItsGrace) {
     await(sleep(10ms));
   });
   EXPECT_EQ(clock.elapsed(), 5010ms);
-  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(ContainsRegex("stubborn.*did not end")));
+  EXPECT_THAT(std::exchange(unobserved, {}),
+              ElementsAre(ContainsRegex("stubborn.*was cancelled but did not end"),
+                          ContainsRegex("stubborn.*did not end when it was unwound")));
+}
+
+TEST_F(Lifetimes, RunSaysHowManyCleanUpsItCutsShort) {
+  run([] {
+    for (int count = 0; count < 3; ++count) spawn([] { await(uncancellable(sleep(1h))); }).detach();
+    yield();
+  });
+  EXPECT_THAT(std::exchange(unobserved, {}),
+              ElementsAre(ContainsRegex("clean-up of 3 tasks is cut short.*lifetime_test.cpp")));
+}
+
+// Looking at every task in every tick would take many minutes, and so never pass.
+TEST_F(Lifetimes, RunEndsHalfAMillionCoroutinesInLinearTime) {
+  constexpr int tasks = 500'000;
+  int cancelled = 0;
+  const auto sleeper = [](int* count) -> Promise<> {
+    try {
+      co_await sleep(1h);
+    } catch (const Cancelled&) {
+      ++*count;
+    }
+  };
+  run([&] {
+    for (int count = 0; count < tasks; ++count) sleeper(&cancelled).detach();
+  });
+  EXPECT_EQ(cancelled, tasks);
 }
 
 TEST_F(Lifetimes, RunIsRefusedInsideATask) {
@@ -308,11 +300,14 @@ TEST_F(Lifetimes, TheDumpSaysWhoWaitsForWhatSinceWhenAndWhereItStarted) {
   await(sleep(5s));
 
   const std::string dump = await(spawn([] { return dump_tasks(); }, "dumper"));
+  EXPECT_THAT(dump, HasSubstr(fmt::format(
+                        "(sleeper), started at {0}:{1}: has waited 5.0 s at {0}:{1} for a timer",
+                        __FILE__, line)));
   EXPECT_THAT(dump,
-              HasSubstr(fmt::format("(sleeper), started at {}:{}: has waited 5.0 s for a timer",
-                                    __FILE__, line)));
-  EXPECT_THAT(dump, ContainsRegex(R"(\(chooser\)[^(]*: has waited 3.0 s for one of .task [0-9]+ )"
-                                  R"(\(sleeper\), an item from a channel)"));
+              ContainsRegex(fmt::format(
+                  R"(\(chooser\)[^(]*: has waited 3.0 s at [^ ]*lifetime_test.cpp:{} for one )"
+                  R"(of .task [0-9]+ \(sleeper\), an item from a channel)",
+                  line + 4)));
   EXPECT_THAT(dump, ContainsRegex("task [0-9]+, started at [^ ]*lifetime_test.cpp:[0-9]+: has"));
   EXPECT_THAT(dump, ContainsRegex(R"(\(dumper\)[^(]*: runs)"));
   EXPECT_EQ(std::ranges::count(dump, '\n'), 4) << dump;

@@ -125,39 +125,29 @@ TEST_F(Primitives, AClosedChannelGivesWhatItHoldsAndRefusesMore) {
   EXPECT_EQ(await(channel.receive()), std::nullopt);
 }
 
-TEST_F(Primitives, AReceiveThatTimesOutOrLosesARaceLosesNoItem) {
-  const Channel<int> left(3);
-  const Channel<int> right(3);
-  EXPECT_THROW(await(timeout(left.receive(), 1s)), TimedOut);
-  for (const int item : {1, 2, 3}) await(all(left.send(item), right.send(10 * item)));
-
-  const auto first = race(std::vector{left.receive(), right.receive(), right.receive()});
-  EXPECT_EQ(await(first), 1);
-  for (const int expected : {10, 20, 30}) EXPECT_EQ(await(right.receive()), expected);
+TEST_F(Primitives, TrySendAndTryReceiveNeverWait) {
+  const Channel<std::unique_ptr<int>> channel(1);
+  EXPECT_FALSE(channel.try_receive());
+  EXPECT_TRUE(channel.try_send(std::make_unique<int>(1)));
+  auto second = std::make_unique<int>(2);
+  EXPECT_FALSE(channel.try_send(std::move(second)));
+  const Promise<> sent = channel.send(std::move(second));  // NOLINT(bugprone-use-after-move)
+  EXPECT_EQ(**channel.try_receive(), 1);
+  channel.close();
+  EXPECT_EQ(**channel.try_receive(), 2);
+  EXPECT_FALSE(channel.try_send(std::make_unique<int>(3)));
 }
 
-TEST_F(Primitives, AReceiverIsNotToldTheEndWhileARacesLoserHoldsAnItem) {
-  const Channel<int> urgent(1);
-  const Channel<int> jobs(1);
-  const auto chooser = race(jobs.receive(), urgent.receive());
-  const auto drainer = jobs.receive();
-  urgent.send(0).detach();
-  jobs.send(1).detach();
-  jobs.close();
-  EXPECT_EQ(await(drainer), 1);
-  EXPECT_EQ(await(chooser), 0);
-  EXPECT_EQ(await(jobs.receive()), std::nullopt);
-}
-
-TEST_F(Primitives, TheEndCannotWaitForEverSoAnItemThatComesBackAfterItIsReported) {
-  {
-    const Channel<int> channel(1);
-    await(channel.send(1));
-    channel.close();
-    const auto holder = channel.receive();
-    EXPECT_EQ(await(channel.receive()), std::nullopt);
-  }
-  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("is dropped")));
+TEST_F(Primitives, WithNoCapacityTheyNeedSomebodyWhoWaitsAtTheOtherEnd) {
+  const Channel<int> channel(0);
+  EXPECT_FALSE(channel.try_send(1));
+  const Promise<std::optional<int>> item = channel.receive();
+  EXPECT_TRUE(channel.try_send(2));
+  EXPECT_EQ(await(item), 2);
+  channel.send(3).detach();
+  channel.send(4).detach();
+  EXPECT_EQ(channel.try_receive(), 3);
+  EXPECT_EQ(channel.size(), 0);
 }
 
 TEST_F(Primitives, ValuesKeepTheirAlignmentWhateverItIs) {

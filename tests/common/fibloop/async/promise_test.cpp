@@ -92,6 +92,16 @@ TEST_F(Promises, FinallyRunsOnBothOutcomesAndKeepsThem) {
   EXPECT_EQ(clock.elapsed(), 1s);
 }
 
+TEST_F(Promises, WhenSettledLeavesTheOutcomeForResult) {
+  Promise<std::unique_ptr<int>> value = sleep(1s).then([] { return std::make_unique<int>(7); });
+  Promise<int> failure = error_after(1s, "oops");
+  EXPECT_THROW(Promise(failure).result(), std::logic_error);
+  await(all(value.when_settled(noting("value")), failure.when_settled(noting("failure"))));
+  EXPECT_EQ(log, "value failure");
+  EXPECT_EQ(*std::move(value).result(), 7);
+  EXPECT_THROW(std::move(failure).result(), std::runtime_error);
+}
+
 TEST_F(Promises, AChainOf100000SettlesOrIsCancelled) {
   EXPECT_EQ(await(long_chain(resolved(0))), 100'000);
   const auto cancelled = long_chain(value_after(1h, 0));

@@ -210,6 +210,18 @@ TEST_F(Tasks, AGroupsFirstFailureCancelsTheRestAndIsRethrownAfterTheirCleanUp) {
   EXPECT_EQ(clock.elapsed(), 3s);
 }
 
+TEST_F(Tasks, AGroupTakesACoroutinesPromiseAndCancelsIt) {
+  Promise<int> sum;
+  await(task_group([&](TaskGroup& group) {
+    sum = group.spawn(add_one(sleep(1s).then([] { return 1; })));
+    group.spawn(add_one(sleep(1h).then([] { return 1; })));
+    await(sleep(2s));
+    group.cancel();
+  }));
+  EXPECT_EQ(await(sum), 2);
+  EXPECT_EQ(clock.elapsed(), 2s);
+}
+
 TEST_F(Tasks, DestroyingTheLoopRunsDestructorsOnceAndFailsNewWaits) {
   const auto wait_again = [this] { note(error_of(sleep(1s))); };
   task_group([&](TaskGroup& group) {

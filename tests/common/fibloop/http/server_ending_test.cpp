@@ -1,6 +1,7 @@
 // How the HTTP server ends its work: when a client leaves, and when it shuts down.
 
 #include <common/fibloop/http/server_fixture.hpp>
+#include <fibloop/testing/explore.hpp>
 
 namespace http_tests {
 namespace {
@@ -115,6 +116,59 @@ TEST_F(HttpServer, ShutdownWaitsForTheCleanUpOfAHandlerWhoseClientHasLeft) {
   EXPECT_TRUE(drained.pending());
   gate.resolve();
   result_of(drained);
+}
+
+TEST_F(HttpServer, ShutdownSaysSoIfAClientDidNotTakeItsResponse) {
+  RawClient deaf(start({.idle_limit = 200ms}));
+  deaf.send(head("GET /huge"));
+  run_until([&] { return made > 0; });
+  EXPECT_THAT(failure_of<TimedOut>(server->shutdown()), HasSubstr("1 of its clients did not take"));
+}
+
+/// A server whose one handler is at work, and needs a while to clean up when it is cancelled.
+struct BusyServer {
+  explicit BusyServer(int& handlers)
+      : server([&handlers](http::Request& /*request*/) {
+          return spawn([&handlers] {
+            ++handlers;
+            const os::ScopeExit clean_up([&] {
+              await(uncancellable(sleep(1s)));
+              --handlers;
+            });
+            await(sleep(1min));
+            return http::Response();
+          });
+        }) {
+    auto [near, far] = socket_pair();
+    server.serve(std::move(far));
+    client.emplace(std::move(near)).write(head("GET /"));
+    while (handlers == 0) await(sleep(1ms));
+  }
+
+  std::optional<AsyncSocket> client;
+  http::Server server;
+};
+
+TEST(HttpServerExplored, NoHandlerOutlivesAShutdownWhereverThatIsCancelledOrTimesOut) {
+  const auto test = [](Trial& trial) {
+    int handlers = 0;
+    BusyServer busy(handlers);
+    const Delay grace = trial.pick(2) == 0 ? 5s : 1h;
+    await(trial.spawn([&] {
+      const os::ScopeExit check([&] { EXPECT_EQ(handlers, 0); });
+      await(timeout(busy.server.shutdown(), grace).catch_error<TimedOut>([](const TimedOut&) {}));
+    }));
+  };
+  EXPECT_GT(explore(test, {.has_failed = testing::Test::HasFailure}), 50);
+}
+
+TEST(HttpServerExplored, NoHandlerOutlivesAServerThatAFiberDestroys) {
+  const auto test = [] {
+    int handlers = 0;
+    const os::ScopeExit check([&] { EXPECT_EQ(handlers, 0); });
+    const BusyServer busy(handlers);
+  };
+  EXPECT_GT(explore(test, {.has_failed = testing::Test::HasFailure}), 50);
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ TEST_P(Tcp, OutOfDescriptorsItBacksOffAndThenResumes) {
   const rlimit lowered{static_cast<rlim_t>(os::Descriptor(::dup(0)).number()), earlier.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &lowered);
 
-  const auto next = listener.accept();
+  const Promise<Connection> next = listener.accept();
   const auto pause = sleep(60ms);
   int ticks = 0;
   detail::Scheduler::run_until([&] { return ++ticks > 100 || !pause.pending(); });

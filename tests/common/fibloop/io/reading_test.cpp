@@ -85,16 +85,11 @@ TEST_P(Reading, ATimeoutInMidItemLosesNothing) {
   EXPECT_EQ(socket->read_line(), "bc");
 }
 
-TEST_P(Reading, ALineThatNobodyTakesGoesBackWithItsEnding) {
-  const std::string input = "one\r\ntwo;three";
+TEST_P(Reading, ReadsThatAreDroppedOrLoseARaceTakeNothing) {
+  const std::string input = "1\r\n2\n3\n4;5";
   peer_says_only(input);
-  {
-    const auto unwanted = socket->receive_line();
-    EXPECT_THROW(socket->receive().detach(), std::logic_error);
-    await(sleep(1s));
-    EXPECT_FALSE(unwanted.pending());
-  }
   EXPECT_THROW(socket->read_exactly(100), UnexpectedEnd);  // Now all of it has arrived.
+  std::vector{socket->receive_line(), socket->receive_line(), socket->receive_line()}.clear();
   const auto winner = resolved(std::optional<std::string>("winner"));
   EXPECT_EQ(await(race(winner, socket->receive_until(";"))), "winner");
   EXPECT_EQ(socket->read(), input);
@@ -111,7 +106,7 @@ TEST_P(Reading, AConnectionThatBreaksOrIsClosedGivesNoHalfLine) {
 
   reconnect();
   peer->write("half");
-  const auto line = socket->receive_line();
+  const Promise<std::optional<std::string>> line = socket->receive_line();
   await(sleep(1s));
   const Promise<> closed = socket->close();
   peer.reset();
@@ -175,16 +170,16 @@ TEST_F(ReadingOnce, StandardInputIsReadByLinesFromAFile) {
 
 // Searching or moving the whole buffer at each step would take many minutes, and so never pass.
 TEST(InputBuffer, InputThatTricklesInOrOutTakesLinearTime) {
-  using Kind = detail::ReadRequest::Kind;
   constexpr std::size_t size = 8 << 20;
   const std::string piece(32, '\r');
   detail::InputBuffer buffer;
+  detail::Search search{.max_size = size};
   while (buffer.unread().size() < size) {
     buffer.append(piece);
-    ASSERT_FALSE(buffer.find({.kind = Kind::until, .max_size = size, .delimiter = "\r\n"}, false));
+    ASSERT_FALSE(buffer.take_until("\r\n", search, false));
   }
   while (!buffer.unread().empty()) {
-    ASSERT_EQ(buffer.take({piece.size()}), piece);
+    ASSERT_EQ(buffer.take_exactly(piece.size(), size, false), piece);
     buffer.trim();
   }
 }

@@ -248,16 +248,17 @@ TEST_P(Streams, InputThatComesWithItsDeadlineIsNotLost) {
 }
 
 TEST_P(Streams, ASecondReaderIsRefusedAndClosingWakesTheReaderAndTheWriter) {
-  const auto reading = peer->receive();
-  const auto sending = peer->send(many_bytes());
-  EXPECT_THROW(peer->receive().detach(), std::logic_error);
+  const Promise<std::string> reading = peer->receive();
+  const Promise<> sending = peer->send(many_bytes());
+  EXPECT_THROW(peer->read(), std::logic_error);
   peer->stream().close();
   EXPECT_THROW(await(reading), std::system_error);
   EXPECT_THROW(await(sending), std::system_error);
 }
 
 TEST_P(Streams, EndingTheOutputWakesAWaitingWriter) {
-  const auto sending = peer->send(many_bytes());
+  peer->send(many_bytes()).detach();
+  const Promise<> sending = peer->send("too late");
   peer->stream().end_output();
   stream->on_data([](std::string_view /*bytes*/) {});
   stream->on_end([] {});
@@ -283,8 +284,8 @@ TEST_P(Streams, ManyTasksMayWriteAndEachSendGoesOutWholeAndInOrder) {
 
 TEST_P(Streams, ACancelledSendGoesOutWholeOrNotAtAll) {
   std::string received;
-  const auto begun = peer->send(many_bytes());
-  const auto waiting = peer->send("never");
+  const Promise<> begun = peer->send(many_bytes());
+  const Promise<> waiting = peer->send("never");
   peer->send("last").detach();
   begun.cancel();
   waiting.cancel();
@@ -295,8 +296,8 @@ TEST_P(Streams, ACancelledSendGoesOutWholeOrNotAtAll) {
 }
 
 TEST_P(Streams, TooManyWaitingSendsAreRefused) {
-  const auto first = peer->send(many_bytes());
-  for (std::size_t count = 1; count < AsyncSocket::max_waiting_sends; ++count) {
+  const Promise<> first = peer->send(many_bytes());
+  for (std::size_t count = 0; count < AsyncSocket::max_waiting_sends; ++count) {
     peer->send("x").detach();
   }
   EXPECT_THROW(await(peer->send("x")), std::length_error);
@@ -307,7 +308,7 @@ TEST_P(Streams, TooManyWaitingSendsAreRefused) {
 
 TEST_P(Streams, FlushAndCloseWaitForTheLastByteAndSayIfItDidNotGoOut) {
   await(peer->flush());
-  const auto sent = peer->send(many_bytes());
+  const Promise<> sent = peer->send(many_bytes());
   const auto flushed = peer->flush();
   const auto closed = peer->close();
   await(sleep(1s));
@@ -315,8 +316,16 @@ TEST_P(Streams, FlushAndCloseWaitForTheLastByteAndSayIfItDidNotGoOut) {
   EXPECT_THROW(await(peer->send("late")), std::system_error);
   stream->close();
   for (const auto& promise : {sent, flushed, closed, peer->close()}) {
-    EXPECT_THAT(error_of(promise), HasSubstr("write to a socket"));
+    EXPECT_THAT(error_of(promise), HasSubstr("Connection reset by peer"));
   }
+}
+
+TEST_P(Streams, ASendThatOutlivesItsSocketBeginsWhenThatGoes) {
+  stream->on_data([this](std::string_view bytes) { note(std::string(bytes)); });
+  const auto sent = std::exchange(peer, std::nullopt)->send("hello");
+  await(sent);
+  loop->run();
+  EXPECT_EQ(log, "hello");
 }
 
 TEST_P(Streams, AClosesPromiseOutlivesItsSocket) {
@@ -335,9 +344,8 @@ TEST_P(Streams, AClosesPromiseOutlivesItsSocket) {
 TEST_P(Streams, AReceiveThatLosesARaceLosesNoInput) {
   stream->write("hello");
   stream->flush();
-  Promise<std::string> input = peer->receive();
-  while (input.pending()) run_one_tick();
-  const auto first = race(resolved(std::string("other")), std::move(input));
+  await(readable(peer->stream().transport()->number()));
+  const auto first = race(resolved(std::string("other")), peer->receive());
   EXPECT_EQ(await(first), "other");
   EXPECT_EQ(peer->read(), "hello");
 }

@@ -69,6 +69,27 @@ void fail_unseen() {
   });
 }
 
+void fail_three_times_for_one_reason() {
+  run([] {
+    const Promise<> backend = sleep(1ms).then([] { throw std::runtime_error("backend down"); });
+    try {
+      await(task_group([&](TaskGroup& group) {
+        for (const char* name : {"a", "b", "c"}) group.spawn([&] { await(backend); }, name);
+      }));
+    } catch (const std::exception& error) {
+      fmt::print("caught: {}\n", error.what());
+    }
+  });
+}
+
+void exit_with_a_full_static_listener() {
+  Loop::current();
+  static Listener listener("0", {.max_connections = 1});
+  static const os::Socket caller = os::Socket::start_connect(listener.address());
+  static const auto stream = Stream::open(await(listener.accept()));
+  static const Promise<Connection> second = listener.accept();
+}
+
 void retry_until_interrupted() {
   run([] {
     const Promise<> interrupted = signalled(SIGINT);
@@ -193,6 +214,8 @@ const std::map<std::string, std::function<void()>> programs{
     {"exit-in-run", [] { run(exit_in_a_task); }},
     {"leave-a-fiber", leave_a_fiber_waiting},
     {"fail-unseen", fail_unseen},
+    {"fail-three-times", fail_three_times_for_one_reason},
+    {"static-listener", exit_with_a_full_static_listener},
     {"retry", retry_until_interrupted},
     {"read-briefly", read_standard_input_briefly},
     {"read-to-the-end", [] { fmt::print("{} bytes\n", await(read_file("/dev/stdin")).size()); }},

@@ -96,6 +96,25 @@ TEST_F(Programs, AFailureThatNobodySawNamesItsTaskAndMakesRunThrow) {
                                     "\nmain caught: oops"));
 }
 
+TEST_F(Programs, TheSiblingsOfAFailureThatWasCaughtAreLoggedAndOver) {
+  shell("draft fail-three-times");
+  EXPECT_EQ(std::tie(code, output), std::tuple(0, "caught: backend down\n"));
+  EXPECT_THAT(errors, testing::MatchesRegex(R"((error in task [0-9]+ \([bc]\)[^ ]* started at )"
+                                            "[^ ]*: backend down\n){2}"));
+}
+
+TEST_F(Programs, AStaticListenerThatGetsRoomAsItsStreamClosesDoesNotHangTheExit) {
+  shell("draft static-listener");
+  EXPECT_EQ(std::tie(code, errors), std::tuple(0, ""));
+}
+
+TEST_F(Programs, TheDumpCanBeCalledFromGdb) {
+  shell(R"(gdb -q -nx -batch -ex 'set breakpoint pending on' -ex 'break epoll_wait' -ex run )"
+        R"(-ex 'call (void) fibloop_dump_tasks()' --args "$0" retry)");
+  EXPECT_THAT(errors,
+              ContainsRegex(R"(\(retrier\).* at [^ ]*first_drafts.cpp:[0-9]+ for a timer)"));
+}
+
 TEST_F(Programs, ARetryLoopShowsInTheDumpAndEndsOnCtrlC) {
   const bench::Process process({{drafts, "retry"}});
   process.wait_for_line("ready", support::patience);

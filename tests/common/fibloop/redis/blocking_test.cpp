@@ -41,33 +41,27 @@ TEST_F(Redis, ACancelledBlockingCommandTakesNothing) {
   EXPECT_EQ(await(client.command("BLPOP", "list", 0))[1].text(), "kept");
 }
 
-TEST_F(Redis, ACancelledPopPutsBackWhatWasOnItsWay) {
+TEST_F(Redis, ACancelledPopDeliversWhatWasOnItsWay) {
   using Words = std::vector<redis::Word>;
-  const Words list{"RPUSH", "left", "a", "b", "c"};
-  const Words set{"ZADD", "left", 0.1, "a", "2", "b", "inf", "c"};
+  const Words list{"RPUSH", "left", "a"};
+  const Words set{"ZADD", "left", 0.1, "a"};
   for (const Words& pop : std::vector<Words>{{"BLPOP", "left", 0},
                                              {"BRPOP", "left", 0},
-                                             {"BLMPOP", 0, 1, "left", "LEFT", "COUNT", 2},
-                                             {"BLMPOP", 0, 1, "left", "right", "COUNT", 2},
+                                             {"BLMPOP", 0, 1, "left", "LEFT"},
                                              {"BZPOPMIN", "left", 0},
                                              {"BZPOPMAX", "left", 0},
-                                             {"BZMPOP", 0, 1, "left", "MAX", "COUNT", 2}}) {
-    const Words& fill = pop[0].text().starts_with("BZ") ? set : list;
-    await(client.command_with(fill));
-    const std::string whole = await(client.command("DUMP", "left")).text();
-    await(client.command("DEL", "left"));
-
+                                             {"BZMPOP", 0, 1, "left", "MAX"}}) {
     const auto waiting = client.command_with(pop);
     ASSERT_TRUE(blocked_clients_become(1));
-    client.command_with(fill).detach();  // The server sees this before the cancellation.
+    // The server sees this before the cancellation.
+    client.command_with(pop[0].text().starts_with("BZ") ? set : list).detach();
     waiting.cancel();
-    EXPECT_THROW(await(waiting), Cancelled);
-    EXPECT_EQ(await(client.command("DUMP", "left")).text(), whole) << pop[0].text();
-    await(client.command("DEL", "left"));
+    EXPECT_EQ(await(waiting)[0].text(), "left") << pop[0].text();
+    EXPECT_EQ(await(client.command("EXISTS", "left")).integer(), 0);
   }
 }
 
-TEST_F(Redis, APopThatLosesARaceOrIsCancelledTwiceLosesNoItem) {
+TEST_F(Redis, APopThatLosesARaceOrIsCancelledTwiceKeepsItsItemInItsPromise) {
   const auto loser = client.command("BLPOP", "list", 0);
   ASSERT_TRUE(blocked_clients_become(1));
   client.command("RPUSH", "list", "precious").detach();
@@ -75,7 +69,18 @@ TEST_F(Redis, APopThatLosesARaceOrIsCancelledTwiceLosesNoItem) {
   yield();
   loser.cancel();
   await(raced);
-  EXPECT_EQ(await(client.command("LLEN", "list")).integer(), 1);
+  EXPECT_EQ(await(loser)[1].text(), "precious");
+}
+
+TEST_F(Redis, AWorkerThatAlwaysFindsAnItemStillStopsWhenItIsCancelled) {
+  await(client.command("RPUSH", "list", "a", "b", "c"));
+  int taken = 0;
+  const Promise<> worker = spawn([&] {
+    for (; !await(client.command("LPOP", "list")).is_nil(); worker.cancel()) ++taken;
+  });
+  EXPECT_THROW(await(worker), Cancelled);
+  EXPECT_EQ(taken, 1);
+  EXPECT_EQ(await(client.command("LLEN", "list")).integer(), 2);
 }
 
 TEST_F(Redis, ConsumersWithDeadlinesLoseNoItem) {

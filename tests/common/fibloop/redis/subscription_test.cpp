@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <common/fibloop/redis/fixture.hpp>
+#include <fibloop/testing/explore.hpp>
 #include <support/keepalive.hpp>
 
 namespace redis_test {
@@ -68,6 +69,25 @@ TEST_F(Redis, AReceiveThatIsCancelledOrLosesARaceTakesNothing) {
   EXPECT_EQ(next_payload(news), "2");
 }
 
+TEST_F(Redis, NoCancellationOfASubscriberLosesAMessage) {
+  const auto test = [url = server.url()](Trial& trial) {
+    const redis::Client own(url);
+    const Subscription left = await(own.subscribe("left"));
+    const Subscription right = await(own.subscribe("right"));
+    for (const char* channel : {"left", "right", "left", "right"}) await(own.publish(channel, "x"));
+    std::map<std::string, int> received;
+    await(trial.spawn([&] {
+      for (int count = 0; count < 4; ++count) {
+        ++received[await(race(left.receive(), right.receive())).channel];
+      }
+    }));
+    const auto held = Loop::current().hold_clock();  // The rest may still be on its way.
+    for (int count = received["left"]; count < 2; ++count) await(timeout(left.receive(), 30s));
+    for (int count = received["right"]; count < 2; ++count) await(timeout(right.receive(), 30s));
+  };
+  EXPECT_GT(explore(test, {.rounds = 2}), 10);
+}
+
 TEST_F(Redis, AGapIsReportedInItsPlaceOnceTheSubscriptionIsActiveAgain) {
   const Subscription news = await(client.subscribe("news"));
   await(client.publish("news", "before"));
@@ -78,7 +98,7 @@ TEST_F(Redis, AGapIsReportedInItsPlaceOnceTheSubscriptionIsActiveAgain) {
 
   // Receivers that give up, or lose a race, must not take the report with them.
   while (await(client.publish("news", "after")) == 0) {
-    await(race(resolved(redis::Message{}), news.receive()));
+    Promise<redis::Message>(news.receive()).cancel();
   }
   await(race(resolved(redis::Message{}), news.receive()));
   EXPECT_THAT(error_of<MessagesMissed>(news.receive()), HasSubstr("subscribed again"));

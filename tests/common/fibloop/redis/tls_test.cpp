@@ -38,8 +38,7 @@ TEST_F(Rediss, CommandsCallingOffAndSubscriptionsAllWork) {
   ASSERT_TRUE(blocked_clients_become(1));
   client.command("RPUSH", "list", "kept").detach();
   waiting.cancel();
-  EXPECT_THROW(await(waiting), Cancelled);
-  EXPECT_EQ(await(client.command("LPOP", "list")).text(), "kept");
+  EXPECT_EQ(await(waiting)[1].text(), "kept");
   EXPECT_EQ(statistic("total_connections_received"), 3);
 
   ASSERT_TRUE(server.restart());

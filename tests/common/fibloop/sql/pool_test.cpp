@@ -5,6 +5,8 @@
 #include <csignal>
 #include <set>
 
+#include <fibloop/testing/explore.hpp>
+
 #include "fixture.hpp"
 
 namespace sql_test {
@@ -249,6 +251,16 @@ TEST_F(Sql, ALoopCanBeDestroyedWithWorkAtEveryStage) {
   }).join();
   EXPECT_TRUE(naps_become(0));
   EXPECT_EQ(users(), 0);
+}
+
+TEST_F(Sql, AVirtualClockWaitsForAQueryAndNoCancellationLeavesAnythingBehind) {
+  const auto test = [](Trial& trial) {
+    const sql::Pool own(url(), {.connections = 1});
+    await(trial.spawn([&] { await(timeout(nap(own, 0.005), 10s)); }));
+    EXPECT_EQ(one(timeout(own.query("SELECT 7"), 10s)), 7);
+    await(own.close());
+  };
+  EXPECT_GT(explore(test, {.rounds = 1, .has_failed = HasFailure}), 10);
 }
 
 }  // namespace sql_test

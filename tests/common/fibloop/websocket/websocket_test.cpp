@@ -8,6 +8,7 @@
 
 #include <common/fibloop/websocket/masked.hpp>
 #include <fibloop/http/server.hpp>
+#include <fibloop/testing/explore.hpp>
 #include <support/net.hpp>
 
 namespace {
@@ -49,12 +50,14 @@ class WebSocket : public testing::Test {
     }
   }
 
+ public:
   static std::string handshake(const std::string& fields = "") {
     return "GET / HTTP/1.1\r\nHost: here.test:81\r\n" + fields +
            "Connection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\nSec-WebSocket-Version: 13\r\n"
            "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n";
   }
 
+ protected:
   std::string answer_to(const std::string& request) {
     RawClient client(address);
     client.send(request);
@@ -285,9 +288,8 @@ TEST_F(WebSocket, ALargeMessageStaysWholeThroughAPingAFurtherMessageAndAClose) {
   EXPECT_EQ(all.substr(end), "\x8a\x01p\x81\x04more" + close_frame(1000));
 }
 
-// With close_limit out of the way, only the task's silence towards `receive` can end these.
-TEST_F(WebSocket, ATaskThatOnlySendsDoesNotHoldUpTheAnswerToAClose) {
-  sockets.emplace(websocket::Options{.close_limit = 1h});
+TEST_F(WebSocket, ATaskThatOnlySendsHoldsUpTheAnswerToACloseOnlyForTheLimit) {
+  sockets.emplace(websocket::Options{.close_limit = 100ms});
   RawClient subscriber = join(masked(0x81, "subscribe") + masked(0x88, "\x03\xf4"));
   run_until([&] { return received == 1; });
   never_receives = true;
@@ -296,6 +298,7 @@ TEST_F(WebSocket, ATaskThatOnlySendsDoesNotHoldUpTheAnswerToAClose) {
   chatty.send(masked(0x88, "\x03\xf5"));
   EXPECT_THAT(subscriber.read_to_end(), testing::EndsWith(close_frame(1012)));
   EXPECT_THAT(chatty.read_to_end(), testing::EndsWith(close_frame(1013)));
+  run_until([&] { return ended == 2; });
 }
 
 TEST_F(WebSocket, ATaskThatOnlySendsDoesNotHoldUpShutdown) {
@@ -330,15 +333,88 @@ TEST_F(WebSocket, ShutdownDeliversMessagesThatAreStillUnreadInTheKernel) {
   result_of(drained);
 }
 
-TEST_F(WebSocket, ShutdownWaitsForATaskThatStillOwesItsAnswer) {
-  sockets.emplace(websocket::Options{.close_limit = 1ms, .receive_limit = 1ms});
+TEST_F(WebSocket, ShutdownWaitsForATaskThatSendsItsAnswerInParts) {
   RawClient client = join(masked(0x81, "wait"));
   run_until([&] { return received == 1; });
   const Promise<> drained = sockets->shutdown();
-  run_a_while();
+  latest->send("part").detach();
+  await(sleep(700ms));
   gate.resolve();
-  EXPECT_EQ(client.read_to_end(), "\x81\x04wait" + close_frame(1001));
+  EXPECT_EQ(client.read_through(close_frame(1001)), "\x81\x04part\x81\x04wait" + close_frame(1001));
+  client.stream().close();
   result_of(drained);
+}
+
+TEST_F(WebSocket, ATaskThatOutlastsTheCloseLimitIsCancelledAndItsUnreadMessagesAreLogged) {
+  std::string logged;
+  on_unobserved_error([&](const std::exception_ptr& error) { logged += message_of(error); });
+  const os::ScopeExit restore([] { on_unobserved_error(nullptr); });
+  sockets.emplace(websocket::Options{.close_limit = 20ms});
+  RawClient client = join(masked(0x81, "wait") + masked(0x81, "more"));
+  run_until([&] { return received == 1; });
+  result_of(sockets->shutdown());
+  EXPECT_EQ(client.read_to_end(), close_frame(1001));
+  EXPECT_THAT(logged, HasSubstr("1 of its messages unread"));
+}
+
+TEST_F(WebSocket, ATaskThatHasHeardOfTheEndMayTakeAsLongAsItLikes) {
+  sockets.emplace(websocket::Options{.close_limit = 1ms});
+  bool saved = false;
+  const auto save_slowly = [&](const websocket::Socket& socket) {
+    ++received;
+    while (await(socket.receive())) continue;
+    await(sleep(50ms));
+    saved = true;
+  };
+  http::Server host([&](http::Request& request) { return sockets->accept(request, save_slowly); });
+  RawClient client(host.listen("0"));
+  client.send(handshake());
+  run_until([&] { return received == 1; });
+  result_of(sockets->shutdown());
+  EXPECT_TRUE(saved);
+}
+
+TEST_F(WebSocket, AShutdownThatTimesOutHasEndedItsTasks) {
+  RawClient client = join(masked(0x81, "wait"));
+  run_until([&] { return received == 1; });
+  EXPECT_THROW(result_of(timeout(sockets->shutdown(), 1ms)), TimedOut);
+  EXPECT_EQ(ended, 1);
+  EXPECT_EQ(client.read_to_end(), "");
+}
+
+TEST(WebSocketExplored, NoCancellationOfAReceiveOrASendLosesOrDoublesAMessage) {
+  const auto test = [](Trial& trial) {
+    websocket::Server sockets;
+    const Channel<int> rival(3);
+    const auto talk = [&](const websocket::Socket& socket) {
+      std::string unanswered;
+      const auto echo = [&] {
+        while (true) {
+          if (unanswered.empty()) {
+            const auto event = await(select(socket.receive(), rival.send(0)));
+            if (event.index() == 1) continue;
+            if (!std::get<0>(event)) return;
+            unanswered = std::get<0>(event)->data;
+          }
+          await(socket.send(unanswered));
+          unanswered.clear();
+        }
+      };
+      if (!await(trial.spawn(echo))) echo();
+    };
+    http::Server host([&](http::Request& request) { return sockets.accept(request, talk); });
+    auto [near, far] = socket_pair();
+    host.serve(std::move(far));
+    AsyncSocket client(std::move(near));
+    client.write(WebSocket::handshake() + masked(0x81, "a") + masked(0x81, "b") + masked(0x88, ""));
+    client.read_until("\r\n\r\n");
+    EXPECT_EQ(client.read_exactly(8),
+              "\x81\x01"
+              "a\x81\x01"
+              "b\x88\0"s);
+    await(sockets.shutdown());
+  };
+  EXPECT_GT(explore(test, {.has_failed = testing::Test::HasFailure}), 100);
 }
 
 TEST_F(WebSocket, ABusyTaskLearnsThatItsClientHasGoneEvenBehindOtherMessages) {
