@@ -69,7 +69,7 @@ class OperationQueue {
 template <typename T, typename Attempt, typename OnCancel>
 class OperationQueue::State final : public detail::State<T> {
  public:
-  State(OperationQueue& queue, Attempt&& attempt, OnCancel&& on_cancel)
+  [[gnu::always_inline]] State(OperationQueue& queue, Attempt&& attempt, OnCancel&& on_cancel)
       : detail::State<T>(detail::StateBase::Status::not_begun),
         queue_(queue),
         attempt_(std::move(attempt)),
@@ -77,7 +77,7 @@ class OperationQueue::State final : public detail::State<T> {
     queue.not_begun_.push_back(*this);
   }
 
-  ~State() override {
+  [[gnu::always_inline]] ~State() override {
     if (this->holds_item()) report_dropped_item();
   }
 

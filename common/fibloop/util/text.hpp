@@ -40,11 +40,12 @@ inline std::size_t utf8_character_size(std::string_view text) {
 inline std::size_t span_of_utf8(std::string_view text) {
   std::size_t span = 0;
   while (span < text.size()) {
-    std::uint64_t word = 0;
-    if (text.size() - span >= sizeof word) {
-      std::memcpy(&word, &text[span], sizeof word);
+    if (std::uint64_t word = 0; text.size() >= sizeof word) {
+      // Skip eight bytes of ASCII at once. The last eight may overlap those before.
+      const std::size_t start = std::min(span, text.size() - sizeof word);
+      std::memcpy(&word, &text[start], sizeof word);
       if (is_ascii(word)) {
-        span += sizeof word;
+        span = start + sizeof word;
         continue;
       }
     }

@@ -211,6 +211,7 @@ template <typename T>
 class State : public StateBase {
  public:
   using StateBase::StateBase;
+  [[gnu::always_inline]] ~State() override = default;
 
   void settle(Outcome<T>&& outcome) {
     if (!outcome.ok()) return reject(std::move(outcome.error));
@@ -252,7 +253,7 @@ class State : public StateBase {
  protected:
   /// Fulfils it if `attempt()` gives a value, which is made in place.
   template <typename Attempt>
-  void fulfil_from(Attempt& attempt) {
+  [[gnu::always_inline]] void fulfil_from(Attempt& attempt) {
     try {
       ::new (&value_) std::optional<Value<T>>(attempt());  // The old one is empty.
     } catch (...) {

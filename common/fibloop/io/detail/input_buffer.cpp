@@ -26,7 +26,7 @@ using MaybeItem = InputBuffer::MaybeItem;
 
 // The item is made in place, since moving a short string costs as much as finding it.
 template <typename Result>
-Result InputBuffer::take(std::size_t size, std::size_t ending) {
+[[gnu::always_inline]] inline Result InputBuffer::take(std::size_t size, std::size_t ending) {
   if (size + ending == bytes_.size()) {
     bytes_.resize(size);
     return Result(std::in_place, std::exchange(bytes_, {}));
