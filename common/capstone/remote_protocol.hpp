@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include <capstone/lanes.hpp>
-#include <fibloop/io/detail/patient_timeout.hpp>
+#include <fibloop/async/combinators.hpp>
 #include <fibloop/redis.hpp>
 #include <service/log.hpp>
 

@@ -26,8 +26,7 @@ class Channel {
     return queue().senders.template operation<void>(
         [queue = queue_.get(), item = std::move(item)]() mutable -> std::optional<Value<void>> {
           if (queue->closed) throw ChannelClosed();
-          if (!queue->has_room()) return std::nullopt;
-          queue->push(std::move(item));
+          if (!queue->try_push(item)) return std::nullopt;
           return Value<void>();
         });
   }
@@ -44,11 +43,7 @@ class Channel {
 
   /// Sends the item if that needs no wait. If the channel is full or closed, it returns false and
   /// leaves the item as it is.
-  [[nodiscard]] bool try_send(T&& item) const {
-    if (queue().closed || !queue_->has_room()) return false;
-    queue_->push(std::move(item));
-    return true;
-  }
+  [[nodiscard]] bool try_send(T&& item) const { return !queue().closed && queue_->try_push(item); }
   [[nodiscard]] bool try_send(const T& item) const { return try_send(T(item)); }
 
   /// The next item, or nothing if there is none now.
@@ -68,11 +63,11 @@ class Channel {
   struct Queue {
     explicit Queue(std::size_t most) : capacity(most) {}
 
-    bool has_room() { return items.size() < capacity || receivers.has_waiter(); }
-
-    void push(T&& item) {
+    bool try_push(T& item) {
+      if (items.size() >= capacity && !receivers.has_waiter()) return false;
       items.push_back(std::move(item));
       receivers.retry();
+      return true;
     }
 
     std::optional<T> pop() {

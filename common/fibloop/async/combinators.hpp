@@ -34,8 +34,8 @@ using Combined =
 
 template <typename Result, typename Conclude>
 Operation<Result> gather(Inputs inputs, DecidedBy rule, Conclude conclude) {
-  return Operation<Result>(Ref<State<Result>>(
-      new GatherState<Result, Conclude>(std::move(inputs), rule, std::move(conclude))));
+  return Operation<Result>(
+      new GatherState<Result, Conclude>(std::move(inputs), rule, std::move(conclude)));
 }
 
 template <typename Input>
@@ -83,19 +83,23 @@ class Relay final : public State<T> {
   void resume() override { this->settle(this->template end_wait<T>()); }
 };
 
+/// It counts its limit in `steps` equal parts, of which a tick can end only one.
 template <typename T>
 class TimeoutState final : public State<T> {
  public:
-  TimeoutState(Ref<StateBase> input, Delay limit, std::string what)
-      : State<T>(std::move(input)),
-        timer_(Loop::current().after(limit, [this] { expire(); })),
-        what_(std::move(what)) {}
+  TimeoutState(Ref<StateBase> input, Delay limit, std::string what, int steps)
+      : State<T>(std::move(input)), what_(std::move(what)), step_(limit.value / steps) {
+    count_down(steps);
+  }
 
  private:
-  // Cancelling our own wait, and not the input, spares an input that others wait for too.
-  void expire() {
+  void count_down(int steps) {
+    if (steps > 0) {
+      timer_ = Loop::current().after(step_, [this, steps] { count_down(steps - 1); });
+      return;
+    }
     expired_ = !this->cancel_requested();  // Or somebody else has cancelled us first.
-    this->cancel();
+    this->cancel();  // Cancelling our own wait spares an input that others wait for too.
   }
 
   void resume() override {
@@ -111,6 +115,7 @@ class TimeoutState final : public State<T> {
 
   Handle timer_;
   std::string what_;
+  Duration step_;
   bool expired_ = false;
 };
 
@@ -232,8 +237,15 @@ Promise<T> uncancellable(Promise<T> input) {
 /// clean-up, and rejects with TimedOut(what). A result that arrives all the same is delivered.
 template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
 detail::Combined<T, Input> timeout(Input input, Delay limit, std::string what = "timed out") {
-  return Operation<T>(detail::Ref<detail::State<T>>(
-      new detail::TimeoutState<T>(detail::state_of(std::move(input)), limit, std::move(what))));
+  return Operation<T>(
+      new detail::TimeoutState<T>(detail::state_of(std::move(input)), limit, std::move(what), 1));
+}
+
+/// A `timeout` for another program, which must not be blamed for time in which we were the slow
+/// ones. If this program is paused or busy for however long, that uses up a 32nd of the limit.
+template <typename T>
+Promise<T> patient_timeout(Promise<T> input, Delay limit) {
+  return Operation<T>(new detail::TimeoutState<T>(detail::state_of(input), limit, "timed out", 32));
 }
 
 }  // namespace fibloop

@@ -30,8 +30,8 @@ class OperationQueue {
   /// has been cancelled, and has left. Neither is called after the queue has gone.
   template <typename T, typename Attempt, typename OnCancel = detail::DoNothing>
   [[gnu::always_inline]] Operation<T> operation(Attempt attempt, OnCancel on_cancel = {}) {
-    return Operation<T>(detail::Ref<detail::State<T>>(
-        new State<T, Attempt, OnCancel>(*this, std::move(attempt), std::move(on_cancel))));
+    return Operation<T>(
+        new State<T, Attempt, OnCancel>(*this, std::move(attempt), std::move(on_cancel)));
   }
 
   /// Lets those in line try again, in order, until one has to wait on. Call it after every change

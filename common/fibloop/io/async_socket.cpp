@@ -8,6 +8,7 @@
 namespace fibloop {
 
 using detail::InputBuffer;
+using detail::Search;
 using MaybeItem = InputBuffer::MaybeItem;
 
 /// Turns a stream's events into the outcomes of reads and writes.
@@ -37,8 +38,8 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   std::optional<MaybeItem> try_read_line(std::size_t max_size) {
     if (!in_fiber() || readers_.has_waiter() || !detail::Scheduler::spend_budget()) return {};
     if (cancellation_pending()) return {};
-    detail::Search search{max_size};
-    return input_.take_line(search, /*needs_ending=*/true, /*ended=*/false);
+    Search search{Search::Kind::line, max_size};
+    return input_.take_until("\n", search, /*ended=*/false);
   }
 
   Operation<> send(std::string&& bytes) {
@@ -200,9 +201,10 @@ Operation<std::string> AsyncSocket::receive() {
 }
 
 Operation<MaybeItem> AsyncSocket::receive_line(std::size_t max_size, LastLine last) {
+  const auto kind = last == LastLine::needs_ending ? Search::Kind::whole_line : Search::Kind::line;
   return engine().receive<MaybeItem>(
-      [search = detail::Search{max_size}, last](InputBuffer& input, bool ended) mutable {
-        return input.take_line(search, last == LastLine::needs_ending, ended);
+      [search = Search{kind, max_size}](InputBuffer& input, bool ended) mutable {
+        return input.take_until("\n", search, ended);
       });
 }
 
@@ -217,8 +219,8 @@ Operation<MaybeItem> AsyncSocket::receive_until(std::string_view delimiter, std:
     throw std::invalid_argument(R"(the delimiter is empty; for a NUL, write std::string(1, '\0'))");
   }
   return engine().receive<MaybeItem>(
-      [search = detail::Search{max_size}, delimiter = std::string(delimiter)](InputBuffer& input,
-                                                                              bool ended) mutable {
+      [search = Search{Search::Kind::until, max_size}, delimiter = std::string(delimiter)](
+          InputBuffer& input, bool ended) mutable {
         return input.take_until(delimiter, search, ended);
       });
 }

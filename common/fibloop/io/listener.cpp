@@ -32,7 +32,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
     const auto attempt = [this]() -> std::optional<Connection> {
       if (!acceptor_) throw Cancelled();
       std::optional<Connection> client = has_room() ? try_accept() : std::nullopt;
-      update_watcher(/*wanted=*/!client || wanted());
+      update_watcher(/*attempting=*/!client);
       return client;
     };
     return accepts_.operation<Connection>(attempt, [this] { update_watcher(); });
@@ -42,7 +42,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
     thread_.require("a Listener");
     Promise<> closed = closed_.wait();
     if (!left_to_drain_) left_to_drain_ = backlog_ + 1;
-    accept_backlog();
+    hand_on_clients(*left_to_drain_);
     return closed;
   }
 
@@ -50,7 +50,6 @@ class Listener::State : public std::enable_shared_from_this<State> {
     thread_.require("a Listener");
     watcher_ = {};
     retry_ = {};
-    drain_retry_ = {};
     file_.reset();
     acceptor_.reset();
     accepts_.cancel_all();
@@ -90,41 +89,27 @@ class Listener::State : public std::enable_shared_from_this<State> {
            !Loop::current().closing();
   }
 
-  void update_watcher() { update_watcher(wanted()); }
-  void update_watcher(bool wanted) {
-    if (!wanted || !has_room()) {
+  /// `attempting` is for an accept that is about to join the line.
+  void update_watcher(bool attempting = false) {
+    if (!(attempting || wanted()) || !has_room()) {
       watcher_ = {};
     } else if (!watcher_.active()) {
-      watcher_ = Loop::current().watch(acceptor_->socket().number(), os::Direction::read, [this] {
-        const auto self = shared_from_this();  // The handler may destroy the listener.
-        for (int left = accepts_per_tick; left > 0; --left) {
-          if (!hand_on_a_client()) break;
-        }
-        update_watcher();
-      });
+      watcher_ = Loop::current().watch(acceptor_->socket().number(), os::Direction::read,
+                                       [this] { hand_on_clients(accepts_per_tick); });
     }
   }
 
-  void accept_backlog() {
+  void hand_on_clients(int most) {
     const auto self = shared_from_this();  // The handler may destroy the listener.
-    while (acceptor_ && wanted() && left_to_drain_ > 0 &&
-           os::has_input(acceptor_->socket().number())) {
-      if (!has_room()) {
-        drain_retry_ =
-            Loop::current().after(os::Acceptor::retry_delay, [this] { accept_backlog(); });
-        return;
-      }
-      hand_on_a_client();
-    }
-    close();
-  }
-
-  /// Returns whether the handler has got one, so that there may be more.
-  bool hand_on_a_client() {
     accepts_.retry();
-    std::optional<Connection> client = handler_ && has_room() ? try_accept() : std::nullopt;
-    if (client) handler_(std::move(*client));
-    return client.has_value();
+    for (; most > 0 && handler_ && has_room() && left_to_drain_ != 0; --most) {
+      std::optional<Connection> client = try_accept();
+      if (!client) break;
+      handler_(std::move(*client));
+    }
+    update_watcher();
+    if (!left_to_drain_ || !acceptor_) return;
+    if (left_to_drain_ == 0 || !wanted() || !os::has_input(acceptor_->socket().number())) close();
   }
 
   std::optional<Connection> try_accept() {
@@ -151,7 +136,6 @@ class Listener::State : public std::enable_shared_from_this<State> {
   Handle watcher_;
   Handle retry_;
   std::optional<int> left_to_drain_;  // Counted, or clients that keep coming would keep it open.
-  Handle drain_retry_;
   Event closed_;
   ThreadCheck thread_;
 };

@@ -12,14 +12,8 @@
 namespace fibloop::detail {
 namespace {
 
-using MaybeItem = InputBuffer::MaybeItem;
-
-[[noreturn]] void throw_too_long(std::string_view ending, std::size_t max_size) {
-  throw std::length_error(fmt::format("no {} within the limit of {} bytes", ending, max_size));
-}
-
-[[noreturn]] void throw_cut_short(std::string_view ending, std::size_t size) {
-  throw UnexpectedEnd(fmt::format("the input ended after {} bytes with no {}", size, ending), size);
+std::string ending_of(const Search& search, std::string_view delimiter) {
+  return search.kind == Search::Kind::until ? fmt::format("{:?}", delimiter) : "line ending";
 }
 
 }  // namespace
@@ -55,38 +49,34 @@ std::optional<std::string> InputBuffer::take_exactly(std::size_t size, std::size
                       available);
 }
 
-std::optional<MaybeItem> InputBuffer::take_line(Search& search, bool needs_ending, bool ended) {
-  const std::string_view input = unread();
-  const std::size_t newline = input.find('\n', search.searched);
-  const bool found = newline != std::string_view::npos;
-  std::size_t size = search.searched = found ? newline : input.size();
-  if (size > 0 && input[size - 1] == '\r') --size;
-  if (size > search.max_size) throw_too_long("line ending", search.max_size);
-
-  if (found) return take<std::optional<MaybeItem>>(size, newline + 1 - size);
-  if (!ended) return std::nullopt;
-  if (input.empty()) return std::make_optional(MaybeItem());
-  if (needs_ending) throw_cut_short("line ending", input.size());
-  return take<std::optional<MaybeItem>>(size, input.size() - size);
-}
-
-std::optional<MaybeItem> InputBuffer::take_until(std::string_view delimiter, Search& search,
-                                                 bool ended) {
+std::optional<InputBuffer::MaybeItem> InputBuffer::take_until(std::string_view delimiter,
+                                                              Search& search, bool ended) {
   const std::string_view input = unread();
   const std::string_view rest = input.substr(search.searched);
   // Unlike string_view::find, memmem takes linear time whatever the delimiter is.
   const auto* const place = static_cast<const char*>(
-      ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size()));
+      delimiter.size() == 1
+          ? std::memchr(rest.data(), delimiter[0], rest.size())
+          : ::memmem(rest.data(), rest.size(), delimiter.data(), delimiter.size()));
   const std::size_t half_a_delimiter = std::min(input.size(), delimiter.size() - 1);
   search.searched = place != nullptr ? place - input.data() : input.size() - half_a_delimiter;
-  if (search.searched > search.max_size) {
-    throw_too_long(fmt::format("{:?}", delimiter), search.max_size);
+
+  std::size_t size = search.searched;  // If it was not found, the least that the size can be.
+  if (search.kind != Search::Kind::until && size > 0 && input[size - 1] == '\r') --size;
+  if (size > search.max_size) {
+    throw std::length_error(fmt::format("no {} within the limit of {} bytes",
+                                        ending_of(search, delimiter), search.max_size));
   }
 
-  if (place != nullptr) return take<std::optional<MaybeItem>>(search.searched, delimiter.size());
-  if (!ended) return std::nullopt;
+  if (place == nullptr && !ended) return std::nullopt;
   if (input.empty()) return std::make_optional(MaybeItem());
-  throw_cut_short(fmt::format("{:?}", delimiter), input.size());
+  if (place == nullptr && search.kind != Search::Kind::line) {
+    throw UnexpectedEnd(fmt::format("the input ended after {} bytes with no {}", input.size(),
+                                    ending_of(search, delimiter)),
+                        input.size());
+  }
+  const std::size_t end = place != nullptr ? search.searched + delimiter.size() : input.size();
+  return take<std::optional<MaybeItem>>(size, end - size);
 }
 
 // Moving the rest only once half has been read keeps many small reads from making this quadratic.

@@ -10,6 +10,10 @@ namespace fibloop::detail {
 
 /// What a read asks for that takes the bytes before a delimiter.
 struct Search {
+  /// A line leaves out a CR before its ending. The end of input can end a `line`, but no other.
+  enum class Kind { line, whole_line, until };
+
+  Kind kind = Kind::until;
   std::size_t max_size = 0;
   std::size_t searched = 0;  ///< No delimiter starts in this many bytes, so no retry looks there.
 };
@@ -28,7 +32,6 @@ class InputBuffer {
 
   std::optional<std::string> take_any(bool ended);
   std::optional<std::string> take_exactly(std::size_t size, std::size_t max_size, bool ended);
-  std::optional<MaybeItem> take_line(Search& search, bool needs_ending, bool ended);
   std::optional<MaybeItem> take_until(std::string_view delimiter, Search& search, bool ended);
 
   /// Frees what has been read. Call it before waiting for more.

@@ -3,7 +3,6 @@
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/events.hpp>
-#include <fibloop/io/detail/patient_timeout.hpp>
 
 namespace fibloop::redis::detail {
 namespace {
@@ -59,24 +58,10 @@ Promise<Reply> call_off(TakingCommand command) {
 }  // namespace
 
 Promise<Reply> call_off_if_cancelled(TakingCommand command) {
-  struct Shared {
-    Deferred<Reply> result{WaitReason{"an item from Redis"}};
-    bool calling_off = false;
-  };
-  const auto state = std::make_shared<Shared>();
-  command.reply
-      .on_settled([state](Outcome<Reply> outcome) {
-        if (!state->calling_off) state->result.settle(std::move(outcome));
-      })
-      .detach();
-  state->result.on_cancel_request([weak = std::weak_ptr(state), command = std::move(command)] {
-    const auto state = weak.lock();
-    state->calling_off = true;
-    call_off(command)
-        .on_settled([state](Outcome<Reply> outcome) { state->result.settle(std::move(outcome)); })
-        .detach();
+  const Promise<Reply> reply = shield(command.reply);
+  return reply.catch_error<Cancelled>([command = std::move(command)](const Cancelled& /*request*/) {
+    return uncancellable(call_off(command));
   });
-  return state->result.promise();
 }
 
 }  // namespace fibloop::redis::detail

@@ -1,9 +1,9 @@
 #include <fibloop/redis/detail/login.hpp>
 
+#include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/dns/dns.hpp>
 #include <fibloop/io/connect.hpp>
-#include <fibloop/io/detail/patient_timeout.hpp>
 
 namespace fibloop::redis::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include <fibloop/redis/detail/wire.hpp>
 
-#include <fibloop/io/detail/keepalive.hpp>
+#include <fibloop/os/keepalive.hpp>
 #include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop::redis::detail {
@@ -10,7 +10,7 @@ Wire::Wire(Connection connection, const Options& options, Use use)
       replies_(options.max_reply_bytes),
       blocking_(use == Use::blocking) {
   if (!blocking_) set_idle_limit(options.silence_limit);
-  enable_keepalive(transport()->number(), options.silence_limit);
+  os::enable_keepalive(transport()->number(), options.silence_limit.value);
   lift_hard_cap();  // The manager refuses one command, where the cap would fail them all.
   resume();
   read_in_background(true);

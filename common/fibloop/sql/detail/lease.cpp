@@ -2,7 +2,6 @@
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/spawn.hpp>
-#include <fibloop/io/detail/patient_timeout.hpp>
 
 namespace fibloop::sql::detail {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <fibloop/async/events.hpp>
 #include <fibloop/async/fiber.hpp>
-#include <fibloop/io/detail/keepalive.hpp>
 #include <fibloop/os/error.hpp>
+#include <fibloop/os/keepalive.hpp>
 #include <fibloop/sql/detail/mariadb_errors.hpp>
 #include <fibloop/sql/detail/mariadb_login.hpp>
 #include <fibloop/sql/detail/mariadb_values.hpp>
@@ -50,7 +50,7 @@ class MariadbSession final : public Session {
     mysql_optionsv(my(), MARIADB_OPT_IO_WAIT, wait_for_socket);
     os::checked(::fcntl(socket(), F_SETFL, O_NONBLOCK), "make a database socket non-blocking");
     ::fcntl(mysql_get_socket(my()), F_SETFD, FD_CLOEXEC);
-    enable_keepalive(socket(), std::chrono::seconds(30));
+    os::enable_keepalive(socket(), std::chrono::seconds(30));
   }
 
   ~MariadbSession() override {
