@@ -41,7 +41,8 @@ Promise<> serve(Broker& broker, AsyncSocket client) try {
     }
     const auto* const message = std::get_if<1>(&event);
     if (message != nullptr && !*message) break;
-    co_await timeout(client.send(message != nullptr ? **message : "\n"), 30s);
+    std::string text = message != nullptr ? **message : "\n";
+    co_await timeout(client.send(std::move(text)), 30s);
     quiet.cancel();
     quiet = sleep(broker.heartbeat);
   }

@@ -181,11 +181,13 @@ detail::Combined<Variant, Input...> select(Input&&... inputs) {
       detail::DecidedBy::first_outcome, conclude);
 }
 
-/// The first value, or AllFailed with every error.
+/// The first value, or AllFailed with every error. Of its operations, one at most succeeds.
 template <detail::IsPromise Input, typename T = detail::Unwrapped<Input>>
 detail::Combined<T, Input> any(std::vector<Input> inputs) {
   const auto conclude = [](const detail::Inputs& ended, detail::StateBase* success) {
-    if (success != nullptr) return detail::outcome_in<T>(*success).take();
+    if (success != nullptr && success->fulfilled()) return detail::outcome_in<T>(*success).take();
+    if (success != nullptr && !success->failed()) throw Cancelled();
+    if (success != nullptr) throw AllFailed({success->error()});  // From the winner's handler.
     std::vector<std::exception_ptr> errors;
     errors.reserve(ended.size());
     for (const auto& input : ended) errors.push_back(input.state->error());

@@ -40,10 +40,9 @@ AllFailed::AllFailed(std::vector<std::exception_ptr> causes)
     : std::runtime_error(summarise(causes)), errors(std::move(causes)) {}
 
 DroppedValue::DroppedValue(std::string_view source)
-    : std::runtime_error(fmt::format(
-          "a value from {} is dropped, as nobody took it. Keep its promise in a variable, or race "
-          "operations that have not begun, of which only one happens",
-          source)) {}
+    : std::runtime_error(fmt::format("a value from {} is dropped, as nobody took it: keep its "
+                                     "promise in a variable to take it",
+                                     source)) {}
 
 const std::exception_ptr& cancellation() {
   // Never deleted, because loops end while static variables are being destroyed.

@@ -18,10 +18,16 @@ Ref<StateBase> OperationQueue::leave(StateBase& operation) {
   return {&operation, /*add_ref=*/false};
 }
 
-// One that has lost its race stays in line for a moment, until the race cancels it.
+// A race cancels its losers from the loop. Those that we meet before then, we cancel ourselves.
 StateBase* OperationQueue::first_waiter() {
-  for (detail::Job& job : line_) {
-    if (auto& operation = static_cast<StateBase&>(job); !operation.has_lost()) return &operation;
+  for (auto next = line_.begin(); next != line_.end();) {
+    auto& operation = static_cast<StateBase&>(*next++);
+    const detail::Entrant* const entrant = operation.entrant();
+    if (entrant != nullptr && entrant->has_lost()) {
+      operation.cancel();
+    } else if (entrant == nullptr || !entrant->must_stand_back()) {
+      return &operation;
+    }
   }
   return nullptr;
 }

@@ -27,7 +27,8 @@ class OperationQueue {
 
   /// `attempt()` returns a std::optional<Value<T>>: the result, or nothing to wait. If it throws,
   /// the operation fails. It is not in the line during that call. `on_cancel()` is called when it
-  /// has been cancelled, and has left. Neither is called after the queue has gone.
+  /// has been cancelled, and has left; of the queue it may ask only the `size`. Neither is called
+  /// after the queue has gone.
   template <typename T, typename Attempt, typename OnCancel = detail::DoNothing>
   [[gnu::always_inline]] Operation<T> operation(Attempt attempt, OnCancel on_cancel = {}) {
     return Operation<T>(
@@ -40,8 +41,11 @@ class OperationQueue {
     if (!line_.empty()) retry_line();
   }
 
-  /// Whether one is in line that could still happen.
+  /// Whether one is in line that could happen now. To an attempt, its rivals in a race could not.
   bool has_waiter() { return !line_.empty() && first_waiter() != nullptr; }
+  /// Whether none is in line, not even such a rival.
+  bool empty() { return !has_waiter() && line_.empty(); }
+  /// It may count some that have just lost a race.
   std::size_t size() const { return size_; }
 
   /// Begins the operations that have been made and have not begun, as before their owner goes.
@@ -82,17 +86,18 @@ class OperationQueue::State final : public detail::State<T> {
   }
 
  private:
-  void handle_begin(detail::Entrant* entrant) override {
+  void handle_begin(detail::Entrant* place) override {
     this->unlink();
-    entrant_ = entrant;
+    entrant_ = place;
     resume();
     if (this->pending()) queue_.join(*this, queue_.line_.end());
   }
 
+  /// Makes an attempt.
   [[gnu::always_inline]] void resume() override {
-    if (entrant_) entrant_->claim();
+    if (entrant_) entrant_->begin_attempt();
     this->fulfil_from(attempt_);
-    if (entrant_) entrant_->end_claim(*this);
+    if (entrant_) entrant_->end_attempt(*this);
   }
 
   void handle_cancel() override {
@@ -102,7 +107,7 @@ class OperationQueue::State final : public detail::State<T> {
     on_cancel_();
   }
 
-  bool has_lost() const override { return entrant_ && !entrant_->may_win(); }
+  const detail::Entrant* entrant() const override { return entrant_.get(); }
   std::string describe() const override { return queue_.reason_.to_string(); }
 
   OperationQueue& queue_;

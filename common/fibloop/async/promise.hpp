@@ -22,6 +22,10 @@ std::exception_ptr as_exception_ptr(const std::derived_from<std::exception> auto
 template <typename T>
 constexpr bool is_item<Promise<T>> = false;
 
+/// Begins it now. In a task that has a cancellation pending, it begins when the task pauses: if the
+/// task awaits it, the cancellation then gets there first.
+void begin_operation(StateBase& operation);
+
 }  // namespace detail
 
 /// Copies refer to the same result. Chain on it with `then`, `co_await` it in a coroutine, or
@@ -110,9 +114,9 @@ class [[nodiscard("await it, return it, or call detach() to let it run alone")]]
   friend detail::Ref<detail::State<detail::Unwrapped<Input>>> detail::state_of(Input&& promise);
 
   void begin() const {
-    if (state_ && state_->thread().on_own_thread() && !state_->begun()) begin_operation();
+    if (state_ && state_->thread().on_own_thread() && !state_->begun())
+      detail::begin_operation(*state_);
   }
-  [[gnu::noinline]] void begin_operation() const { state_->begin(); }
 
   template <typename Out>
   static Promise<Out> begun(detail::Ref<detail::State<Out>> link) {
@@ -203,8 +207,7 @@ class Deferred {
   [[gnu::cold]] void abandon() {
     if (!state_->thread().on_own_thread()) send_home();
     if (!pending()) return;
-    const Loop* const loop = Loop::existing();
-    if (!state_->shared() || (loop != nullptr && loop->closing())) state_->mark_observed();
+    state_->mark_observed();  // It harms only those who wait, and they pass it on.
     const Callback unused = std::move(state_->stop);
     state_->reject(std::make_exception_ptr(BrokenPromise()));
   }

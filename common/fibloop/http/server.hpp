@@ -35,7 +35,8 @@ struct ServerState;
 }
 
 /// Destroying it closes its listeners and connections, and cancels the handlers that still wait.
-/// In a fiber it then waits until those have ended. Do not destroy it from inside its handler.
+/// In a fiber it then waits until those have ended. Do not destroy it while its handler is being
+/// called.
 class Server {
  public:
   explicit Server(Handler handler, ServerOptions options = {});

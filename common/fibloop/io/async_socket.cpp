@@ -26,12 +26,12 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   Operation<T> receive(Take take) {
     return readers_.operation<T>(
         [this, take = std::move(take)]() mutable {
-          if (readers_.has_waiter()) throw std::logic_error("two tasks read one socket at once");
+          if (!readers_.empty()) throw std::logic_error("two tasks read one socket at once");
           std::optional<T> item = take(input_, at_end());
           if (!item) wait_for_input();
           return item;
         },
-        [this] { read_in_background(!readers_.has_waiter()); });
+        [this] { read_in_background(readers_.size() == 0); });
   }
 
   /// A line that has arrived, for a fiber that need neither give way nor hear of a cancellation.
@@ -50,16 +50,14 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
         });
   }
 
-  /// Like `send`, but once the bytes are queued it also waits until they have gone out.
-  Operation<> send_and_flush(std::string&& bytes) {
-    auto attempt = [this, bytes = std::move(bytes)]() -> std::optional<Promise<>> {
-      const bool only_waits = bytes.empty() && !writable();
-      if (!only_waits && !try_send(bytes)) return std::nullopt;
+  /// It gets in line as a send of nothing, and at the front it starts to wait for the drain event.
+  Promise<> flush_when_sent() {
+    writers_.begin_all();
+    const auto attempt = [this]() -> std::optional<Promise<>> {
+      if (writable() && !try_send("")) return std::nullopt;
       return wait_for_drain();
     };
-    return writers_.operation<Promise<>>(std::move(attempt)).then([](Promise<> drained) {
-      return drained;
-    });
+    return writers_.operation<Promise<>>(attempt).then([](Promise<> drained) { return drained; });
   }
 
   /// Queues the bytes if there is room. Throws if there never will be.
@@ -73,7 +71,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
     queue_waiting_sends();
     end();
     Promise<> closed = flushes().until_close.wait();
-    if (done_) settle_flushes_for_good();
+    if (wrapped_up_) settle_flushes_for_good();
     return closed;
   }
 
@@ -90,7 +88,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   bool at_end() const { return heard_end_ || (input_ended() && input_.unread().empty()); }
 
   void wait_for_input() {
-    if (done_) std::rethrow_exception(error_for_caller());
+    if (wrapped_up_) std::rethrow_exception(error_for_caller());
     input_.trim();
     resume();
     read_in_background(false);
@@ -112,7 +110,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   /// Returns false, for a send that has to wait.
   bool wait_for_room() {
-    if (closed() && !done_) return false;  // The close event is on its way, with the cause.
+    if (closed() && !wrapped_up_) return false;  // The close event is on its way, with the cause.
     if (!writable()) std::rethrow_exception(error_for_caller());
     if (writers_.size() < max_waiting_sends) return false;
     throw std::length_error(
@@ -121,7 +119,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   Promise<> wait_for_drain() {
     Promise<> drained = flushes().until_drain.wait();
-    if (done_) settle_flushes_for_good();
+    if (wrapped_up_) settle_flushes_for_good();
     if (!closed()) request_drain();
     return drained;
   }
@@ -146,12 +144,12 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   void queue_waiting_sends() {
     closing_ = true;
     writers_.retry();
+    writers_.begin_all();  // As in `all(socket.send(bytes), socket.close())`.
   }
 
   void handle_unattended() override {
     readers_.cancel_all();
     queue_waiting_sends();
-    writers_.begin_all();  // As in `return AsyncSocket(connection).send(bytes)`.
     if (!closed()) OwnedStream::handle_unattended();
   }
 
@@ -163,7 +161,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   void handle_error(std::exception_ptr error) override { keep_error(std::move(error)); }
 
   void wrap_up() override {
-    done_ = true;
+    wrapped_up_ = true;
     readers_.retry();
     writers_.retry();
     if (flushes_) settle_flushes_for_good();
@@ -183,9 +181,9 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
         std::system_error(std::make_error_code(std::errc::not_connected), "use a closed socket"));
   }
 
-  bool heard_end_ = false;  // The input has ended, and none of it was discarded.
-  bool closing_ = false;    // `close` was called, or the owner has let go.
-  bool done_ = false;       // The close event has come.
+  bool heard_end_ = false;   // The input has ended, and none of it was discarded.
+  bool closing_ = false;     // `close` was called, or the owner has let go.
+  bool wrapped_up_ = false;  // The close event has come.
   InputBuffer input_;
   OperationQueue readers_;
   OperationQueue writers_;
@@ -231,18 +229,15 @@ Operation<std::string> AsyncSocket::receive_exactly(std::size_t size, std::size_
   });
 }
 
-Operation<> AsyncSocket::send(std::string bytes) {
-  if (bytes.size() > large_send) return engine().send_and_flush(std::move(bytes));
-  return engine().send(std::move(bytes));
-}
+Operation<> AsyncSocket::send(std::string bytes) { return engine().send(std::move(bytes)); }
 
 // Most writes find room, and then need neither a copy nor an operation.
 void AsyncSocket::write(std::string_view bytes, SourceLine place) {
-  if (!cancellation_pending() && bytes.size() <= large_send && engine().try_send(bytes)) return;
+  if (!cancellation_pending() && engine().try_send(bytes)) return;
   await(send(std::string(bytes)), place);
 }
 
-Promise<> AsyncSocket::flush() { return engine().send_and_flush(""); }
+Promise<> AsyncSocket::flush() { return engine().flush_when_sent(); }
 
 Promise<> AsyncSocket::close() { return engine().close_when_sent(); }
 

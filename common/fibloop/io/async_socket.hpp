@@ -21,7 +21,6 @@ class AsyncSocket {
  public:
   /// Sends that may wait for their turn. One more is rejected with std::length_error.
   static constexpr std::size_t max_waiting_sends = 65536;
-  static constexpr std::size_t large_send = std::size_t{64} * 1024;
   static constexpr std::size_t default_max_line = std::size_t{64} * 1024;
   static constexpr std::size_t default_max_block = std::size_t{16} * 1024 * 1024;
 
@@ -60,9 +59,9 @@ class AsyncSocket {
     return await(receive_exactly(size, max_size), place);
   }
 
-  /// Waits for room, and queues the bytes. Sends go out whole, in the order in which they began,
-  /// and a cancelled one has sent nothing. Any size will do, but one above `large_send` then also
-  /// waits until the kernel has taken it. If that one is cancelled, it is perhaps sent, whole.
+  /// Waits for room, and queues the bytes. Any size will do. Sends go out whole, in the order in
+  /// which they began, and a cancelled one has sent nothing. One that has not begun when the socket
+  /// is flushed, closed or destroyed begins then.
   Operation<> send(std::string bytes);
   void write(std::string_view bytes, SourceLine place = SourceLine::here());
 

@@ -55,7 +55,7 @@ BasicStream::~BasicStream() = default;
 
 void BasicStream::pause() {
   require_own_thread();
-  if (!discarding_) stop_reading();
+  if (!end_called_) stop_reading();
 }
 
 void BasicStream::resume() {
@@ -72,11 +72,15 @@ void BasicStream::stop_reading() {
   if (!fails_on_reset_ || closed() || connection_->socket() == nullptr) return reader_.cancel();
   reader_ = Loop::current().watch_errors(connection_->number(), [this] {
     reader_.cancel();  // A hang-up with no error would be reported again in every tick.
-    const std::error_code error = connection_->socket()->error();
-    if (error) fail(std::make_exception_ptr(std::system_error(error, "keep a connection")));
+    guarded([this] { check_for_reset(); });
   });
   reader_.set_background();
   only_watching_errors_ = true;
+}
+
+void BasicStream::check_for_reset() {
+  const std::error_code error = connection_->socket()->error();
+  if (error) throw std::system_error(error, "keep a connection");
 }
 
 // One read a tick, so that a socket that never runs dry leaves time for the others.
@@ -86,11 +90,12 @@ void BasicStream::read() {
     const std::optional<std::size_t> count = connection_->try_read(buffer);
     if (!count) return;
     if (*count == 0) {
+      if (input_ended_) check_for_reset();  // We linger, and only a write would tell of one.
       input_ended_ = true;
       stop_reading();
       if (output_ended_) schedule();
-      if (!discarding_) handle_end();
-    } else if (discarding_) {
+      if (!end_called_) handle_end();
+    } else if (end_called_) {
       outbox().heard_while_lingering = true;
     } else {
       note_progress();
@@ -195,16 +200,15 @@ void BasicStream::end_output() {
 
 void BasicStream::end() {
   require_own_thread();
-  if (closed() || discarding_) return;
+  if (closed() || end_called_) return;
   end(connection_->socket() != nullptr ? Delay(default_patience) : Delay(Duration::max()));
 }
 
 void BasicStream::end(Delay patience) {
   require_own_thread();
   if (closed()) return;
-  // Input is no progress from here on, so the first patience that has a limit can stand.
-  if (!discarding_ || !idle_timer_.active()) limit_stall(patience);
-  discarding_ = true;
+  limit_stall(patience);
+  end_called_ = true;
   resume();  // A peer that is stuck sending to us might never read.
   read_in_background(false);
   end_output();
@@ -298,9 +302,9 @@ void BasicStream::finish_output() {
       connection_->goes(os::Direction::read) && connection_->goes(os::Direction::write);
   if (two_way && !output_ended_) connection_->shutdown_write();
   output_ended_ = true;
-  if (input_ended_ || (discarding_ && !two_way)) {
+  if (end_called_ ? !two_way || (input_ended_ && !owes_output()) : input_ended_) {
     close();
-  } else if (discarding_ && !outbox_->linger_timer.active()) {
+  } else if (end_called_ && !outbox_->linger_timer.active()) {
     linger();
   }
 }
@@ -321,7 +325,7 @@ void BasicStream::linger() {
 }
 
 void BasicStream::set_idle_limit(Delay limit) {
-  if (!closed() && !discarding_) limit_stall(limit);
+  if (!closed() && !end_called_) limit_stall(limit);
 }
 
 // It counts checks, and not time. So a tick of ours, however slow, uses up only one of them.
@@ -333,7 +337,7 @@ void BasicStream::limit_stall(Delay limit) {
     quiet_checks = check_progress(before) ? 0 : quiet_checks + 1;
     if (closed() || quiet_checks < checks_per_idle_limit) return;
     quiet_checks = 0;
-    guarded([this] { discarding_ ? give_up() : handle_idle(); });
+    guarded([this] { end_called_ ? give_up() : handle_idle(); });
   };
   idle_timer_ = Loop::current().every(limit.value / checks_per_idle_limit, check);
   idle_timer_.set_background();
@@ -344,7 +348,7 @@ bool BasicStream::check_progress(os::SendQueue& before) {
   // Timers run before the poll, so look for ourselves.
   flush();
   if (closed()) return false;
-  const bool reading = reader_.active() && !only_watching_errors_ && !discarding_;
+  const bool reading = reader_.active() && !only_watching_errors_ && !end_called_;
   if (reading && os::has_input(connection_->number())) note_progress();
 
   // The peer's machine takes a little even if its program is stuck, so only bytes count that have

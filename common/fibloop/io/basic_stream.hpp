@@ -104,6 +104,8 @@ class BasicStream {
   /// more. Progress is input, or output that the peer takes after it had to wait. Input that we
   /// were too slow to read counts too. `Duration::max()` is no limit, and `end` replaces it.
   void set_idle_limit(Delay limit);
+  /// Whether `end` has been called, with a patience that has a limit.
+  bool ends_in_time() const { return end_called_ && idle_timer_.active(); }
   /// Starts the idle time again.
   void note_progress() { progressed_ = true; }
 
@@ -130,6 +132,7 @@ class BasicStream {
 
   Outbox& outbox();
   void stop_reading();
+  void check_for_reset();
   void read();
   bool fits_in_batch(std::size_t size) const;
   void add_to_batch(std::string_view head, std::string_view body);
@@ -152,8 +155,8 @@ class BasicStream {
   StreamLimits limits_;
   ThreadCheck thread_;
   bool input_ended_ : 1 = false;
-  bool discarding_ : 1 = false;     // `end` was called.
-  bool output_ending_ : 1 = false;  // `end` or `end_output` was.
+  bool end_called_ : 1 = false;     // So input is discarded.
+  bool output_ending_ : 1 = false;  // `end` or `end_output` was called.
   bool output_ended_ : 1 = false;
   bool output_lost_ : 1 = false;
   bool full_ : 1 = false;

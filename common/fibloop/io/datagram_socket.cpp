@@ -50,7 +50,7 @@ class DatagramSocket::State {
       return datagram;
     };
     return receivers_.operation<Datagram>(
-        attempt, [this] { read_watcher_.set_background(!receivers_.has_waiter()); });
+        attempt, [this] { read_watcher_.set_background(receivers_.size() == 0); });
   }
 
   Operation<> send(std::string bytes, const os::Address& receiver) {
@@ -61,7 +61,7 @@ class DatagramSocket::State {
       return std::nullopt;
     };
     return senders_.operation<void>(std::move(attempt), [this] {
-      if (!senders_.has_waiter()) write_watcher_ = {};
+      if (senders_.size() == 0) write_watcher_ = {};
     });
   }
 

@@ -35,7 +35,9 @@ class Listener::State : public std::enable_shared_from_this<State> {
       update_watcher(/*attempting=*/!client);
       return client;
     };
-    return accepts_.operation<Connection>(attempt, [this] { update_watcher(); });
+    return accepts_.operation<Connection>(attempt, [this] {
+      if (!handler_ && accepts_.size() == 0) watcher_ = {};
+    });
   }
 
   Promise<> drain() {

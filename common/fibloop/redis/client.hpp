@@ -38,7 +38,7 @@ class Client {
   /// a connection of its own.
   ///
   /// A command that is cancelled may still run. But if it takes an item, as LPOP, BLPOP and
-  /// XREADGROUP do, the item is not lost: it is put back, or else delivered all the same.
+  /// XREADGROUP do, the item is not lost: it is delivered all the same.
   template <typename... Words>
   Promise<Reply> command(std::string_view name, const Words&... words) const {
     return command_with(std::array{Word(name), Word(words)...});

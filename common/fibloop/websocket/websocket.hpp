@@ -49,9 +49,8 @@ class Socket {
   /// time may wait. Cancelling it loses no message.
   Operation<std::optional<Message>> receive() const;
 
-  /// Queues a message when it begins. Resolves to true when there is room for more, and to false if
-  /// the connection is over. If it is cancelled, the message is perhaps sent. `send` throws
-  /// std::invalid_argument if the text is not UTF-8.
+  /// Waits for room, and queues a message. Gives true, or false if the connection is over. A
+  /// cancelled one has sent nothing. `send` throws std::invalid_argument if the text is not UTF-8.
   Operation<bool> send(std::string_view text) const;
   Operation<bool> send_binary(std::string_view bytes) const;
 
@@ -117,7 +116,7 @@ struct Options {
 };
 
 /// Destroying it closes its connections at once, and cancels their tasks. In a fiber it then waits
-/// until those have ended, so do not destroy it from a fiber that it has started.
+/// until those have ended.
 class Server {
  public:
   explicit Server(Options options = {});

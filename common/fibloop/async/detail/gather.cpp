@@ -30,25 +30,34 @@ Entrant::Entrant(Gathering& gathering, const Input& input)
   set_cancel_policy(input.policy);
 }
 
-bool Entrant::may_win() const { return !in_race() || gathering_.is_open(); }
+Entrant* Entrant::outer() const { return gathering_.outer_.get(); }
 
-void Entrant::claim() {
-  if (!in_race()) return;
-  gathering_.decider_ = &input_;
-  if (gathering_.outer_) gathering_.outer_->claim();
+bool Entrant::has_lost() const {
+  if (!in_race() || gathering_.decider_ == &input_) return false;
+  return gathering_.is_decided() || (outer() != nullptr && outer()->has_lost());
 }
 
-// The losers are cancelled from the loop, since that may run the user's code.
-void Entrant::end_claim(const StateBase& operation) {
+bool Entrant::must_stand_back() const {
+  if (!in_race()) return false;
+  const bool rival_attempts = gathering_.attempting_ != nullptr && gathering_.attempting_ != this;
+  return rival_attempts || (outer() != nullptr && outer()->must_stand_back());
+}
+
+void Entrant::begin_attempt() {
+  if (!in_race()) return;
+  gathering_.attempting_ = this;
+  if (outer() != nullptr) outer()->begin_attempt();
+}
+
+void Entrant::end_attempt(const StateBase& operation) {
   bool wins = !operation.pending();
-  for (Entrant* level = this; level != nullptr && level->in_race();
-       level = level->gathering_.outer_.get()) {
-    wins = wins && level->gathering_.decides(operation);
-    if (wins) {
-      level->result_->wait_for_turn();
-    } else {
-      level->gathering_.decider_ = nullptr;
-    }
+  for (Entrant* level = this; level != nullptr && level->in_race(); level = level->outer()) {
+    Gathering& race = level->gathering_;
+    race.attempting_ = nullptr;
+    wins = wins && race.decides(operation);
+    if (!wins || race.decider_ != nullptr) continue;
+    race.decider_ = &level->input_;
+    race.result_.wait_for_turn();  // To cancel the losers, which may run the user's code.
   }
 }
 
@@ -56,7 +65,7 @@ void Entrant::resume() {
   const Ref<StateBase> result = std::move(result_);  // An operation may hold us for longer.
   Link<Entrant>::unlink();
   const bool settled = take_source() != nullptr;
-  // This failure has its say here. One that comes after our cancellation is that of a clean-up.
+  // The result accounts for this error. One after we cancelled the input is left to be logged.
   if (input_.rejected() && !was_cancelled()) input_.mark_observed();
   if (gathering_.decider_ == nullptr && settled && gathering_.decides(input_)) {
     gathering_.decider_ = &input_;
@@ -87,8 +96,10 @@ void Gathering::begin_inputs(Entrant* outer) {
     operations_.shift_forward(pick_at_random(operations_.size()));
   }
   for (Entrant& entrant : operations_) {
-    if (is_race() && !is_open()) break;
-    entrant.input_.begin(is_race() ? &entrant : nullptr);
+    // The first operation of an `all` to happen wins an outer race for them all.
+    Entrant* const place = is_race() ? &entrant : outer;
+    if (place != nullptr && place->has_lost()) break;
+    entrant.input_.begin(place);
   }
 }
 
@@ -108,12 +119,11 @@ void Gathering::cancel_losers() {
 }
 
 // Work that has ended is ahead of every operation, even if its entrant has yet to hear of it.
-bool Gathering::is_open() const {
+bool Gathering::is_decided() const {
   const auto has_won = [this](const Entrant& entrant) {
     return !entrant.input_.pending() && decides(entrant.input_);
   };
-  return decider_ == nullptr && std::ranges::none_of(begun_work_, has_won) &&
-         (!outer_ || outer_->may_win());
+  return decider_ != nullptr || std::ranges::any_of(begun_work_, has_won);
 }
 
 bool Gathering::decides(const StateBase& input) const {

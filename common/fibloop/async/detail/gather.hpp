@@ -18,22 +18,25 @@ class Gathering;
 
 /// The wait for one input. It leaves the input's outcome where it is.
 ///
-/// An operation in a race asks its entrant before it happens. While it tries, it has a claim on the
-/// race, so that it cannot meet a rival: a send must not go to a receive of the same race.
+/// An operation in a race asks its entrant before it happens. While it makes an attempt, its rivals
+/// stand back: a send must not go to a receive of the same race.
 class Entrant final : public StateBase, public Link<Entrant> {
  public:
   Entrant(Gathering& gathering, const Input& input);
 
-  /// False once another input has decided the race, or has a claim on it.
-  bool may_win() const;
-  void claim();
-  /// Makes the claim final if `operation` has happened, and otherwise gives it up.
-  void end_claim(const StateBase& operation);
+  /// Whether another input has decided this race, or one around it.
+  bool has_lost() const;
+  bool must_stand_back() const;
+  void begin_attempt();
+  /// Wins the race, and those around it, if `operation` has happened.
+  void end_attempt(const StateBase& operation);
 
  private:
   friend class Gathering;
 
   bool in_race() const { return Link<Entrant>::is_linked(); }
+  /// Null unless the race is an input of another.
+  Entrant* outer() const;
   void resume() override;
   void handle_drop() override;
 
@@ -70,7 +73,7 @@ class Gathering {
     return rule_ == DecidedBy::first_outcome || rule_ == DecidedBy::first_value;
   }
   bool has_entrants() const { return !operations_.empty() || !begun_work_.empty(); }
-  bool is_open() const;
+  bool is_decided() const;
   bool decides(const StateBase& input) const;
   bool was_cut_short() const;
   void finish();
@@ -82,6 +85,7 @@ class Gathering {
   LinkedList<Entrant> begun_work_;  // and for the others. Each leaves when its wait is over.
   Ref<Entrant> outer_;
   StateBase* decider_ = nullptr;
+  const Entrant* attempting_ = nullptr;
   mutable bool being_described_ = false;
 };
 

@@ -74,6 +74,8 @@ class StateBase : public Job, public Recycled {
   StateBase& operator=(const StateBase&) = delete;
   [[gnu::always_inline]] virtual ~StateBase() {
     if (failure_) report_failure();
+    // A long chain that never began goes link by link, since recursion would overflow the stack.
+    while (source_ && !source_->begun() && !source_->shared()) source_ = source_->take_source();
   }
 
   bool begun() const { return status_ != Status::not_begun; }
@@ -145,8 +147,8 @@ class StateBase : public Job, public Recycled {
   }
   /// Null unless it is a fiber or a coroutine.
   virtual const Task* task() const { return nullptr; }
-  /// Whether it is an operation whose race is decided, so that it must not happen.
-  virtual bool has_lost() const { return false; }
+  /// Null unless it is an operation in a race.
+  virtual const Entrant* entrant() const { return nullptr; }
   /// Whether it has an item that nobody has taken.
   virtual bool holds_item() const { return false; }
 

@@ -38,18 +38,19 @@ void Task::begin_wait(StateBase& source, SourceLine place) {
   waiting_line_ = place.line;
 
   state_.wait_for(&source);  // If this task is cancelled, so is the source, before it can begin.
-  if (!source.begun() && cancellation_pending()) {
-    // It is the caller that is cancelled. That reaches us once it awaits us, which it may not do.
-    Loop::current().defer([operation = Ref<StateBase>(&source)] { operation->begin(); });
-  } else {
-    source.begin();
-  }
+  if (!source.begun()) begin_operation(source);
   Explorer::step();
 }
 
 void Task::throw_error_of(StateBase& source) {
   const bool broken_off = source.pending();
   std::rethrow_exception(state_.receive_error(broken_off ? nullptr : &source));
+}
+
+void begin_operation(StateBase& operation) {
+  if (Task::current() == nullptr || !Task::current()->cancellation_pending())
+    return operation.begin();
+  resolved().then([later = Ref<StateBase>(&operation)] { later->begin(); }).detach();
 }
 
 // A promise whose owner has closed, as a listener does, was never cancelled, and does not count.

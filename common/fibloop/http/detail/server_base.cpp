@@ -1,7 +1,7 @@
 #include <fibloop/http/detail/server_base.hpp>
 
 #include <fibloop/async/combinators.hpp>
-#include <fibloop/async/fiber.hpp>
+#include <fibloop/async/spawn.hpp>
 #include <fibloop/io/basic_stream.hpp>
 
 namespace fibloop::http::detail {
@@ -22,8 +22,10 @@ Promise<> ServerBase::wait_for_the_end() {
 
 void ServerBase::destroy() {
   shutting_down = true;
+  const bool was_cancelled = cancellation_pending();
   abort();
-  if (!in_fiber() || unfinished.count() == 0) return;
+  const bool caller_is_a_handler = !was_cancelled && cancellation_pending();
+  if (!in_fiber() || caller_is_a_handler || unfinished.count() == 0) return;
   // This fails only if the loop ends, which unwinds the handlers itself.
   outcome_of([this] { await(uncancellable(unfinished.wait())); });
 }

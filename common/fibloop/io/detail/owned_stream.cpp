@@ -45,7 +45,8 @@ os::Address OwnedStream::peer_address() const {
 
 // A program asks who the peer was when it logs a failure, and by then the socket has gone.
 void OwnedStream::before_close() {
-  if (owned_) last_peer_ = std::make_unique<os::Address>(transport()->peer_address());
+  if (owned_ || loop_waits_for_output_)
+    last_peer_ = std::make_unique<os::Address>(transport()->peer_address());
 }
 
 // The event may make the owner let go, so the stream is deleted only after it.
@@ -67,7 +68,7 @@ void OwnedStream::handle_unattended() {
       Loop::current().closing() && !os::has_input(transport()->number());
   if (shared_by_fork_ ? queued() == 0 : may_skip_lingering && !owes_output()) return close();
   // Whoever reads our standard output may take as long as they like, as `less` does.
-  end(is_standard_output_ ? Delay(Duration::max()) : Delay(default_patience));
+  if (!ends_in_time()) end(is_standard_output_ ? Delay(Duration::max()) : Delay(default_patience));
 }
 
 void OwnedStream::send_output() {
@@ -90,7 +91,12 @@ void OwnedStream::report_unseen_error() {
 
 void OwnedStream::report(const std::exception_ptr& error) const {
   if (is_standard_output_) return report_lost_standard_output(error);
-  if (loop_waits_for_output_ || !only_says_that_the_peer_left(error)) report_unobserved(error);
+  if (loop_waits_for_output_) {
+    report_unobserved(error,
+                      "the last output to " + peer_address().to_string() + ", which is lost");
+  } else if (!only_says_that_the_peer_left(error)) {
+    report_unobserved(error);
+  }
 }
 
 }  // namespace fibloop::detail

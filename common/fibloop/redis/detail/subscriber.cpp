@@ -48,7 +48,7 @@ Operation<Message> Subscriber::receive() {
   thread_.require("a Redis subscription");
   return receivers_.operation<Message>([this] { return try_receive(); },
                                        [this] {
-                                         if (wire_) wire_->expect_push(receivers_.has_waiter());
+                                         if (wire_) wire_->expect_push(receivers_.size() > 0);
                                        });
 }
 

@@ -67,11 +67,11 @@ void Peer::end_task(const Outcome<void>& outcome) {
 
 Operation<std::optional<Message>> Peer::receive() {
   if (inbox_.empty()) note_activity();
-  return operations_.operation<std::optional<Message>>([this] { return try_receive(); });
+  return receivers_.operation<std::optional<Message>>([this] { return try_receive(); });
 }
 
 std::optional<std::optional<Message>> Peer::try_receive() {
-  if (operations_.has_waiter()) throw std::logic_error("two tasks read one socket at once");
+  if (!receivers_.empty()) throw std::logic_error("two tasks read one socket at once");
   std::optional<std::optional<Message>> result;
   if (!inbox_.empty()) {
     result.emplace(std::move(inbox_.front()));
@@ -89,29 +89,32 @@ std::optional<std::optional<Message>> Peer::try_receive() {
   return result;
 }
 
+// A send waits for room, and only then queues its message. But sends that nobody awaits would pile
+// up in the line, so once they are enough to count as lag, they are all queued.
 Operation<bool> Peer::send(Opcode opcode, std::string_view payload) {
-  if (!full() && payload.size() < StreamLimits{}.high_water_mark) {
-    return operations_.operation<bool>([this, opcode, kept = Payload(payload)] {
-      queue({opcode, kept});
-      return std::optional(can_send());
-    });
-  }
-  auto attempt = [this, opcode, kept = Payload(payload)] {
-    queue({opcode, kept});
-    return std::optional(wait_for_room());
-  };
-  return operations_.operation<Promise<bool>>(std::move(attempt)).then([](Promise<bool> room) {
-    return room;
+  if (senders_.size() == 0) held_back_ = 0;
+  if (held_back_ > server_->options.max_queued) queue_waiting_sends();
+  held_back_ += payload.size() + sizeof(Outgoing);
+  return senders_.operation<bool>([this, opcode, kept = Payload(payload)]() -> std::optional<bool> {
+    if (full() && can_send() && !overfilling_) return std::nullopt;
+    write_message({opcode, kept});
+    return can_send();
   });
 }
 
-Promise<bool> Peer::wait_for_room() {
-  if (!can_send() || !full()) return resolved(can_send());
-  if (!room_ || !room_->pending()) room_.emplace(WaitReason{"room to send on a WebSocket"});
-  return room_->promise();
+void Peer::queue_waiting_sends() {
+  overfilling_ = true;
+  senders_.retry();
+  overfilling_ = false;
+  held_back_ = 0;
 }
 
 void Peer::queue(const Outgoing& message) {
+  queue_waiting_sends();
+  write_message(message);
+}
+
+void Peer::write_message(const Outgoing& message) {
   if (lags()) drop_if_it_still_lags();
   // One large message is not the client's fault, so it does not count as lag.
   largest_queued_ = std::max(queued() > 0 ? largest_queued_ : 0, message.payload().size());
@@ -164,16 +167,11 @@ void Peer::deliver(From&& message) {
   got_a_message_ = true;
 }
 
-void Peer::handle_drain() {
-  if (room_) room_->resolve(true);
-  room_.reset();
-  proceed();
-}
-
 /// Does all that can be done now. Every event ends here.
 void Peer::proceed() {
   if (!got_a_message_) send_close_if_due();  // Otherwise `receive` does, when none is left.
-  operations_.retry();
+  receivers_.retry();
+  senders_.retry();
   update_reading();
 }
 
@@ -252,6 +250,7 @@ void Peer::close_with(int code, std::string_view reason) {
 }
 
 void Peer::send_close(int code, std::string_view reason) {
+  queue_waiting_sends();
   if (!can_send()) return;
   write_frame({Opcode::close, close_payload(code, reason)});
   close_sent_ = true;
@@ -262,7 +261,6 @@ void Peer::handle_close() {
   if (std::exchange(gone_, true)) return;
   message_timer_ = {};
   note_departure({.reason = "the connection has closed"});
-  if (room_) room_->resolve(false);
   proceed();
   if (!ending_->deadline.active()) restart_deadline();
   leave_if_finished();
@@ -313,7 +311,7 @@ void Peer::check_idleness() {
   Loop& loop = Loop::current();
   if (!can_send()) return;
   const bool busy =
-      !operations_.has_waiter() || queued() > 0 || os::unread_bytes(transport()->number()) > 0;
+      !receivers_.has_waiter() || queued() > 0 || os::unread_bytes(transport()->number()) > 0;
   if (busy) last_activity_ = loop.now();
   const TimePoint deadline = last_activity_ + server_->options.idle_limit.value;
   if (!busy && deadline <= loop.now()) return close_with(going_away);

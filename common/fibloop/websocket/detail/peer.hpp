@@ -69,7 +69,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
 
   void handle_data(std::string_view bytes) override;
   void handle_end() override;
-  void handle_drain() override;
+  void handle_drain() override { proceed(); }
   void handle_idle() override;
   void handle_error(std::exception_ptr error) override;
   void handle_close() override;
@@ -80,7 +80,8 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void handle_frame(Frame&& frame);
   template <typename From>
   void deliver(From&& message);
-  Promise<bool> wait_for_room();
+  void queue_waiting_sends();
+  void write_message(const Outgoing& message);
   void drop_if_it_still_lags();
   void write_frame(const Outgoing& frame);
   bool can_send() const { return writable() && !close_sent_; }
@@ -104,15 +105,16 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   std::shared_ptr<ServerState> server_;
   std::optional<ServerState::Peers::iterator> position_;
   Promise<> task_;
-  OperationQueue operations_{{"a WebSocket message"}};  // Only a receive ever waits in its line.
 
   // From the client.
+  OperationQueue receivers_{{"a WebSocket message"}};
   Decoder decoder_;
   std::list<Message, fibloop::detail::RecyclingAllocator<Message>> inbox_;
   std::size_t piled_up_ = 0;  // Bytes read since the inbox was last empty.
 
-  // To the client. All senders share one wait, or those that do not wait would pile up promises.
-  std::optional<Deferred<bool>> room_;
+  // To the client.
+  OperationQueue senders_{{"room to send on a WebSocket"}};
+  std::size_t held_back_ = 0;       // Bytes of the sends since none was waiting.
   std::size_t largest_queued_ = 0;  // The largest message since nothing was queued.
 
   // For `Options::idle_limit`, which counts only messages. The stream's own limit is for pings.
@@ -122,6 +124,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   std::unique_ptr<Ending> ending_;
   std::optional<int> due_close_;  // Its code.
   bool got_a_message_ = false;
+  bool overfilling_ = false;  // Sends need no room just now.
   bool pinged_ = false;
   bool input_over_ = false;
   bool close_sent_ = false;

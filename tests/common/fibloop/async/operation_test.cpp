@@ -122,6 +122,56 @@ TEST_F(Operations, AnyGoesOnAfterAnOperationThatFails) {
   await(sent);
 }
 
+TEST_F(Operations, AnyFailsAsUsualIfTheWinnersHandlerDoes) {
+  const Channel<int> channel = filled(2);
+  const auto check = [](auto) { fail_with("bad"); };
+  EXPECT_THROW(await(any(channel.receive().then(check), channel.receive().then(check))), AllFailed);
+  EXPECT_EQ(channel.size(), 1);
+}
+
+TEST_F(Operations, TheFirstOperationOfAnAllWinsARaceForThemAll) {
+  for (int turn = 0; turn < 20; ++turn) {
+    const Channel<int> pair = filled(2);
+    const Channel<int> single = filled(1);
+    const auto event = await(select(all(pair.receive(), pair.receive()), single.receive()));
+    EXPECT_EQ(pair.size(), event.index() == 0 ? 0 : 2);
+    EXPECT_EQ(single.size(), event.index() == 0 ? 1 : 0);
+  }
+  const Channel<int> channel(0);
+  EXPECT_EQ(await(select(all(channel.receive(), channel.send(1)), sleep(1s))).index(), 0);
+}
+
+// Passing over each loser again and again would take many minutes, and so never pass.
+TEST_F(Operations, ManyRacesThatAreDecidedInOneTurnTakeLinearTime) {
+  constexpr int races = 200'000;
+  const std::array channels{Channel<int>(0), Channel<int>(0)};
+  std::vector<Promise<std::optional<int>>> received;
+  while (received.size() < races)
+    received.push_back(race(channels[0].receive(), channels[1].receive()));
+  for (int item = 0; item < races; ++item) ASSERT_TRUE(channels.at(item % 2).try_send(item));
+  EXPECT_EQ(await(all(std::move(received))).back(), races - 1);
+}
+
+TEST_F(Operations, ALongChainThatNeverBeginsNeedsNoStackToGo) {
+  const Channel<int> channel(1);
+  await(spawn([&] {
+    auto chain = channel.send(1);
+    for (int link = 0; link < 100'000; ++link) chain = chain.then([] {});
+  }));
+  EXPECT_EQ(channel.size(), 0);
+}
+
+TEST_F(Operations, ARequestThatIsCancelledBeforeItIsSentBreaksNoPromiseThatMatters) {
+  const Channel<Deferred<int>> requests(0);
+  const auto ask = [&] {
+    Deferred<int> reply;
+    const Promise<int> answer = reply.promise();
+    await(requests.send(std::move(reply)));
+    return await(answer);
+  };
+  EXPECT_THROW(await(timeout(spawn(ask), 1s)), TimedOut);
+}
+
 TEST_F(Operations, OnceOneHasHappenedItsHandlerIsNotInterruptedByTheLosers) {
   const Channel<int> channel = filled(1);
   const auto work = [this](auto) { return sleep(1h).then(noting("handled")); };
@@ -203,6 +253,7 @@ TEST_F(Operations, InACancelledTaskNoneBeginsHoweverItIsWrapped) {
       [&] { await(timeout(jobs.receive().then([](auto) {}), 1s)); },
       [&] { await(all(results.send(1), results.send(2))); },
       [&] { await(resolved().then([&] { return results.send(1); })); },
+      [&] { await(Promise(results.send(1))); },
       [&] { await(outer(jobs)); }};
   for (const auto& step : steps) EXPECT_THROW(await(cancelled(step)), Cancelled);
   EXPECT_EQ(jobs.size(), 3);

@@ -125,6 +125,18 @@ TEST_F(HttpServer, ShutdownSaysSoIfAClientDidNotTakeItsResponse) {
   EXPECT_THAT(failure_of<TimedOut>(server->shutdown()), HasSubstr("1 of its clients did not take"));
 }
 
+TEST_F(HttpServer, AFiberMayDestroyTheServerWhoseHandlerItIs) {
+  RawClient client(start_with([this](http::Request& /*request*/) {
+    return spawn([this] {
+      server.reset();
+      ++handled;
+      return http::Response();
+    });
+  }));
+  client.send(head("GET /"));
+  run_until([&] { return handled == 1; });
+}
+
 /// A server whose one handler is at work, and needs a while to clean up when it is cancelled.
 struct BusyServer {
   explicit BusyServer(int& handlers)

@@ -65,6 +65,35 @@ TEST_F(Ending, APeerThatTakesNothingIsGivenUpAndTheCallerHearsOfIt) {
   EXPECT_GE(loop->now() - start, BasicStream::default_patience);
 }
 
+TEST_F(Ending, APeerThatHasHalfClosedIsWaitedForAllTheSame) {
+  for (const bool resets : {false, true}) {
+    AsyncSocket socket(connect_peer());
+    peer->shutdown_write();
+    EXPECT_EQ(socket.read(), "");
+    socket.write(reply);
+    const Promise<> closed = socket.close();
+    await(sleep(10s));
+    ASSERT_TRUE(closed.pending());
+    if (resets) {
+      peer.reset();
+      EXPECT_THAT(error_of(timeout(closed, 1s)), HasSubstr("keep a connection"));
+    } else {
+      EXPECT_EQ(read_slowly(0s), reply.size());
+      await(closed);
+    }
+  }
+}
+
+TEST_F(Ending, APatienceThatIsGivenStandsEvenWithoutAnOwner) {
+  std::optional<AsyncSocket> socket(connect_peer());
+  socket->write(reply);
+  const Promise<> closed = socket->close();
+  socket->stream().end(1h);
+  socket.reset();
+  EXPECT_THROW(await(closed), PeerStalled);
+  EXPECT_GE(clock.elapsed(), 1h);
+}
+
 TEST_F(Ending, OutputThatIsLeftInTheKernelWhenTheLoopEndsIsReported) {
   Stream::open(connect_peer())->write(reply);
   loop.reset();

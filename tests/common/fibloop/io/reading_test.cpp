@@ -120,7 +120,8 @@ TEST_F(ReadingOnce, ASlowReaderOfLinesStillHoldsThePeerBack) {
   auto [near, far] = socket_pair();
   AsyncSocket socket(std::move(near));
   AsyncSocket peer(std::move(far));
-  const Promise<> sent = peer.send(std::string(4 << 20, '\n'));
+  peer.write(std::string(4 << 20, '\n'));
+  const Promise<> sent = peer.flush();
   for (int line = 0; line < 200; ++line) {
     EXPECT_EQ(socket.read_line(), "");
     await(sleep(1s));

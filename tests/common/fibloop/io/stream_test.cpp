@@ -213,7 +213,10 @@ TEST_P(Streams, APipePausesItsSourceUntilDrain) {
   AsyncSocket reader(std::move(far));
   pipe(stream, destination);
   const std::string sent = many_bytes();
-  const auto sending = spawn([&] { peer_says_only(sent); });
+  const auto sending = spawn([&] {
+    peer_says_only(sent);
+    await(peer->flush());
+  });
   await(sleep(1s));
   EXPECT_TRUE(sending.pending());
   EXPECT_LT(destination->queued(), 200'000U);
@@ -249,7 +252,8 @@ TEST_P(Streams, InputThatComesWithItsDeadlineIsNotLost) {
 
 TEST_P(Streams, ASecondReaderIsRefusedAndClosingWakesTheReaderAndTheWriter) {
   const Promise<std::string> reading = peer->receive();
-  const Promise<> sending = peer->send(many_bytes());
+  peer->write(many_bytes());
+  const Promise<> sending = peer->send("more");
   EXPECT_THROW(peer->read(), std::logic_error);
   peer->stream().close();
   EXPECT_THROW(await(reading), std::system_error);
@@ -308,16 +312,39 @@ TEST_P(Streams, TooManyWaitingSendsAreRefused) {
 
 TEST_P(Streams, FlushAndCloseWaitForTheLastByteAndSayIfItDidNotGoOut) {
   await(peer->flush());
-  const Promise<> sent = peer->send(many_bytes());
+  peer->write(many_bytes());
   const auto flushed = peer->flush();
   const auto closed = peer->close();
   await(sleep(1s));
   EXPECT_TRUE(flushed.pending() && closed.pending());
   EXPECT_THROW(await(peer->send("late")), std::system_error);
   stream->close();
-  for (const auto& promise : {sent, flushed, closed, peer->close()}) {
+  for (const auto& promise : {flushed, closed, peer->close()}) {
     EXPECT_THAT(error_of(promise), HasSubstr("Connection reset by peer"));
   }
+}
+
+TEST_P(Streams, AFlushOrACloseComesAfterTheSendsThatWereMadeBeforeIt) {
+  stream->on_data([this](std::string_view bytes) { note(std::string(bytes)); });
+  const auto hello = peer->send("hello");
+  await(all(hello, peer->flush()));
+  EXPECT_EQ(peer->stream().queued(), 0);
+  const auto bye = peer->send("bye");
+  await(all(bye, peer->close()));
+  EXPECT_THAT(log, testing::MatchesRegex("hello ?bye"));
+}
+
+TEST_P(Streams, ASendThatWaitsForRoomCanLoseARaceAndHasThenSentNothing) {
+  peer->write(many_bytes());
+  EXPECT_EQ(await(select(peer->send(many_bytes()), sleep(1s))).index(), 1);
+  std::size_t received = 0;
+  stream->on_data([&](std::string_view bytes) { received += bytes.size(); });
+  await(peer->close());
+  EXPECT_EQ(received, many_bytes().size());
+}
+
+TEST_P(Streams, ARaceOfTwoReadsOfOneSocketIsRefused) {
+  EXPECT_THROW(await(select(peer->receive_line(), peer->receive_exactly(4))), std::logic_error);
 }
 
 TEST_P(Streams, ASendThatOutlivesItsSocketBeginsWhenThatGoes) {

@@ -155,7 +155,8 @@ void write_to_an_unread_terminal() {
   ::unlockpt(far_side.number());
   const os::Descriptor terminal(::open(::ptsname(far_side.number()), O_RDWR | O_NOCTTY));
   AsyncSocket output(one_way(os::Descriptor(::dup(terminal.number())), os::Direction::write));
-  const Promise<> sent = output.send(std::string(200'000, '\n'));
+  output.write(std::string(200'000, '\n'));
+  const Promise<> sent = output.flush();
   await(sleep(50ms));
   const bool still_blocking = (::fcntl(terminal.number(), F_GETFL) & O_NONBLOCK) == 0;
   fmt::print("the loop goes on, pending: {}, blocking: {}\n", sent.pending(), still_blocking);

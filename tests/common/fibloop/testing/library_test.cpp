@@ -251,7 +251,7 @@ TEST(Explored, ARaceOfAcceptsLosesNoClient) {
 
 TEST(Explored, ALargeSendAFlushAndACloseSendAllOrNothing) {
   explore_fully([](Trial& trial) {
-    const std::string large(AsyncSocket::large_send + 1, 'x');
+    const std::string large(100'000, 'x');
     auto [near, far] = socket_pair();
     const Promise<std::string> received = spawn([reader = AsyncSocket(std::move(far))]() mutable {
       std::string all;

@@ -160,6 +160,31 @@ TEST_F(WebSocket, AClientThatLagsBehindABroadcastIsDropped) {
   run_until([&] { return ended == 1; });
 }
 
+TEST_F(WebSocket, SendsThatNobodyAwaitsCannotPileUp) {
+  const RawClient deaf = join();
+  const websocket::Socket socket = newcomer();
+  const std::string text(100'000, 'x');
+  for (int count = 0; count < 250; ++count) socket.send(text).detach();
+  EXPECT_THAT(result_of(socket.close_status()).reason, HasSubstr("max_queued"));
+}
+
+TEST_F(WebSocket, ASendThatWaitsForRoomKeepsItsPlaceOrIfItLosesARaceSendsNothing) {
+  RawClient client = join();
+  const websocket::Socket socket = newcomer();
+  EXPECT_TRUE(result_of(socket.send_binary(std::string(32 << 20, 'x'))));
+  EXPECT_EQ(result_of(select(socket.send("lost"), sleep(10ms))).index(), 1);
+  socket.send("a").detach();
+  websocket::broadcast(std::array{socket}, "b");
+  socket.send("c").detach();
+  socket.close();
+  client.send(masked(0x88, ""));
+  EXPECT_THAT(client.read_to_end(), testing::EndsWith("x\x81\x01"
+                                                      "a\x81\x01"
+                                                      "b\x81\x01"
+                                                      "c" +
+                                                      close_frame(1000)));
+}
+
 TEST_F(WebSocket, ABroadcastReachesEveryOpenSocketOrWithBadTextNone) {
   std::vector<RawClient> clients;
   std::vector<websocket::Socket> room;
