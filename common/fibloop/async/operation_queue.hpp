@@ -89,7 +89,7 @@ class OperationQueue::State final : public detail::State<T> {
   void handle_begin(detail::Entrant* place) override {
     this->unlink();
     entrant_ = place;
-    resume();
+    if (place == nullptr || !place->has_lost()) resume();
     if (this->pending()) queue_.join(*this, queue_.line_.end());
   }
 

@@ -95,12 +95,8 @@ void Gathering::begin_inputs(Entrant* outer) {
     // Any of them may go first, or one that is always ready would starve those behind it.
     operations_.shift_forward(pick_at_random(operations_.size()));
   }
-  for (Entrant& entrant : operations_) {
-    // The first operation of an `all` to happen wins an outer race for them all.
-    Entrant* const place = is_race() ? &entrant : outer;
-    if (place != nullptr && place->has_lost()) break;
-    entrant.input_.begin(place);
-  }
+  // The first operation of an `all` to happen wins an outer race for them all.
+  for (Entrant& entrant : operations_) entrant.input_.begin(is_race() ? &entrant : outer);
 }
 
 void Gathering::cancel_inputs() {

@@ -355,6 +355,16 @@ TEST_P(Streams, ASendThatOutlivesItsSocketBeginsWhenThatGoes) {
   EXPECT_EQ(log, "hello");
 }
 
+TEST_P(Streams, ASendThatHasLostItsRaceDoesNotBeginWhenItsSocketIsFlushed) {
+  stream->on_data([this](std::string_view bytes) { note(std::string(bytes)); });
+  const Promise<> one = race(peer->send("x"), race(peer->send("x"), peer->send("x")));
+  await(peer->flush());
+  await(one);
+  peer.reset();
+  loop->run();
+  EXPECT_EQ(log, "x");
+}
+
 TEST_P(Streams, AClosesPromiseOutlivesItsSocket) {
   std::string received;
   peer->send(many_bytes()).detach();
