@@ -124,7 +124,11 @@ void Peer::write_message(const Outgoing& message) {
 
 [[gnu::cold]] void Peer::drop_if_it_still_lags() {
   flush();
-  if (can_send() && lags()) drop("the client lagged by more than max_queued");
+  if (!can_send() || !lags()) return;
+  const std::length_error lag("the client lagged by more than max_queued");
+  const std::string where = "the WebSocket of " + peer_address().to_string() + ", which is dropped";
+  drop(lag.what());
+  log_error(std::make_exception_ptr(lag), where);
 }
 
 void Peer::write_frame(const Outgoing& frame) {

@@ -60,8 +60,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
     CloseStatus status;
     Handle deadline;
     std::size_t unread_at_shutdown = 0;
-    bool task_knows =
-        false;  // `receive` or a cancellation has told it that the connection is over.
+    bool task_knows = false;  // That the connection is over: from `receive`, or a cancellation.
   };
 
   void run_task(std::unique_ptr<Talk> talk);

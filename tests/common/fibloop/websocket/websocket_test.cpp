@@ -147,7 +147,10 @@ TEST_F(WebSocket, ASilentClientIsPingedAndThenDropped) {
   run_until([&] { return ended == 1; });
 }
 
-TEST_F(WebSocket, AClientThatLagsBehindABroadcastIsDropped) {
+TEST_F(WebSocket, AClientThatLagsBehindABroadcastIsDroppedAndThatIsLogged) {
+  std::string logged;
+  on_unobserved_error([&](const std::exception_ptr& error) { logged += message_of(error); });
+  const os::ScopeExit restore([] { on_unobserved_error(nullptr); });
   const RawClient deaf = join();
   run_until([&] { return latest.has_value(); });
   const std::string text(100'000, 'x');
@@ -157,6 +160,7 @@ TEST_F(WebSocket, AClientThatLagsBehindABroadcastIsDropped) {
   }
   EXPECT_FALSE(result_of(latest->send("")));
   EXPECT_THAT(result_of(latest->close_status()).reason, HasSubstr("max_queued"));
+  EXPECT_EQ(logged, "the client lagged by more than max_queued");
   run_until([&] { return ended == 1; });
 }
 
