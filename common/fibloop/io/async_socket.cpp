@@ -25,7 +25,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   template <typename T, typename Take>
   Operation<T> receive(Take take) {
     return readers_.operation<T>(
-        [this, take = std::move(take)]() mutable {
+        [this, take = std::move(take)]() mutable -> std::optional<T> {
           if (!readers_.empty()) throw std::logic_error("two tasks read one socket at once");
           std::optional<T> item = take(input_, at_end());
           if (!item) wait_for_input();
