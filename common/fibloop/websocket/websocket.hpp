@@ -107,7 +107,7 @@ struct Options {
   Delay ping_interval = std::chrono::seconds(30);
   /// Once the client has gone or the server shuts down: how long the task has for each `receive`,
   /// until one gives nothing or the task ends. After that it is cancelled. It is also how long the
-  /// client may go without progress after our close.
+  /// client has to answer our close. If it is still behind with its reading, it has at least 30 s.
   Delay close_limit = std::chrono::seconds(5);
   /// Whose pages may connect, besides the server's own: "https://example.org", or "*" for all.
   std::vector<std::string> allowed_origins{};

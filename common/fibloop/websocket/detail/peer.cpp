@@ -185,7 +185,7 @@ void Peer::update_reading() {
   if (inbox_.empty()) piled_up_ = 0;
   const bool has_room = close_sent_ || (piled_up_ < most_piled_up && !(full() && lags()));
   if (input_over_ && close_sent_) {
-    end(server_->options.close_limit);
+    end(patience());
   } else if (input_over_ || !has_room) {
     pause();
   } else {
@@ -258,7 +258,14 @@ void Peer::send_close(int code, std::string_view reason) {
   if (!can_send()) return;
   write_frame({Opcode::close, close_payload(code, reason)});
   close_sent_ = true;
-  set_idle_limit(server_->options.close_limit);
+  flush();
+  set_idle_limit(patience());
+}
+
+/// TCP shows a slow reader's progress only now and then, so one that is behind needs longer.
+Delay Peer::patience() const {
+  const Delay limit = server_->options.close_limit;
+  return owes_output() ? std::max(limit, Delay(default_patience)) : limit;
 }
 
 void Peer::handle_close() {

@@ -92,6 +92,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   void drop(std::string reason);
   void send_close_if_due();
   void send_close(int code, std::string_view reason = {});
+  Delay patience() const;
   bool aborted() const { return !position_; }
   void leave_if_finished();
 

@@ -362,6 +362,21 @@ TEST_F(WebSocket, ShutdownDeliversMessagesThatAreStillUnreadInTheKernel) {
   result_of(drained);
 }
 
+TEST_F(WebSocket, AClientThatIsStillOwedMessagesHasLongerThanTheCloseLimitToTakeThem) {
+  sockets.emplace(websocket::Options{.close_limit = 20ms});
+  const std::string large(8'000'000, 'x');
+  for (const bool closes_first : {true, false}) {
+    RawClient client = join();
+    newcomer().send(large).detach();
+    if (closes_first) client.send(masked(0x88, "\x03\xe9"));
+    const Promise<> drained = closes_first ? resolved() : sockets->shutdown();
+    await(sleep(300ms));  // TCP shows a slow reader's progress only in such steps.
+    EXPECT_GT(client.read_through(close_frame(1001)).size(), large.size());
+    client.stream().close();
+    result_of(drained);
+  }
+}
+
 TEST_F(WebSocket, ShutdownWaitsForATaskThatSendsItsAnswerInParts) {
   RawClient client = join(masked(0x81, "wait"));
   run_until([&] { return received == 1; });
