@@ -78,6 +78,9 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
  private:
   /// Only a socket that somebody flushes or closes needs these.
   struct Flushes {
+    explicit Flushes(int socket)
+        : until_drain({"room on socket", socket}), until_close({"the close of socket", socket}) {}
+
     WaitQueue<> until_drain;
     WaitQueue<> until_close;
   };
@@ -132,8 +135,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   Flushes& flushes() {
     if (!flushes_) {
       const int socket = closed() ? -1 : transport()->number();
-      flushes_.reset(new Flushes{WaitQueue<>({"room on socket", socket}),
-                                 WaitQueue<>({"the close of socket", socket})});
+      flushes_ = std::make_unique<Flushes>(socket);
     }
     return *flushes_;
   }

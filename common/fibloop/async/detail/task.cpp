@@ -56,8 +56,8 @@ void begin_operation(StateBase& operation) {
 // A promise whose owner has closed, as a listener does, was never cancelled, and does not count.
 bool is_stray_cancellation(const StateBase& source) {
   const Task* const waiter = Task::current();
-  return source.was_cancelled() && !source.failed() && waiter != nullptr && !waiter->is_ending() &&
-         !Loop::current().closing();
+  return source.was_cancelled() && !source.failed() && waiter != nullptr &&
+         !waiter->is_winding_down() && !Loop::current().closing();
 }
 
 void Task::hand_over_to(StateBase& returned) {

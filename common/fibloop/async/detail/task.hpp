@@ -67,7 +67,7 @@ class Task : public Resource {
   /// When this task ends, `cancel_all` is called before any other gets a turn.
   void make_main() { is_main_ = true; }
   /// Whether it has been cancelled, or was started by a task that had been.
-  bool is_ending() const { return state_.was_cancelled() || started_by_a_clean_up_; }
+  bool is_winding_down() const { return state_.was_cancelled() || started_by_a_clean_up_; }
 
  protected:
   // Inlined, because a coroutine has no name of its own, and then pays nothing for one.
@@ -102,7 +102,7 @@ class Task : public Resource {
 
  private:
   void inherit_from(const Task& starter) {
-    started_by_a_clean_up_ = starter.is_ending();
+    started_by_a_clean_up_ = starter.is_winding_down();
     // A coroutine that `spawn` calls has the name that `spawn` was given.
     if (kind_ == Kind::coroutine && starter.kind_ == Kind::call) label_.name = starter.label_.name;
   }

@@ -99,6 +99,7 @@ void Session::keep_unread(std::string_view rest) {
 // A partial head is parsed again from its start. For a long one that comes a byte at a time that
 // would be quadratic, so it is put aside until it may have ended.
 void Session::handle_data(std::string_view bytes) {
+  if (unread_at_shutdown_) *unread_at_shutdown_ -= std::ssize(bytes);
   if (waiting_for_ != Wait::head || unread().size() < long_head) return advance(bytes);
   const std::size_t from = input_.size() - 2;
   input_ += bytes;
@@ -283,9 +284,13 @@ Session::Wait Session::missing() const {
   return unread().empty() || full() || !writable() ? Wait::request : Wait::head;
 }
 
-/// Whether bytes have arrived that no request has used yet.
-bool Session::has_more_input(std::string_view rest) const {
-  return !rest.empty() || os::unread_bytes(transport()->number()) > 0;
+/// Whether bytes that no request has used yet had arrived when the shutdown first asked this. Later
+/// ones do not count, or a client that keeps sending could put it off for ever.
+bool Session::has_more_input(std::string_view rest) {
+  const auto in_kernel = static_cast<std::ptrdiff_t>(os::unread_bytes(transport()->number()));
+  if (!unread_at_shutdown_) unread_at_shutdown_ = in_kernel;
+  // Over TLS the count includes the encryption's own bytes, so it may be too high.
+  return std::ssize(rest) + std::min(*unread_at_shutdown_, in_kernel) > 0;
 }
 
 void Session::wait() {

@@ -79,7 +79,7 @@ class Session final : public BasicStream, public Link<Session> {
 
   // Waiting.
   Wait missing() const;
-  bool has_more_input(std::string_view rest) const;
+  bool has_more_input(std::string_view rest);
   void wait();
   void set_deadline(Handle& timer, TimePoint deadline, void (Session::*expire)());
   void time_out();
@@ -90,6 +90,7 @@ class Session final : public BasicStream, public Link<Session> {
   os::Address client_;
   std::string input_;  // Holds memory only while some of it is unread.
   std::size_t used_ = 0;
+  std::optional<std::ptrdiff_t> unread_at_shutdown_;  // Less what has been read since.
   std::shared_ptr<Exchange> exchange_;
   Handle read_timer_;
   Handle half_close_timer_;

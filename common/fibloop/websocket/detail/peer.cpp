@@ -138,7 +138,7 @@ void Peer::write_frame(const Outgoing& frame) {
 void Peer::handle_data(std::string_view bytes) {
   pinged_ = false;
   piled_up_ += bytes.size();
-  if (ending_) ending_->unread_at_shutdown -= std::min(ending_->unread_at_shutdown, bytes.size());
+  const std::size_t size = bytes.size();
   try {
     while (!input_over_ && !bytes.empty()) {
       if (const std::optional<WholeMessage> message = decoder_.next_if_whole(bytes)) {
@@ -150,6 +150,7 @@ void Peer::handle_data(std::string_view bytes) {
   } catch (const Fault& fault) {
     end_input(fault.code, {Cause::protocol_error, fault.code, fault.what});
   }
+  if (ending_) ending_->unread_at_shutdown -= std::min(ending_->unread_at_shutdown, size);
   proceed();
 }
 
@@ -166,7 +167,8 @@ void Peer::handle_frame(Frame&& frame) {
 
 template <typename From>
 void Peer::deliver(From&& message) {
-  if (close_sent_) return;
+  // What comes after the shutdown is too late, or a client could put that off for ever.
+  if (close_sent_ || (due_close_ && ending_->unread_at_shutdown == 0)) return;
   inbox_.emplace_back(std::forward<From>(message));
   got_a_message_ = true;
 }

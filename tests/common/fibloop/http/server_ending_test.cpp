@@ -98,6 +98,23 @@ TEST_F(HttpServer, ShutdownAnswersARequestThatIsStillUnreadInTheKernel) {
   result_of(drained);
 }
 
+TEST_F(HttpServer, AClientThatAlwaysHasAnotherRequestWaitingCannotPutOffTheShutdown) {
+  std::optional<RawClient> client;
+  client.emplace(start_with([&](http::Request& /*request*/) {
+    if (++handled < 100) client->stream().write(head("GET /"));
+    return sleep(1ms).then([] { return http::Response{.body = "[done]"}; });
+  }));
+  client->send(head("GET /") + head("GET /"));
+  run_until([&] { return handled > 0; });
+  const int before = handled;
+  const Promise<> drained = server->shutdown();
+  const std::string responses = client->read_to_end();
+  EXPECT_THAT(responses, EndsWith("close\r\n\r\n[done]"));
+  EXPECT_EQ(std::ranges::count(responses, '['), handled);
+  EXPECT_LE(handled, before + 3);
+  result_of(drained);
+}
+
 TEST_F(HttpServer, ShutdownAnswersClientsThatAreStillInTheBacklogEvenWithNoRoomForThem) {
   start();
   const os::Address address = server->listen(Listener("0", {.max_connections = 1}));

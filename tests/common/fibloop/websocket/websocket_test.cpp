@@ -377,6 +377,27 @@ TEST_F(WebSocket, AClientThatIsStillOwedMessagesHasLongerThanTheCloseLimitToTake
   }
 }
 
+TEST_F(WebSocket, AClientThatAlwaysHasAnotherMessageWaitingCannotPutOffTheShutdown) {
+  std::optional<RawClient> client;
+  const auto work = [&](const websocket::Socket& socket) {
+    while (await(socket.receive())) {
+      if (++received < 100) client->send(masked(0x81, "more"));
+      await(sleep(1ms));
+    }
+  };
+  http::Server host([&](http::Request& request) { return sockets->accept(request, work); });
+  client.emplace(host.listen("0"));
+  client->send(handshake() + masked(0x81, "one") + masked(0x81, "two"));
+  run_until([&] { return received > 0; });
+  const int before = received;
+  const Promise<> drained = sockets->shutdown();
+  client->read_through(close_frame(1001));
+  EXPECT_GT(received, before);
+  EXPECT_LE(received, before + 2);
+  client->stream().close();
+  result_of(drained);
+}
+
 TEST_F(WebSocket, ShutdownWaitsForATaskThatSendsItsAnswerInParts) {
   RawClient client = join(masked(0x81, "wait"));
   run_until([&] { return received == 1; });
