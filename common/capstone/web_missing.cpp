@@ -7,9 +7,7 @@ namespace capstone {
 std::unique_ptr<Frontend> serve_web(fibloop::Listener /*listener*/, Calculator& /*calculator*/,
                                     const FrontendOptions& /*options*/) {
   throw std::runtime_error(
-      "this build has no --http: install libssl-dev (`make deps-all` does), "
-      "and "
-      "build again");
+      "this build has no --http: install libssl-dev (`make deps-all` does), and build again");
 }
 
 }  // namespace capstone

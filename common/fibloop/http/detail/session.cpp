@@ -353,8 +353,8 @@ void Session::watch_for_departure() {
 }
 
 void Session::check_departure() {
-  if (input_ended() ||
-      os::end_has_arrived(transport()->number())) {  // A paused stream does not read the end.
+  // A paused stream does not read the end.
+  if (input_ended() || os::end_has_arrived(transport()->number())) {
     refuse(std::make_exception_ptr(
         Refusal(408, "the client ended its side of the connection before the response was ready")));
   }
