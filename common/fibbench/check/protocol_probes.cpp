@@ -150,11 +150,11 @@ std::string reset(Trial& trial) {
         if (!politely) leaver->connection().reset();
         leaver.reset();
       });
-      // More work than the leaver's, so that a server that is about to die has time to do so.
-      Client next(trial.subject);
-      for (const int n : {10, 25, 25}) next.ask(n);
+      Client(trial.subject).ask(10);
     }
   }
+  trial.subject.wait_until_it_rests();  // It may have answered the newcomer first, and yet die.
+  Client(trial.subject).ask(10);
   return "a client that vanishes takes only its own connection along";
 }
 

@@ -131,6 +131,12 @@ std::optional<std::string> Subject::unrest(int tries) const {
                      crowded ? ", which is all that it can get" : "");
 }
 
+void Subject::wait_until_it_rests() const {
+  for (Patience patience(*this); id_ && is_runnable(*id_) && patience.lasts();) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
 std::optional<int> Subject::exit_code(Clock::duration patience) const {
   return process_ ? process_->wait(patience) : std::nullopt;
 }
@@ -163,7 +169,7 @@ void Subject::signal(int number) const {
 
 void Subject::interrupt(const std::function<void()>& meanwhile) const {
   signal(SIGSTOP);
-  std::this_thread::sleep_for(Patience::tick);  // SIGCONT would cancel a stop still on its way.
+  if (is_ours()) wait_until_it_rests();  // SIGCONT would cancel a stop still on its way.
   meanwhile();
   signal(SIGCONT);
 }

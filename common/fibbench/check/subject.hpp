@@ -37,6 +37,9 @@ class Subject {
   /// Nothing if it rests for a fifth of a second, in one of so many tries. Otherwise what it does
   /// instead. Counting its wake-ups catches a loop that naps between polls.
   std::optional<std::string> unrest(int tries) const;
+  /// Returns when none of its threads has work left, or at once without `id`. One that never rests
+  /// uses up its Patience.
+  void wait_until_it_rests() const;
 
   // The rest does nothing unless the server is ours.
 
