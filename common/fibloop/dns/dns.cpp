@@ -10,6 +10,7 @@
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/event.hpp>
+#include <fibloop/async/spawn.hpp>
 #include <fibloop/io/connect.hpp>
 
 namespace fibloop::dns {
@@ -159,6 +160,7 @@ Promise<> attempt(os::Address address, Delay limit, Event& turn, Event& next_tur
     Connection connection = co_await fibloop::connect(address, limit);
     if (!winner) winner = std::move(connection);
   } catch (const std::exception&) {
+    if (cancellation_pending()) throw Cancelled();  // Its failure no longer matters.
     next_turn.set();
     throw;
   }

@@ -15,6 +15,24 @@ void detail::ServerState::add(Connection connection) {
 void detail::ServerState::remove(Session& session) {
   delete &session;  // It leaves the list by itself.
   unfinished.done();
+  end_endless_responses_if_last();
+}
+
+void detail::ServerState::set_aside(Session& session) {
+  session.unlink();
+  endless.push_back(session);
+  end_endless_responses_if_last();
+}
+
+void detail::ServerState::take_back(Session& session) {
+  session.unlink();
+  sessions.push_back(session);
+}
+
+void detail::ServerState::end_endless_responses_if_last() {
+  if (!shutting_down || !sessions.empty()) return;
+  sessions.splice(sessions.end(), endless);
+  for (Session& session : sessions) session.end_endless_response();
 }
 
 void detail::ServerState::cancel_handshakes() {
@@ -24,6 +42,7 @@ void detail::ServerState::cancel_handshakes() {
 void detail::ServerState::abort() {
   listeners.clear();
   cancel_handshakes();
+  sessions.splice(sessions.end(), endless);
   while (!sessions.empty()) remove(sessions.front());
 }
 
@@ -70,7 +89,10 @@ Promise<> Server::shutdown() {
     listener.drain().finally([state = state_] { state->unfinished.done(); }).detach();
   }
   state_->cancel_handshakes();
-  for (detail::Session& session : state_->sessions) session.advance();
+  LinkedList<detail::Session>& sessions = state_->sessions;
+  // A session that advances may be set aside, so step past it first.
+  for (auto next = sessions.begin(); next != sessions.end();) (next++)->advance();
+  state_->end_endless_responses_if_last();
   return state_->wait_for_the_end();
 }
 

@@ -15,6 +15,11 @@ struct Exchange;
 struct ServerState final : ServerBase {
   void add(Connection connection);
   void remove(Session& session);
+  /// Moves a session to `endless`, or back.
+  void set_aside(Session& session);
+  void take_back(Session& session);
+  /// A shutdown ends the endless responses last, as they may pass on what other handlers send.
+  void end_endless_responses_if_last();
   void cancel_handshakes();
   void abort() override;
 
@@ -22,7 +27,8 @@ struct ServerState final : ServerBase {
   ServerOptions options;
   std::list<Listener> listeners;
   std::list<Promise<Connection>> handshakes;
-  LinkedList<Session> sessions;              // Owned.
+  LinkedList<Session> sessions;              // Owned,
+  LinkedList<Session> endless;               // as are these, whose response has an `on_shutdown`.
   std::shared_ptr<Exchange> spare_exchange;  // For the next request, so that it allocates nothing.
 };
 

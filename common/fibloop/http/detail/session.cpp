@@ -86,6 +86,13 @@ void Session::advance(std::string_view fresh_input) {
   keep_unread(input);
   if (exchange_ && exchange_->stage == Stage::head) give_exchange_back();
   wait();
+  if (exchange_ && exchange_->on_shutdown) server_->set_aside(*this);
+}
+
+void Session::end_endless_response() try {
+  if (exchange_ && exchange_->on_shutdown) std::exchange(exchange_->on_shutdown, nullptr)();
+} catch (...) {
+  refuse(std::current_exception());
 }
 
 /// `rest` is the end of `input_`, or of the fresh input if that is empty.
@@ -99,7 +106,7 @@ void Session::keep_unread(std::string_view rest) {
 // A partial head is parsed again from its start. For a long one that comes a byte at a time that
 // would be quadratic, so it is put aside until it may have ended.
 void Session::handle_data(std::string_view bytes) {
-  if (unread_at_shutdown_) *unread_at_shutdown_ -= std::ssize(bytes);
+  if (cut_off_) cut_off_->note_read(bytes.size());
   if (waiting_for_ != Wait::head || unread().size() < long_head) return advance(bytes);
   const std::size_t from = input_.size() - 2;
   input_ += bytes;
@@ -198,8 +205,6 @@ void Session::upgrade_when_sent(std::string_view rest) {
 
 bool Session::stream_response() {
   Exchange& exchange = *exchange_;
-  if (server_->shutting_down && exchange.on_shutdown)
-    std::exchange(exchange.on_shutdown, nullptr)();
   if (!exchange.piece && !full()) advance_after(exchange.piece.emplace(exchange.source()));
   if (!has_settled(exchange.piece)) return false;
 
@@ -209,7 +214,7 @@ bool Session::stream_response() {
   if (ended) {
     exchange.stage = Stage::answered;
     exchange.source = nullptr;
-    exchange.on_shutdown = nullptr;
+    if (std::exchange(exchange.on_shutdown, nullptr)) server_->take_back(*this);
     exchange.reader.skip_body();  // It is too late to say that the connection will close.
   }
   return true;
@@ -284,13 +289,9 @@ Session::Wait Session::missing() const {
   return unread().empty() || full() || !writable() ? Wait::request : Wait::head;
 }
 
-/// Whether bytes that no request has used yet had arrived when the shutdown first asked this. Later
-/// ones do not count, or a client that keeps sending could put it off for ever.
 bool Session::has_more_input(std::string_view rest) {
-  const auto in_kernel = static_cast<std::ptrdiff_t>(os::unread_bytes(transport()->number()));
-  if (!unread_at_shutdown_) unread_at_shutdown_ = in_kernel;
-  // Over TLS the count includes the encryption's own bytes, so it may be too high.
-  return std::ssize(rest) + std::min(*unread_at_shutdown_, in_kernel) > 0;
+  if (!cut_off_) cut_off_ = std::make_unique<InputCutOff>(transport()->number());
+  return cut_off_->leaves_input(rest.size());
 }
 
 void Session::wait() {

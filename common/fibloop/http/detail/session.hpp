@@ -1,6 +1,7 @@
 // One client of the HTTP server. It handles one request at a time, so pipelined ones stay in order.
 #pragma once
 
+#include <fibloop/http/detail/input_cut_off.hpp>
 #include <fibloop/http/detail/request_reader.hpp>
 #include <fibloop/http/detail/response_writer.hpp>
 #include <fibloop/http/detail/server_state.hpp>
@@ -45,6 +46,8 @@ class Session final : public BasicStream, public Link<Session> {
 
   /// Does all that can be done now, and then waits for what is missing. Every event ends here.
   void advance(std::string_view fresh_input = {});
+  /// Calls its response's `on_shutdown`, if there is one.
+  void end_endless_response();
 
  private:
   using Stage = Exchange::Stage;
@@ -90,7 +93,7 @@ class Session final : public BasicStream, public Link<Session> {
   os::Address client_;
   std::string input_;  // Holds memory only while some of it is unread.
   std::size_t used_ = 0;
-  std::optional<std::ptrdiff_t> unread_at_shutdown_;  // Less what has been read since.
+  std::unique_ptr<InputCutOff> cut_off_;  // Made when a shutdown first asks for more input.
   std::shared_ptr<Exchange> exchange_;
   Handle read_timer_;
   Handle half_close_timer_;

@@ -150,7 +150,7 @@ void Peer::handle_data(std::string_view bytes) {
   } catch (const Fault& fault) {
     end_input(fault.code, {Cause::protocol_error, fault.code, fault.what});
   }
-  if (ending_) ending_->unread_at_shutdown -= std::min(ending_->unread_at_shutdown, size);
+  if (ending_ && ending_->cut_off) ending_->cut_off->note_read(size);
   proceed();
 }
 
@@ -167,8 +167,7 @@ void Peer::handle_frame(Frame&& frame) {
 
 template <typename From>
 void Peer::deliver(From&& message) {
-  // What comes after the shutdown is too late, or a client could put that off for ever.
-  if (close_sent_ || (due_close_ && ending_->unread_at_shutdown == 0)) return;
+  if (close_sent_ || (ending_ && ending_->cut_off && ending_->cut_off->is_reached())) return;
   inbox_.emplace_back(std::forward<From>(message));
   got_a_message_ = true;
 }
@@ -234,7 +233,7 @@ void Peer::end_input(int code_to_send, CloseStatus status) {
 void Peer::shut_down() {
   if (can_send() && !due_close_) {
     due_close_ = going_away;
-    ending().unread_at_shutdown = os::unread_bytes(transport()->number());
+    ending().cut_off.emplace(transport()->number());
     restart_deadline();
   }
   proceed();
@@ -243,9 +242,7 @@ void Peer::shut_down() {
 /// A shutdown first reads the messages that had reached the kernel.
 void Peer::send_close_if_due() {
   if (!due_close_ || !can_send()) return;
-  // Over TLS the count includes the encryption's own bytes, so it may never reach zero.
-  const bool more_to_read = !input_over_ && ending_->unread_at_shutdown > 0 &&
-                            os::unread_bytes(transport()->number()) > 0;
+  const bool more_to_read = !input_over_ && ending_->cut_off->leaves_input();
   if (!more_to_read) send_close(*due_close_);
 }
 

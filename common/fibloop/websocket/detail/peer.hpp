@@ -5,6 +5,7 @@
 
 #include <fibloop/async/event.hpp>
 #include <fibloop/async/operation_queue.hpp>
+#include <fibloop/http/detail/input_cut_off.hpp>
 #include <fibloop/http/detail/server_base.hpp>
 #include <fibloop/io/basic_stream.hpp>
 #include <fibloop/websocket/detail/decoder.hpp>
@@ -59,7 +60,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
     Event departed;
     CloseStatus status;
     Handle deadline;
-    std::size_t unread_at_shutdown = 0;
+    std::optional<http::detail::InputCutOff> cut_off;  // Only for a shutdown.
     bool task_knows = false;  // That the connection is over: from `receive`, or a cancellation.
   };
 

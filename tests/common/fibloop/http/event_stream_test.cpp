@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <common/fibloop/http/server_fixture.hpp>
+#include <fibloop/async/event.hpp>
 
 namespace http_tests {
 namespace {
@@ -68,12 +69,39 @@ TEST_F(HttpEvents, ShutdownEndsEachResponseAfterItsQueuedEventsEvenOneThatStarts
   late.stream().flush();
   for (const char* text : {"one", "two", "bye"}) events.send({.data = text});
   const Promise<> drained = server->shutdown();
+  late.send("TP/1.1\r\nHost: test\r\n\r\n");
   EXPECT_THAT(client.read_to_end(),
               AllOf(HasSubstr("one"), EndsWith(std::string("bye") + last_chunk)));
-  late.send("TP/1.1\r\nHost: test\r\n\r\n");
   EXPECT_THAT(late.read_to_end(), EndsWith(last_chunk));
   result_of(drained);
   EXPECT_EQ(logged, "");
+}
+
+TEST_F(HttpEvents, ClientsGetWhatHandlersSendDuringAShutdown) {
+  Event may_send;
+  const auto handle = [&](http::Request& request) -> http::Reply {
+    if (request.method == "GET") return events.subscribe();
+    return may_send.wait().then([this, text = request.body] {
+      events.send({.data = text});
+      return http::Response{.status = 204};
+    });
+  };
+  address = server.emplace(handle).listen("0");
+  RawClient listener = join();
+  RawClient waiting(address);
+  RawClient half_sent(address);
+  waiting.send(head("POST /", "Content-Length: 3\r\n") + "one");
+  half_sent.send(head("POST /", "Content-Length: 3\r\n") + "t");
+  waiting.stream().flush();
+  half_sent.stream().flush();
+
+  const Promise<> drained = server->shutdown();
+  may_send.set();
+  EXPECT_THAT(waiting.read_to_end(), StartsWith("HTTP/1.1 204"));
+  half_sent.send("wo");
+  EXPECT_THAT(listener.read_to_end(),
+              AllOf(HasSubstr("one"), EndsWith(std::string("two") + last_chunk)));
+  result_of(drained);
 }
 
 TEST_F(HttpEvents, ClosingOrDestroyingTheStreamEndsItsResponses) {

@@ -11,13 +11,14 @@
 #include <gmock/gmock.h>
 
 #include <fibloop/fibloop.hpp>
-#include <fibloop/testing/explore.hpp>
+#include <support/explore.hpp>
 #include <support/files.hpp>
 
 namespace {
 
 using namespace fibloop;
 using namespace std::chrono_literals;
+using support::explore_fully;
 
 /// Something that carries the numbers 0 to 9 from a sender to a receiver, in order.
 struct Route {
@@ -118,14 +119,6 @@ std::vector<int> numbers_below(int count) {
 
 void pause_at_random(Trial& trial) {
   if (const std::size_t seconds = trial.pick(4); seconds > 1) await(sleep((seconds - 1) * 1s));
-}
-
-template <typename Test>
-void explore_fully(const Test& test, int rounds = 5) {
-  const std::size_t runs =
-      explore(test, {.rounds = rounds, .has_failed = testing::Test::HasFailure});
-  EXPECT_GT(runs, rounds);  // Or nothing was ever cancelled.
-  testing::Test::RecordProperty("runs", static_cast<int>(runs));
 }
 
 using Choice = std::tuple<std::string, Manner>;

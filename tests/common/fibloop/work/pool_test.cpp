@@ -1,12 +1,14 @@
 // The thread pool and the process pool.
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <latch>
 
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/work/process_pool.hpp>
+#include <support/explore.hpp>
 #include <support/files.hpp>
 
 namespace runtime_test {
@@ -223,6 +225,20 @@ TEST_F(Pools, AWorkerLeavesShutdownSignalsToItsParent) {
   const std::string worker = await(pool.submit("id", ""));
   for (const int signal : {SIGTERM, SIGINT}) ::kill(std::stoi(worker), signal);
   EXPECT_EQ(await(pool.submit("id", "")), worker);
+}
+
+TEST(ExploredProcessPool, NoJobGetsTheResultOfACancelledOneAndNoWorkerIsLeft) {
+  const auto test = [](Trial& trial) {
+    ProcessPool pool({.workers = 1});
+    await(trial.spawn([&] {
+      EXPECT_EQ(await(pool.submit("echo", "one")), "one");
+      EXPECT_EQ(std::get<0>(await(select(pool.submit("echo", "two"), sleep(1h)))), "two");
+    }));
+    EXPECT_EQ(await(pool.submit("echo", "next")), "next");
+    await(pool.shutdown());
+  };
+  support::explore_fully(test, 2);
+  EXPECT_EQ(::waitpid(-1, nullptr, WNOHANG), -1);
 }
 
 }  // namespace
