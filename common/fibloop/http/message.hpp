@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include <fibloop/async/promise.hpp>
+#include <fibloop/async/operation.hpp>
 #include <fibloop/http/headers.hpp>
 #include <fibloop/io/transport.hpp>
 
@@ -16,7 +16,8 @@ namespace fibloop::http {
 
 /// A body of any length. Each call gives the next piece, and an empty piece is the end. It is not
 /// called again until there is room for more, and that is all the backpressure it needs.
-using BodySource = Function<Promise<std::string>()>;
+/// One of your own may return a Promise.
+using BodySource = Function<Operation<std::string>()>;
 
 /// What a path has in the place of a route's "{name}" or "{name...}", decoded.
 struct Parameter {

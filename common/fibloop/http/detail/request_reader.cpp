@@ -36,8 +36,7 @@ bool RequestReader::read_head(std::string_view& input, bool ended) {
 }
 
 void RequestReader::read_body(std::string_view& input, bool ended) {
-  std::string piece;
-  std::string& bytes = streamed() ? piece : request_.body;
+  std::string& bytes = streamed() ? piece_ : request_.body;
   const std::size_t before = bytes.size();
   parser_.read_body(input, bytes);
   if (!streamed() && bytes.size() > options_.max_body) throw too_large(options_.max_body);
@@ -45,9 +44,10 @@ void RequestReader::read_body(std::string_view& input, bool ended) {
 
   body_.bytes_on_the_clock += bytes.size() - before;
   if (body_.bytes_on_the_clock >= body_per_deadline) restart_clock();
-  if (body_.use == BodyUse::stream && (!piece.empty() || complete())) {
+  if (body_.use == BodyUse::skip) piece_.clear();
+  if (body_.use == BodyUse::stream && (!piece_.empty() || complete())) {
     stop_clock();  // The time that the handler spends on the piece is not the client's.
-    askers_.resolve_one(std::move(piece));
+    askers_.retry();
   }
 }
 
@@ -67,17 +67,22 @@ void RequestReader::stop_clock() {
   body_.deadline.reset();
 }
 
-Promise<std::string> RequestReader::next_piece() {
-  if (body_.use == BodyUse::skip) return rejected<std::string>(cancellation());
-  if (!askers_.empty()) throw std::logic_error("two tasks read one body at once");
-  body_.deadline.reset();  // It still runs if the last call was cancelled.
-  return askers_.wait();
+Operation<std::string> RequestReader::next_piece(Callback ask_for_more) {
+  return askers_.operation<std::string>(
+      [this, ask_for_more = std::move(ask_for_more)]() mutable -> std::optional<std::string> {
+        if (body_.use == BodyUse::skip) throw Cancelled();
+        if (!askers_.empty()) throw std::logic_error("two tasks read one body at once");
+        if (!piece_.empty() || complete()) return std::exchange(piece_, {});
+        body_.deadline.reset();  // It still runs if the last call was cancelled.
+        ask_for_more();
+        return std::nullopt;
+      });
 }
 
 void RequestReader::skip_body() {
   if (body_.use != BodyUse::stream) return;
   body_.use = BodyUse::skip;
-  askers_.reject_all(cancellation());
+  askers_.cancel_all();
 }
 
 }  // namespace fibloop::http::detail

@@ -1,7 +1,7 @@
 // The half of a session that reads: from a client's bytes to a request and its body, within limits.
 #pragma once
 
-#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/async/operation_queue.hpp>
 #include <fibloop/http/detail/parser.hpp>
 #include <fibloop/http/server.hpp>
 
@@ -26,7 +26,9 @@ class RequestReader {
   bool complete() const { return parser_.done(); }
 
   /// Whether more of the body should be read now. A streamed one is read only when it is asked for.
-  bool wants_body() const { return body_.use == BodyUse::stream ? !askers_.empty() : !complete(); }
+  bool wants_body() const {
+    return body_.use == BodyUse::stream ? askers_.size() > 0 : !complete();
+  }
   /// True once, if the client waits for "100 Continue" before it sends the body.
   bool take_expectation() {
     return framing().expects_continue && !std::exchange(body_.invited, true) && !complete();
@@ -34,8 +36,8 @@ class RequestReader {
   /// When the client's time for the next KiB of the body runs out. Its clock starts at this call.
   TimePoint body_deadline();
 
-  /// Resolves in a later `read_body`.
-  Promise<std::string> next_piece();
+  /// If it has to wait, it calls `ask_for_more`, which is to bring about a later `read_body`.
+  Operation<std::string> next_piece(Callback ask_for_more);
   /// The handler has no more use for a streamed body: cancels `next_piece`, and drops the rest.
   void skip_body();
 
@@ -58,7 +60,8 @@ class RequestReader {
   RequestParser parser_;
   Request request_;
   Body body_;
-  WaitQueue<std::string> askers_{{"an HTTP request's body"}};
+  std::string piece_;  // Of a streamed body: read, and not yet taken.
+  OperationQueue askers_{{"an HTTP request's body"}};
 };
 
 }  // namespace fibloop::http::detail

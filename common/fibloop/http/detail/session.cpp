@@ -14,17 +14,16 @@ constexpr std::size_t long_head = 512;
 
 /// The `read` of a request whose body is streamed. The handler may keep it for any time.
 BodySource body_source(std::weak_ptr<Exchange> weak, ThreadCheck thread) {
-  return [weak = std::move(weak), thread] {
+  const auto advance = [weak] {
+    const std::shared_ptr<Exchange> exchange = weak.lock();
+    if (exchange && exchange->session != nullptr) exchange->session->advance();
+  };
+  return [weak = std::move(weak), thread, advance]() -> Operation<std::string> {
     thread.require("an HTTP request's body");
     const std::shared_ptr<Exchange> exchange = weak.lock();
     if (!exchange) return rejected<std::string>(cancellation());
-    Promise<std::string> piece = exchange->reader.next_piece();
-    // Not from here: the caller may be a step of this very session.
-    const auto advance = [exchange] {
-      if (exchange->session != nullptr) exchange->session->advance();
-    };
-    resolved().then(advance).detach();
-    return piece;
+    // Not from the read itself: its caller may be a step of this very session.
+    return exchange->reader.next_piece([advance] { resolved().then(advance).detach(); });
   };
 }
 

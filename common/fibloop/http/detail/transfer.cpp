@@ -71,13 +71,17 @@ Promise<Response> Transfer::start(std::shared_ptr<Permit> permit, Body body) {
   return result_.promise();
 }
 
-Promise<std::string> Transfer::read() {
+Operation<std::string> Transfer::read() {
   pool_->require_own_thread();
+  return readers_.operation<std::string>([this] { return try_read(); });
+}
+
+std::optional<std::string> Transfer::try_read() {
   if (!readers_.empty()) throw std::logic_error("two tasks read one body at once");
-  Promise<std::string> piece = readers_.wait();
-  serve_reader();
-  unpause();
-  return piece;
+  if (received_.empty()) unpause();
+  if (received_.empty() && !finished_) return std::nullopt;
+  if (received_.empty() && error_) std::rethrow_exception(error_);
+  return std::exchange(received_, {});
 }
 
 bool Transfer::check_may_send() {
@@ -152,7 +156,7 @@ std::size_t Transfer::take_body(std::span<char> bytes) {
   body_size_ += bytes.size();
   check_body_size();
   received_.append(bytes.data(), bytes.size());
-  serve_reader();
+  if (!received_.empty()) readers_.retry();  // An empty one would enter libcurl again.
   return bytes.size();
 }
 
@@ -213,7 +217,7 @@ void Transfer::finish(CURLcode result) {
     return fail(std::make_exception_ptr(ClientError("the response ended in its headers")));
   stop();
   pool_->reuse(std::move(easy_));
-  if (body_ == Body::streamed) return serve_reader();
+  if (body_ == Body::streamed) return readers_.retry();
   response_.body = std::move(received_);
   result_.resolve(std::move(response_));
 }
@@ -237,7 +241,7 @@ void Transfer::fail(std::exception_ptr error) {
   stop();
   error_ = std::move(error);
   result_.reject(error_);
-  serve_reader();
+  readers_.retry();
 }
 
 void Transfer::stop() {
@@ -245,15 +249,6 @@ void Transfer::stop() {
   if (!permit_) return;  // It never started, or has stopped already.
   pool_->remove(*this);
   permit_.reset();
-}
-
-void Transfer::serve_reader() {
-  if (readers_.empty()) return;
-  if (!received_.empty() || (finished_ && !error_)) {
-    readers_.resolve_one(std::exchange(received_, {}));
-  } else if (finished_) {
-    readers_.reject_all(error_);
-  }
 }
 
 }  // namespace fibloop::http::detail

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include <fibloop/async/wait_queue.hpp>
+#include <fibloop/async/operation_queue.hpp>
 #include <fibloop/http/detail/transfer_pool.hpp>
 #include <fibloop/http/detail/transfer_upload.hpp>
 #include <fibloop/http/detail/url.hpp>
@@ -46,7 +46,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   /// permit until it has finished.
   Promise<Response> start(std::shared_ptr<Permit> permit, Body body);
   /// The next piece of a streamed body, or none at its end.
-  Promise<std::string> read();
+  Operation<std::string> read();
 
   // For the pool.
   /// Null for a handle of libcurl's own.
@@ -89,7 +89,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::exception_ptr error_for(CURLcode result) const;
   void fail(std::exception_ptr error);
   void stop();
-  void serve_reader();
+  std::optional<std::string> try_read();
   void unpause();
 
   std::shared_ptr<TransferPool> pool_;
@@ -106,7 +106,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::size_t head_size_ = 0;
   std::size_t body_size_ = 0;
   Deferred<Response> result_{{"an HTTP response"}};
-  WaitQueue<std::string> readers_{{"an HTTP response's body"}};
+  OperationQueue readers_{{"an HTTP response's body"}};
   std::string received_;
   Promise<> pull_;
   UnsentPieces unsent_;

@@ -74,6 +74,17 @@ TEST_F(ExploredTls, AHandshakeThatIsCancelledAtEitherEndFailsAtTheOther) {
   }
 }
 
+/// Adds the rest of a body, in a select loop whose other input often wins.
+void read_rest(Trial& trial, http::BodySource& read, std::string& body) {
+  while (true) {
+    await(sleep(trial.pick(2) * 2ms));  // So that a piece may be ready.
+    const auto event = await(select(trial.pick(2) == 0 ? resolved() : sleep(3ms), read()));
+    if (event.index() == 0) continue;
+    if (std::get<1>(event).empty()) return;
+    body += std::get<1>(event);
+  }
+}
+
 /// A body of these pieces.
 http::BodySource pieces(std::deque<std::string> left) {
   return [left = std::move(left)]() mutable {
@@ -140,9 +151,7 @@ TEST(ExploredClients, ACancelledReadOfADownloadLeavesTheRestInOrder) {
     std::string body;
     const auto download = [&] {
       if (!response) response = await(site.client.open({.url = site.url + "/pieces"}));
-      for (std::string piece; !(piece = alone_or_in_a_race(trial, response->read())).empty();) {
-        body += piece;
-      }
+      read_rest(trial, response->read, body);
     };
     if (!await(trial.spawn(download))) download();
     EXPECT_EQ(body, "one two three");
@@ -154,11 +163,7 @@ TEST(ExploredClients, ACancelledReadOfAStreamedRequestLeavesTheRestInOrder) {
     const auto echo = [&](http::Request& request) {
       return spawn([&] {
         std::string body;
-        const auto read = [&] {
-          for (std::string piece; !(piece = alone_or_in_a_race(trial, request.read())).empty();) {
-            body += piece;
-          }
-        };
+        const auto read = [&] { read_rest(trial, request.read, body); };
         if (!await(trial.spawn(read))) read();
         return http::Response{.body = body};
       });

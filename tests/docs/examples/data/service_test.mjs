@@ -76,7 +76,7 @@ describe("the guestbook", () => {
     assert.equal((await get("/service.cpp")).status, 404);
   });
 
-  it("on SIGTERM ends the live streams, and answers a request that has begun", async () => {
+  it("on SIGTERM answers a request that has begun, and then ends the live streams", async () => {
     const live = await get("/live");
     const client = connect(Number(url.port), url.hostname);
     client.write("POST /notes HTTP/1.1\r\nHost: here\r\nExpect: 100-continue\r\nContent-Length: 9\r\n" +
@@ -84,9 +84,10 @@ describe("the guestbook", () => {
     await once(client, "data");
     const exited = once(server, "exit");
     server.kill("SIGTERM");
-    assert.match(await live.text(), /event: ?loop/);
+    while (await get("/notes/1").then(() => true, () => false)) continue; // Until it stops listening.
     client.write("text=last");
     assert.match(await readAll(client), /^HTTP\/1.1 201 [^]*"last"/);
+    assert.match(await live.text(), /event: ?loop/);
     assert.deepEqual(await exited, [0, null]);
   });
 });
