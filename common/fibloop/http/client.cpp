@@ -38,12 +38,25 @@ std::vector<std::string> first_of_each_family(const std::vector<std::string>& ad
   return chosen;
 }
 
+/// A piece's time runs from the first read that asks for it. A read that loses a race, and is made
+/// again, buys the server no more.
+BodySource body_of(std::shared_ptr<Transfer> transfer, Delay limit) {
+  const auto asked_at = std::make_shared<std::optional<TimePoint>>();
+  return [transfer = std::move(transfer), limit, asked_at] {
+    const TimePoint now = Loop::current().now();
+    if (!*asked_at) *asked_at = now;
+    return timeout(transfer->read(), limit.value - (now - **asked_at), too_late)
+        .on_settled([asked_at](Outcome<std::string> piece) {
+          if (!is_cancellation(piece.error)) asked_at->reset();
+          return piece.take();
+        });
+  };
+}
+
 Promise<Response> start(const std::shared_ptr<Transfer>& transfer, const Call& call) {
   return transfer->start(call.permit, call.body)
       .then([transfer, body = call.body, limit = call.request->limit](Response response) {
-        if (body == Transfer::Body::streamed) {
-          response.read = [transfer, limit] { return timeout(transfer->read(), limit, too_late); };
-        }
+        if (body == Transfer::Body::streamed) response.read = body_of(transfer, limit);
         return response;
       });
 }

@@ -49,8 +49,8 @@ struct Response {
   /// How many bytes `read` will give; if it gives more or fewer, the response is broken off. In
   /// answer to HEAD it needs no `read`, and says how long the body of a GET would be.
   std::optional<std::uint64_t> length{};
-  /// For a `read` that could go on for ever, to make it end. A server that shuts down calls it when
-  /// only such responses are left.
+  /// For a `read` that could go on for ever, to make it end. A server that shuts down calls it once
+  /// its handlers have ended.
   Callback on_shutdown{};
   /// With status 101: gets the connection, and any bytes that came after the request.
   Function<void(Connection, std::string_view)> upgrade{};

@@ -15,24 +15,6 @@ void detail::ServerState::add(Connection connection) {
 void detail::ServerState::remove(Session& session) {
   delete &session;  // It leaves the list by itself.
   unfinished.done();
-  end_endless_responses_if_last();
-}
-
-void detail::ServerState::set_aside(Session& session) {
-  session.unlink();
-  endless.push_back(session);
-  end_endless_responses_if_last();
-}
-
-void detail::ServerState::take_back(Session& session) {
-  session.unlink();
-  sessions.push_back(session);
-}
-
-void detail::ServerState::end_endless_responses_if_last() {
-  if (!shutting_down || !sessions.empty()) return;
-  sessions.splice(sessions.end(), endless);
-  for (Session& session : sessions) session.end_endless_response();
 }
 
 void detail::ServerState::cancel_handshakes() {
@@ -42,7 +24,6 @@ void detail::ServerState::cancel_handshakes() {
 void detail::ServerState::abort() {
   listeners.clear();
   cancel_handshakes();
-  sessions.splice(sessions.end(), endless);
   while (!sessions.empty()) remove(sessions.front());
 }
 
@@ -89,10 +70,12 @@ Promise<> Server::shutdown() {
     listener.drain().finally([state = state_] { state->unfinished.done(); }).detach();
   }
   state_->cancel_handshakes();
-  LinkedList<detail::Session>& sessions = state_->sessions;
-  // A session that advances may be set aside, so step past it first.
-  for (auto next = sessions.begin(); next != sessions.end();) (next++)->advance();
-  state_->end_endless_responses_if_last();
+  for (detail::Session& session : state_->sessions) session.advance();
+  const auto end_endless_responses = [state = state_] {
+    state->ends_endless_responses = true;
+    for (detail::Session& session : state->sessions) session.advance();
+  };
+  state_->answering.wait().then(end_endless_responses).detach();
   return state_->wait_for_the_end();
 }
 

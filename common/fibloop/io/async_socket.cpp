@@ -146,7 +146,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   void queue_waiting_sends() {
     closing_ = true;
     writers_.retry();
-    writers_.begin_all();  // As in `all(socket.send(bytes), socket.close())`.
+    writers_.begin_all();
   }
 
   void handle_unattended() override {

@@ -73,10 +73,10 @@ Operation<std::string> RequestReader::next_piece(Callback ask_for_more) {
         if (body_.use == BodyUse::skip) throw Cancelled();
         if (!askers_.empty()) throw std::logic_error("two tasks read one body at once");
         if (!piece_.empty() || complete()) return std::exchange(piece_, {});
-        body_.deadline.reset();  // It still runs if the last call was cancelled.
         ask_for_more();
         return std::nullopt;
-      });
+      },
+      [this] { stop_clock(); });  // The next read has only the time that this one left.
 }
 
 void RequestReader::skip_body() {

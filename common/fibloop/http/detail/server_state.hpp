@@ -15,11 +15,6 @@ struct Exchange;
 struct ServerState final : ServerBase {
   void add(Connection connection);
   void remove(Session& session);
-  /// Moves a session to `endless`, or back.
-  void set_aside(Session& session);
-  void take_back(Session& session);
-  /// A shutdown ends the endless responses last, as they may pass on what other handlers send.
-  void end_endless_responses_if_last();
   void cancel_handshakes();
   void abort() override;
 
@@ -27,8 +22,11 @@ struct ServerState final : ServerBase {
   ServerOptions options;
   std::list<Listener> listeners;
   std::list<Promise<Connection>> handshakes;
-  LinkedList<Session> sessions;              // Owned,
-  LinkedList<Session> endless;               // as are these, whose response has an `on_shutdown`.
+  /// Counts the handlers that have not ended, and the sessions that may call or answer another. A
+  /// shutdown ends endless responses only after those, as they may pass on what handlers send.
+  WaitGroup answering;
+  bool ends_endless_responses = false;
+  LinkedList<Session> sessions;              // Owned.
   std::shared_ptr<Exchange> spare_exchange;  // For the next request, so that it allocates nothing.
 };
 

@@ -67,7 +67,10 @@ Session::Session(ServerState& server, Connection connection)
   set_idle_limit(server.options.idle_limit);
 }
 
-Session::~Session() { drop_exchange(); }
+Session::~Session() {
+  drop_exchange();
+  set_answering(false);
+}
 
 void Session::advance(std::string_view fresh_input) {
   if (std::exchange(advancing_, true)) return;  // A handler called back; the loop below goes on.
@@ -85,13 +88,12 @@ void Session::advance(std::string_view fresh_input) {
   keep_unread(input);
   if (exchange_ && exchange_->stage == Stage::head) give_exchange_back();
   wait();
-  if (exchange_ && exchange_->on_shutdown) server_->set_aside(*this);
+  set_answering(writable() && !(exchange_ && exchange_->on_shutdown));
 }
 
-void Session::end_endless_response() try {
-  if (exchange_ && exchange_->on_shutdown) std::exchange(exchange_->on_shutdown, nullptr)();
-} catch (...) {
-  refuse(std::current_exception());
+void Session::set_answering(bool answering) {
+  if (std::exchange(answering_, answering) == answering) return;
+  answering ? server_->answering.add() : server_->answering.done();
 }
 
 /// `rest` is the end of `input_`, or of the fresh input if that is empty.
@@ -144,7 +146,8 @@ bool Session::step(std::string_view& input) {
     return false;
   }
 
-  if (exchange.writer->keeps_alive() && !reader.complete()) return false;
+  // The rest of an unwanted body is read only for the sake of a next request.
+  if (exchange.writer->keeps_alive() && !reader.complete() && !server_->shutting_down) return false;
   finish_exchange();
   return true;
 }
@@ -204,6 +207,8 @@ void Session::upgrade_when_sent(std::string_view rest) {
 
 bool Session::stream_response() {
   Exchange& exchange = *exchange_;
+  if (server_->ends_endless_responses && exchange.on_shutdown)
+    std::exchange(exchange.on_shutdown, nullptr)();
   if (!exchange.piece && !full()) advance_after(exchange.piece.emplace(exchange.source()));
   if (!has_settled(exchange.piece)) return false;
 
@@ -213,7 +218,7 @@ bool Session::stream_response() {
   if (ended) {
     exchange.stage = Stage::answered;
     exchange.source = nullptr;
-    if (std::exchange(exchange.on_shutdown, nullptr)) server_->take_back(*this);
+    exchange.on_shutdown = nullptr;
     exchange.reader.skip_body();  // It is too late to say that the connection will close.
   }
   return true;
@@ -221,7 +226,7 @@ bool Session::stream_response() {
 
 void Session::finish_exchange() {
   Exchange& exchange = *exchange_;
-  if (!exchange.writer->keeps_alive()) finish();
+  if (!exchange.writer->keeps_alive() || !exchange.reader.complete()) finish();
   waiting_for_ = Wait::nothing;
   if (exchange.reader.streamed()) return drop_exchange();  // Its `read` may still be held.
   // The next request can use its buffers.
@@ -272,9 +277,12 @@ void Session::refuse(const std::exception_ptr& error) {
 template <typename T>
 void Session::advance_after(const Promise<T>& promise) {
   if (!promise.pending()) return;  // As from a coroutine that had nothing to wait for.
+  constexpr bool is_handler = std::is_same_v<T, Response>;
   server_->unfinished.add();
+  if (is_handler) server_->answering.add();
   exchange_->wait = promise.when_settled([server = server_, exchange = exchange_] {
     server->unfinished.done();
+    if (is_handler) server->answering.done();
     if (exchange->session == nullptr) return;
     exchange->session->half_close_timer_ = {};
     exchange->session->advance();

@@ -46,8 +46,6 @@ class Session final : public BasicStream, public Link<Session> {
 
   /// Does all that can be done now, and then waits for what is missing. Every event ends here.
   void advance(std::string_view fresh_input = {});
-  /// Calls its response's `on_shutdown`, if there is one.
-  void end_endless_response();
 
  private:
   using Stage = Exchange::Stage;
@@ -75,6 +73,7 @@ class Session final : public BasicStream, public Link<Session> {
   void take_exchange();
   void give_exchange_back();
   void drop_exchange();
+  void set_answering(bool answering);
   void refuse(const std::exception_ptr& error);
   void finish() { end(server_->options.idle_limit); }
   template <typename T>
@@ -99,6 +98,7 @@ class Session final : public BasicStream, public Link<Session> {
   Handle half_close_timer_;
   Wait waiting_for_ = Wait::nothing;
   bool advancing_ = false;
+  bool answering_ = false;  // Whether it counts in the server's `answering`.
 };
 
 }  // namespace fibloop::http::detail

@@ -156,7 +156,8 @@ std::size_t Transfer::take_body(std::span<char> bytes) {
   body_size_ += bytes.size();
   check_body_size();
   received_.append(bytes.data(), bytes.size());
-  if (!received_.empty()) readers_.retry();  // An empty one would enter libcurl again.
+  // With nothing to take, the reader would call `unpause` inside this callback of libcurl's.
+  if (!received_.empty()) readers_.retry();
   return bytes.size();
 }
 

@@ -10,6 +10,8 @@ using Payload =
 // Reading stops once this much input has piled up behind a busy task.
 constexpr std::size_t most_piled_up = std::size_t{16} * 1024;
 
+constexpr const char* no_answer = "the client did not answer our close within close_limit";
+
 }  // namespace
 
 void ServerState::abort() {
@@ -66,7 +68,7 @@ void Peer::end_task(const Outcome<void>& outcome) {
 // Messages
 
 Operation<std::optional<Message>> Peer::receive() {
-  if (inbox_.empty()) note_activity();
+  if (inbox_.empty() && std::exchange(task_was_busy_, false)) note_activity();
   return receivers_.operation<std::optional<Message>>([this] { return try_receive(); });
 }
 
@@ -76,6 +78,7 @@ std::optional<std::optional<Message>> Peer::try_receive() {
   if (!inbox_.empty()) {
     result.emplace(std::move(inbox_.front()));
     inbox_.pop_front();
+    task_was_busy_ = true;
     if (due_close_ || gone_) restart_deadline();
   } else {
     send_close_if_due();
@@ -151,6 +154,7 @@ void Peer::handle_data(std::string_view bytes) {
     end_input(fault.code, {Cause::protocol_error, fault.code, fault.what});
   }
   if (ending_ && ending_->cut_off) ending_->cut_off->note_read(size);
+  if (close_sent_) limit_wait_for_answer();
   proceed();
 }
 
@@ -270,6 +274,7 @@ Delay Peer::patience() const {
 void Peer::handle_close() {
   if (std::exchange(gone_, true)) return;
   message_timer_ = {};
+  ending().answer_deadline = {};
   note_departure({.reason = "the connection has closed"});
   proceed();
   if (!ending_->deadline.active()) restart_deadline();
@@ -311,6 +316,15 @@ void Peer::give_up_on_task() {
   close_with(due_close_.value_or(going_away));
 }
 
+// Input restarts the stream's idle limit, so that cannot end a client that keeps sending.
+void Peer::limit_wait_for_answer() {
+  if (input_over_ || ending().answer_deadline.active()) return;
+  ending_->answer_deadline = Loop::current().after(patience(), [this] {
+    end_input(going_away, {.reason = no_answer});
+    proceed();
+  });
+}
+
 bool Peer::has_idle_limit() const { return server_->options.idle_limit < Delay(Duration::max()); }
 
 void Peer::note_activity() {
@@ -330,7 +344,7 @@ void Peer::check_idleness() {
 
 void Peer::handle_idle() {
   if (close_sent_ && owes_output()) return BasicStream::handle_idle();
-  if (close_sent_) return drop("the client did not answer our close within close_limit");
+  if (close_sent_) return drop(no_answer);
   // If its pong might be among unread input, that is our own doing.
   const bool we_are_behind = queued() == 0 && os::unread_bytes(transport()->number()) > 0;
   if (std::exchange(pinged_, true) && !we_are_behind)

@@ -60,6 +60,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
     Event departed;
     CloseStatus status;
     Handle deadline;
+    Handle answer_deadline;  // For a client that goes on sending after our close.
     std::optional<http::detail::InputCutOff> cut_off;  // Only for a shutdown.
     bool task_knows = false;  // That the connection is over: from `receive`, or a cancellation.
   };
@@ -99,6 +100,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
 
   void restart_deadline();
   void give_up_on_task();
+  void limit_wait_for_answer();
   bool has_idle_limit() const;
   void note_activity();
   void check_idleness();
@@ -125,7 +127,8 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   std::unique_ptr<Ending> ending_;
   std::optional<int> due_close_;  // Its code.
   bool got_a_message_ = false;
-  bool overfilling_ = false;  // Sends need no room just now.
+  bool task_was_busy_ = true;  // With its start or a message, since its last call of `receive`.
+  bool overfilling_ = false;   // Sends need no room just now.
   bool pinged_ = false;
   bool input_over_ = false;
   bool close_sent_ = false;

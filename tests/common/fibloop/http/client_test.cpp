@@ -66,6 +66,30 @@ TEST_F(HttpClient, ADeadlineOrACancellationHangsUp) {
   loop.run();  // It would not return if anything were left waiting.
 }
 
+/// Reads a body in a select loop, whose timer wins many times before any limit passes.
+void read_between_ticks(http::BodySource& read) {
+  for (int ticks = 0; ticks < 200;) {
+    const auto event = await(select(read(), sleep(5ms)));
+    if (event.index() == 1) ++ticks;
+  }
+}
+
+TEST_F(HttpClient, AReadThatKeepsLosingARaceStillReachesItsLimit) {
+  http::Response response = result_of(client.open({.url = here + "/stall", .limit = 300ms}));
+  EXPECT_THROW(read_between_ticks(response.read), TimedOut);
+}
+
+TEST_F(HttpClient, AServersReadThatKeepsLosingARaceStillReachesTheReadLimit) {
+  const auto handle = [](http::Request& request) {
+    return spawn([&] { return read_between_ticks(request.read), http::Response(); });
+  };
+  http::Server strict(
+      handle, {.read_limit = 50ms, .stream_body_if = [](const auto& /*request*/) { return true; }});
+  RawClient silent(strict.listen("0"));
+  silent.send("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: 9\r\n\r\nx");
+  EXPECT_THAT(silent.read_through("\r\n"), HasSubstr("408"));
+}
+
 TEST_F(HttpClient, TheUserAgentIsOursOrTheClientsOrTheRequests) {
   const auto agent = [&](const http::Client& sender, http::Headers headers = {}) {
     const http::Response echo =

@@ -104,6 +104,32 @@ TEST_F(HttpEvents, ClientsGetWhatHandlersSendDuringAShutdown) {
   result_of(drained);
 }
 
+TEST_F(HttpEvents, AShutdownEndsThemAfterACancelledHandlerButBeforeAStalledDownload) {
+  const auto handle = [&](http::Request& request) -> http::Reply {
+    if (request.path == "/") return events.subscribe();
+    ++handled;
+    if (request.path == "/big") return http::Response{.body = std::string(32 * mebibyte, 'x')};
+    return sleep(1h).then([] { return http::Response(); }).finally([this] {
+      return sleep(20ms).then([this] { events.send({.data = "aborted"}); });
+    });
+  };
+  address = server.emplace(handle, http::ServerOptions{.half_close_limit = 1ms}).listen("0");
+  RawClient listener = join();
+  RawClient stalled(address);
+  RawClient leaver(address);
+  stalled.stream().pause();
+  stalled.send(head("GET /big"));
+  leaver.send(head("GET /wait"));
+  run_until([&] { return handled == 2; });
+
+  const Promise<> drained = server->shutdown();
+  leaver.stream().close();
+  EXPECT_THAT(listener.read_to_end(), EndsWith(std::string("aborted") + last_chunk));
+  EXPECT_TRUE(drained.pending());
+  stalled.stream().close();
+  result_of(drained);
+}
+
 TEST_F(HttpEvents, ClosingOrDestroyingTheStreamEndsItsResponses) {
   for (const bool destroy : {true, false}) {
     RawClient client = join();

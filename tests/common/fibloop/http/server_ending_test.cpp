@@ -178,6 +178,14 @@ struct BusyServer {
   http::Server server;
 };
 
+TEST_F(HttpServer, TheRestOfAnUnwantedBodyDoesNotHoldUpAShutdown) {
+  RawClient client(start({.read_limit = 1h}));
+  client.send(head("POST /stream/unread", "Content-Length: 1000000\r\n") + "start");
+  client.read_through("\r\n0\r\n\r\n");
+  result_of(server->shutdown());
+  EXPECT_EQ(client.read_to_end(), "");
+}
+
 TEST(HttpServerExplored, NoHandlerOutlivesAShutdownWhereverThatIsCancelledOrTimesOut) {
   const auto test = [](Trial& trial) {
     int handlers = 0;

@@ -171,6 +171,15 @@ TEST_F(WebSocket, AClientThatAlwaysHasAnotherMessageWaitingCannotPutOffTheShutdo
   result_of(drained);
 }
 
+TEST_F(WebSocket, AClientThatSendsOnInsteadOfAnsweringOurCloseCannotPutOffTheShutdown) {
+  sockets.emplace(websocket::Options{.close_limit = 200ms});
+  RawClient client = join();
+  const Promise<websocket::CloseStatus> status = newcomer().close_status();
+  const Handle chatter = loop.every(10ms, [&] { client.stream().write(masked(0x81, "more")); });
+  result_of(sockets->shutdown());
+  EXPECT_THAT(result_of(status).reason, HasSubstr("did not answer our close"));
+}
+
 TEST_F(WebSocket, ShutdownWaitsForATaskThatSendsItsAnswerInParts) {
   RawClient client = join(masked(0x81, "wait"));
   run_until([&] { return received == 1; });

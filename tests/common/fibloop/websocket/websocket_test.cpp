@@ -196,6 +196,17 @@ TEST_F(WebSocket, AnIdleSocketIsClosedButNotOneWhoseTaskIsBusy) {
   EXPECT_EQ(busy.read_through(close_frame(1001)), "\x81\x04wait" + close_frame(1001));
 }
 
+TEST_F(WebSocket, AReceiveThatKeepsLosingARaceIsIdleAllTheSame) {
+  sockets.emplace(websocket::Options{.idle_limit = 100ms});
+  const auto tick = [](const websocket::Socket& socket) {
+    while (await(select(socket.receive(), sleep(7ms))).index() == 1) continue;
+  };
+  http::Server host([&](http::Request& request) { return sockets->accept(request, tick); });
+  RawClient client(host.listen("0"));
+  client.send(handshake());
+  EXPECT_THAT(client.read_through(close_frame(1001)), StartsWith("HTTP/1.1 101"));
+}
+
 TEST_F(WebSocket, AnotherThreadIsToldToUsePost) {
   const RawClient client = join();
   run_until([&] { return latest.has_value(); });

@@ -76,7 +76,7 @@ describe("the guestbook", () => {
     assert.equal((await get("/service.cpp")).status, 404);
   });
 
-  it("on SIGTERM answers a request that has begun, and then ends the live streams", async () => {
+  it("on SIGTERM answers a request that has begun, and ends the live streams", async () => {
     const live = await get("/live");
     const client = connect(Number(url.port), url.hostname);
     client.write("POST /notes HTTP/1.1\r\nHost: here\r\nExpect: 100-continue\r\nContent-Length: 9\r\n" +
