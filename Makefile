@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 BIN := $(BUILD)/bin
 SCRIPTS := common/scripts
 WORKSHOP_SCRIPTS := common/workshop/scripts
-SERVERS := stage1 stage2 stage3 stage4 stage5 stage6 stage7 stage8 stage9 capstone
+SERVERS := stage1 stage2 stage3 stage4 stage5 stage6 stage7 stage8 stage9 stage10 capstone
 MAKEFLAGS += --no-print-directory
 
 # The program behind a short name: stage3 is stage3_select_scheduler.
@@ -17,7 +17,7 @@ build = @$(SCRIPTS)/build.sh "$(BUILD)" $(JOBS) $(1)
 .NOTPARALLEL:
 .PHONY: all compare deps-all clean help $(SERVERS)
 
-### The servers (where N is 1 to 9, capstone can stand for stageN)
+### The servers (where N is 1 to 10, capstone can stand for stageN)
 
 all: ## make: set up, and build the servers and fibbench
 	$(call set_up,build)

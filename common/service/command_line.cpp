@@ -113,6 +113,8 @@ void CommandLine::add_milliseconds(const std::string& name, std::chrono::nanosec
       ->default_str(std::to_string(value / milliseconds(1)));
 }
 
+void CommandLine::refuse_options(const std::string& why) { throw CLI::ValidationError(why); }
+
 int CommandLine::run(int argc, char** argv, const std::function<void(const Options&)>& serve) {
   const std::string program = std::filesystem::path(argv[0]).filename();
   try {

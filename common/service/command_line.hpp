@@ -46,6 +46,9 @@ class CommandLine {
   void add_milliseconds(const std::string& name, std::chrono::nanoseconds& value,
                         const std::string& help);
 
+  /// For `serve`, if the options do not go together: ends it as a bad option does.
+  [[noreturn]] static void refuse_options(const std::string& why);
+
   /// Parses the arguments, calls `serve`, and returns the exit code for `main`: 2 for a bad option,
   /// 1 if `serve` throws. Either way, one line on standard error says why.
   int run(int argc, char** argv, const std::function<void(const Options&)>& serve);

@@ -22,6 +22,9 @@ class Listener {
   /// The next waiting client, or nothing if there is none or no descriptor is free for it.
   std::optional<fibloop::os::Socket> try_accept();
 
+  /// Whether the last `try_accept` had no descriptor for a client that may be waiting.
+  bool full() const { return acceptor_.full(); }
+
   /// The descriptor that becomes readable when `try_accept` is worth calling again. While there is
   /// no room it is a short timer: the socket itself would stay readable, and the server would spin.
   int number() const {

@@ -69,6 +69,16 @@ std::string reply_to(const Request& request) {
   return {reply.data(), reply.size()};
 }
 
+std::optional<std::string> reply_unless(const Request& request,
+                                        const std::function<bool()>& should_stop) {
+  if (request.fault != Fault::none) return reply_to(request);
+  bool stopped = false;
+  const std::uint64_t number =
+      fibonacci_unless(request.n, [&] { return stopped = stopped || should_stop(); });
+  if (stopped) return std::nullopt;
+  return fmt::format("{}\n", number);
+}
+
 void append_reply(const Request& request, fmt::memory_buffer& replies) {
   if (request.fault == Fault::none) {
     fibloop::trace::note("computes fibonacci({})", request.n);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fibloop/os/error.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 #include <fibloop/os/scope_exit.hpp>
 #include <fibloop/os/socket.hpp>
 #include <fibloop/trace/trace.hpp>
@@ -21,6 +22,7 @@ using service::Listener;
 using service::Options;
 using service::Protocol;
 using service::reply_to;
+using service::reply_unless;
 using service::report_failure;
 using service::Request;
 using service::RequestParser;

@@ -1,6 +1,7 @@
-// The server contract: what SIGTERM does to stage 9. The capstone has tests of its own.
+// The server contract: what SIGTERM does to stages 9 and 10. The capstone has tests of its own.
 
 #include <csignal>
+#include <span>
 
 #include <gmock/gmock.h>
 
@@ -15,9 +16,7 @@ using bench::Connection;
 using bench::Server;
 
 using Shutdown = ServerTest;
-INSTANTIATE_TEST_SUITE_P(Stages, Shutdown,
-                         ValuesIn(std::vector<ServerKind>{{"stage9", {"stage9_workers"}}}),
-                         PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Stages, Shutdown, servers(has_timers | drains), PrintToStringParamName());
 
 TEST_P(Shutdown, WhatHasArrivedIsAnsweredAndTheServerEndsWithTheLastClient) {
   const Server server(launch({"--grace", "600", "--delay-ms", "20"}));
@@ -64,11 +63,37 @@ TEST_P(Shutdown, NewConnectionsAreRefusedWhileAJobRuns) {
   EXPECT_EQ(server.wait(patience), 0);
 }
 
-TEST_P(Shutdown, TheGracePeriodEndsAnEndlessJob) {
+TEST_P(Shutdown, TheGracePeriodEndsAnEndlessJobAndTheExitCodeTellsOfTheLoss) {
   const Server server(launch({"--grace", "0.05", "--max-n", "93"}));
   Connection heavy(server.address());
   ASSERT_EQ(ask(heavy, "10\n93"), "55");
   server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(patience), 3);
+}
+
+TEST_P(Shutdown, AClientThatReadsLateAndSendsOnGetsAllThatItHadAskedFor) {
+  constexpr int requests = 20'000;  // Their replies fit the server's kernel, and not the client's.
+  const Server server(launch({"--grace", "600"}));
+  Connection client(server.address());
+  const std::string error = ask(client, "x");
+  client.send(repeated("x\n", requests));
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(a_while), std::nullopt);
+  client.send("x\n");
+  for (int reply = 0; reply < requests; ++reply) ASSERT_EQ(client.read_line(patience), error);
+  EXPECT_EQ(server.wait(patience), 0);
+}
+
+TEST_P(Shutdown, ClientsForWhichThereIsNoDescriptorYetAreAnsweredToo) {
+  bench::Launch cramped = launch({"--grace", "600"});
+  cramped.descriptor_limit = 24;
+  const Server server(cramped);
+  std::vector<Connection> clients = crowd(server, 60);
+  ASSERT_EQ(clients.front().read_line(patience), "55");
+  server.signal(SIGTERM);
+  for (Connection& client : std::span(clients).subspan(1)) {
+    ASSERT_EQ(client.read_line(patience), "55");
+  }
   EXPECT_EQ(server.wait(patience), 0);
 }
 

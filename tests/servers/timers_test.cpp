@@ -1,5 +1,7 @@
 // The server contract from stage 6 on: --idle-timeout and --delay-ms.
 
+#include <sys/socket.h>
+
 #include <csignal>
 
 #include <gmock/gmock.h>
@@ -39,6 +41,22 @@ TEST_P(Timers, AClientThatStopsReadingIsClosedToo) {
     for (int round = 0; round < 1000 && deaf.send(batch, patience) == batch.size();) ++round;
   };
   EXPECT_THROW(send_until_closed(), std::system_error);
+}
+
+TEST_P(Timers, AClientThatReadsSteadilyLosesNoReplyToTheIdleTimeout) {
+  constexpr int requests = 40'000;  // Most of their replies have to wait in the server's kernel.
+  const Server server(launch({"--idle-timeout", "0.5"}));
+  Connection client(server.address());
+  const int room = 65'536;
+  ::setsockopt(client.socket().number(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+  const std::string error = ask(client, "x");
+  client.send(repeated("x\n", requests));
+  for (int reply = 0; reply < requests; ++reply) {
+    if (reply % 1000 == 0) std::this_thread::sleep_for(30ms);
+    if (reply == requests * 3 / 4) client.send("10\n");
+    ASSERT_EQ(client.read_line(patience), error) << reply;
+  }
+  EXPECT_EQ(client.read_line(patience), "55");
 }
 
 TEST_P(Timers, ARequestThatCameInTimeIsServedHoweverLateTheServerLooks) {

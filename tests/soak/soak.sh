@@ -54,6 +54,7 @@ try stage6 soak stage6_timers
 try stage7 soak stage7_promises
 try stage8 soak stage8_streams
 try stage9 soak stage9_workers
+try stage10 soak stage10_cancellation
 for backend in epoll select libuv; do
   for offload in off threads processes redis; do
     try "capstone-$backend-$offload" soak_capstone "$backend" "$offload"

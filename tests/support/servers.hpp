@@ -44,6 +44,7 @@ inline std::vector<ServerKind> all_servers() {
       {"stage7", {"stage7_promises"}, has_timers | overlaps},
       {"stage8", {"stage8_streams"}, has_timers | overlaps | gathers},
       {"stage9", {"stage9_workers"}, has_timers | overlaps | gathers | offloads | drains},
+      {"stage10", {"stage10_cancellation"}, has_timers | overlaps | gathers | offloads | drains},
       {"capstone", {"capstone"}, offloads | drains},
       {"capstone_select_processes",
        {"capstone", "--backend", "select", "--offload", "processes"},

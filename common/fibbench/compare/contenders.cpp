@@ -35,6 +35,7 @@ std::vector<Contender> all_contenders(const Machine& machine) {
       {"stage7", "promises", stages, {"stage7_promises"}, make},
       {"stage8", "streams that gather replies", stages, {"stage8_streams"}, make},
       {"stage9", "a worker for every core", stages, {"stage9_workers"}, make},
+      {"stage10", "workers whose jobs can be cancelled", stages, {"stage10_cancellation"}, make},
       {.name = "capstone", .description = "the runtime, with workers in three lanes",
        .suite = both, .command = {"capstone"}, .remedy = make, .pinned_after_start = true},
       {.name = "capstone-nospin", .description = "the capstone without brief polling",

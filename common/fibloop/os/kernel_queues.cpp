@@ -28,6 +28,8 @@ std::size_t unread_bytes(int descriptor) { return queue_size(descriptor, FIONREA
 
 bool end_has_arrived(int socket) { return is_ready(socket, POLLRDHUP); }
 
+bool is_broken(int socket) { return is_ready(socket, 0); }
+
 SendQueue send_queue(int descriptor) {
   tcp_info info{};
   socklen_t size = sizeof info;

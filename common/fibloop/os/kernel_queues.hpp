@@ -15,6 +15,9 @@ std::size_t unread_bytes(int descriptor);
 /// Whether the peer has ended its output, even if unread bytes still stand before that end.
 bool end_has_arrived(int socket);
 
+/// Whether the connection has been reset, or has failed. Nothing can be sent on it any more.
+bool is_broken(int socket);
+
 /// What became of the bytes that were written. A half-close counts as one more.
 struct SendQueue {
   std::size_t unsent = 0;          ///< They wait for room at the peer. There can be megabytes.
@@ -24,5 +27,10 @@ struct SendQueue {
 
 /// All zero for anything but a TCP socket: there, what was written is with the peer already.
 SendQueue send_queue(int descriptor);
+
+/// Whether the kernel is still trying to get written bytes to the peer.
+inline bool is_delivering(int socket) {
+  return send_queue(socket).unacknowledged > 0 && !is_broken(socket);
+}
 
 }  // namespace fibloop::os

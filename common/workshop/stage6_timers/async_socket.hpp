@@ -33,7 +33,7 @@ class AsyncSocket {
       const bool ready = wait_for(socket_.number(), Direction::read, idle_timeout_);
       // Try even after a timeout: bytes may have come in time, while another task held the thread.
       if (std::optional<std::string> bytes = socket_.try_read()) return std::move(*bytes);
-      if (!ready) give_up();
+      if (!ready) give_up_if_idle();
     }
   }
 
@@ -43,14 +43,20 @@ class AsyncSocket {
     while (!bytes.empty()) {
       const bool ready = wait_for(socket_.number(), Direction::write, idle_timeout_);
       const std::size_t sent = socket_.try_write(bytes);
-      if (!ready && sent == 0) give_up();
+      if (!ready && sent == 0) give_up_if_idle();
       bytes.remove_prefix(sent);
     }
   }
 
  private:
-  static void give_up() { throw std::system_error(make_error_code(std::errc::timed_out)); }
+  /// A client that is still taking its replies out of the kernel is slow, but not idle.
+  void give_up_if_idle() {
+    const os::SendQueue queue = os::send_queue(socket_.number());
+    if (queue.unsent > 0 && queue.taken > std::exchange(taken_, queue.taken)) return;
+    throw std::system_error(make_error_code(std::errc::timed_out));
+  }
 
   Socket socket_;
   Duration idle_timeout_;
+  std::uint64_t taken_ = 0;
 };

@@ -1,4 +1,5 @@
 // Stage 9: workers compute while the loop serves, and SIGTERM lets the clients finish.
+// The wall: work that has begun cannot be stopped, even when nobody wants it any more.
 
 #include <set>
 
@@ -12,15 +13,17 @@ struct Server {
   Settings settings;
   Promise<> sigterm;
   ThreadPool pool;
-  std::set<int> clients;  // Their sockets.
-  Deferred<> finished;    // After SIGTERM: the last client has left, or the grace period is over.
+  std::set<int> clients{};  // Their sockets.
+  bool listening = true;
+  Deferred<> finished{};  // After SIGTERM: all is done, or the grace period is over.
+
+  bool is_done() const { return !listening && clients.empty(); }
 };
 
 void handle_client(Stream client, RequestParser parser, Server& server) {
-  server.clients.insert(client.number());
   const os::ScopeExit on_leaving([&] {
     server.clients.erase(client.number());
-    if (server.clients.empty() && !server.sigterm.pending()) server.finished.resolve();
+    if (server.is_done()) server.finished.resolve();
   });
   while (!parser.finished()) {
     const std::string bytes = client.read();
@@ -32,28 +35,34 @@ void handle_client(Stream client, RequestParser parser, Server& server) {
     }
   }
   client.drain();
+  // A request that came after our close would reset the connection, with the replies still in it.
+  while (!parser.finished() && os::is_delivering(client.number())) await(sleep(10ms));
 }
 
-/// Returns after SIGTERM, which closes the listener.
+/// Returns after SIGTERM, once no client waits in the backlog. That closes the listener.
 void accept_clients(Listener listener, Protocol protocol, Server& server) {
   server.sigterm.on_settled([task = Task::current()] { task->wake(); });
-  while (server.sigterm.pending()) {
+  while (server.sigterm.pending() || listener.full()) {
     wait_for(listener.number(), Direction::read);
     while (std::optional<Socket> client = listener.try_accept()) {
+      server.clients.insert(client->number());
+      if (!server.sigterm.pending()) shutdown(client->number(), SHUT_RD);
       spawn(Fiber([socket = std::move(*client), protocol, &server]() mutable {
         handle_client(Stream(std::move(socket), server.settings.idle_timeout),
                       RequestParser(protocol), server);
       }));
     }
   }
+  server.listening = false;
+  if (server.is_done()) server.finished.resolve();
 }
 
 void shut_down(Server& server, Duration grace) {
   // Each handler now reads what has arrived, and then the end of input.
   for (const int socket : server.clients) shutdown(socket, SHUT_RD);
   Loop::current().after(grace, [&] { server.finished.resolve(); });
-  if (!server.clients.empty()) await(server.finished.promise());
-  std::_Exit(0);  // Destructors would wait for the workers, and nothing can stop a computation.
+  await(server.finished.promise());
+  std::_Exit(server.is_done() ? 0 : 3);  // Destructors would wait for the computations.
 }
 
 int main(int argc, char** argv) {
@@ -64,12 +73,10 @@ int main(int argc, char** argv) {
   command_line.add_number("--workers", workers, 1, 1024, "Threads that compute");
   command_line.add_seconds("--grace", grace, "How long SIGTERM waits for the clients");
   return command_line.run(argc, argv, [&](const Options& options) {
-    Server server{settings, signalled(SIGTERM), ThreadPool(workers), {}, {}};
+    Server server{settings, signalled(SIGTERM), ThreadPool(workers)};
     Listener listener(options);
-    spawn(Fiber([&] {
-      accept_clients(std::move(listener), options.protocol, server);
-      spawn(Fiber([&] { shut_down(server, grace); }));  // It runs after the last to be accepted.
-    }));
+    spawn(Fiber([&] { accept_clients(std::move(listener), options.protocol, server); }));
+    server.sigterm.on_settled([&] { spawn(Fiber([&] { shut_down(server, grace); })); });
     Loop::current().run();
   });
 }

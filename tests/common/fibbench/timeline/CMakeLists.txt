@@ -9,4 +9,4 @@ fibloop_browser_test(timeline.live live_test.mjs
                      fibbench fibbench_live stage1_blocking stage2_generators stage3_select_scheduler)
 fibloop_browser_test(timeline.page page_test.mjs fibbench capstone stage1_blocking
   stage2_generators stage3_select_scheduler stage4_fibers stage5_async_socket stage6_timers
-  stage7_promises stage8_streams stage9_workers)
+  stage7_promises stage8_streams stage9_workers stage10_cancellation)

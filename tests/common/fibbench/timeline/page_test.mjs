@@ -169,7 +169,8 @@ describe("the timeline", () => {
     });
   }
 
-  for (const stage of ["stage6_timers", "stage7_promises", "stage8_streams", "stage9_workers"]) {
+  for (const stage of ["stage6_timers", "stage7_promises", "stage8_streams", "stage9_workers",
+                       "stage10_cancellation"]) {
     behaviour(`shows the task and the line that serve each client of ${stage}`, async () => {
       const { steps } = await walkStage(stage);
       const { where, line } = steps.find(({ sentence }) => sentence.endsWith("(client B) computes fibonacci(12)"));
