@@ -231,6 +231,100 @@ inline constexpr Cause never_stops{
 inline constexpr Cause unclean_stop{"the server does not exit with 0",
                                     "A stop that was asked for, and lost nothing, is a success.",
                                     "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause no_limit{
+    "a limit of the protocol is not kept",
+    "The largest request is 45. A line gets its error as soon as it has passed 1024 bytes, and the "
+    "rest of it is thrown away: to keep it would let one client fill the memory.",
+    "docs/protocol.md"};
+inline constexpr Cause short_backlog{
+    "the backlog is too short",
+    "Clients wait there until they are accepted, and the kernel ignores those that do not fit. "
+    "Give listen a large number, such as SOMAXCONN.",
+    "docs/workshop/own-server.md#step-1"};
+inline constexpr Cause spins_at_limit{
+    "the loop spins while no descriptor is free",
+    "When accept fails with EMFILE, the client stays in the backlog, and so the listener stays "
+    "readable. Stop watching it for a while, or until a client has left.",
+    "docs/workshop/own-server.md#step-3"};
+inline constexpr Cause nagle{
+    "the kernel holds small replies back",
+    "Nagle's algorithm keeps a small packet until the last one is acknowledged, which can take "
+    "40 ms. Set TCP_NODELAY.",
+    "docs/workshop/own-server.md#step-8"};
+inline constexpr Cause delay_is_idleness{
+    "a client is closed while the server owes it a reply",
+    "The idle time is for a client that keeps the server waiting. Stop its clock during a delay.",
+    "docs/workshop/6-timers.md#an-idle-timeout"};
+inline constexpr Cause spins_on_leaver{
+    "the loop spins on a connection that has ended",
+    "A socket stays readable at the end of its input, and epoll reports EPOLLERR and EPOLLHUP "
+    "unasked. Stop watching the first, and close the second.",
+    "docs/workshop/own-server.md#step-5"};
+inline constexpr Cause stale_reply{
+    "a client gets the reply of one that has gone",
+    "A timer or a job can outlive its client, and the next client gets the same descriptor. Cancel "
+    "it, or let it find its client by something that is never used again.",
+    "docs/workshop/own-server.md#step-6"};
+inline constexpr Cause inherited_socket{
+    "a child process keeps a socket open",
+    "A process inherits the descriptors that are open when it starts, and a socket closes only "
+    "with its last copy. Start the worker processes before you open any socket.",
+    "docs/workshop/own-server.md#step-9"};
+inline constexpr Cause job_dropped{
+    "SIGTERM loses a request that a worker has",
+    "A client is finished when it has all its replies, and not when its input has ended. Keep it, "
+    "and the loop, until its jobs have come back.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause backlog_dropped{
+    "SIGTERM loses the clients in the backlog",
+    "They have connected, and may have sent a request. Accept them before you close the listener.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause half_line_answered{
+    "half a line is answered after SIGTERM",
+    "The server has ended that input, and not the client, so \"3\" may be the start of \"30\". "
+    "Drop a last line that has no newline.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause closes_too_soon{
+    "SIGTERM loses replies that the kernel still holds",
+    "A request that comes after the close resets the connection, and the kernel drops what it has "
+    "not delivered. Before you close, wait until its send queue (SIOCOUTQ) is empty.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause endless_grace{
+    "the grace period has no end",
+    "Set a timer for --grace when the signal comes. When it fires, end without waiting for a "
+    "computation to finish.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause short_grace{
+    "the clients do not get their grace period",
+    "While a request is unanswered, go on until --grace seconds have passed since the signal.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause silent_loss{
+    "the exit code hides a lost request",
+    "Whoever stopped the server cannot tell otherwise. Exit with 3 if the grace period runs out.",
+    "docs/workshop/9-offloading.md#shutting-down"};
+inline constexpr Cause computes_for_nobody{
+    "a computation goes on for a client that has gone",
+    "Notice the reset while the job runs, and set a flag that the job keeps looking at.",
+    "docs/workshop/10-cancellation.md#stopping-a-job"};
+inline constexpr Cause no_deadline{
+    "a request does not end at its deadline",
+    "With --deadline-ms, a timer cancels the request's job. The request then gets one line that "
+    "starts with \"error: \", and the connection goes on.",
+    "docs/workshop/10-cancellation.md#a-timeout"};
+inline constexpr Cause early_deadline{
+    "a request is given up before its deadline",
+    "The deadline is in milliseconds, and each request has its own. The timer of one that has "
+    "ended must no longer fire.",
+    "docs/workshop/10-cancellation.md#a-timeout"};
+inline constexpr Cause computes_past_deadline{
+    "a computation goes on after its deadline",
+    "To stop waiting for a job does not stop the job. Set a flag that it keeps looking at.",
+    "docs/workshop/10-cancellation.md#stopping-a-job"};
+inline constexpr Cause no_return{
+    "the server does not come to its own end",
+    "When the grace period is over, cancel what is left, wait until it has ended, and join the "
+    "workers. Then print \"stopped\" and return from main.",
+    "docs/workshop/10-cancellation.md#the-end-of-the-server"};
 inline constexpr Cause silence{"no reply came", "I cannot tell why from here. What I saw is above.",
                                "docs/check.md#what-it-can-see"};
 

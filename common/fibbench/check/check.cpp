@@ -6,79 +6,22 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
+#include <latch>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
 #include <system_error>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <fibbench/check/probes.hpp>
+#include <fibbench/check/catalogue.hpp>
+#include <fibloop/os/scope_exit.hpp>
 
 namespace bench::check {
 namespace {
-
-/// A failure that some stages have on purpose.
-struct Wall {
-  int first_stage = 0;  ///< The stage that comes up against it.
-  int removed_in = 0;
-  const Cause* cause = nullptr;
-  std::string_view lesson;
-};
-
-struct Probe {
-  std::string_view name;
-  std::string (*run)(Trial&);
-  int first_stage = 0;  ///< If not 0, it is run only from that stage on, or by name.
-  bool needs_two_clients = false;
-  std::vector<std::string> options;  ///< Added to the server's command.
-  Wall wall;
-};
-
-const std::vector<Probe>& all_probes() {
-  static const std::vector<Probe> probes{
-      {.name = "one-request", .run = one_request},
-      {.name = "split-request", .run = split_request},
-      {.name = "batch", .run = batch},
-      {.name = "bad-input", .run = bad_input},
-      {.name = "half-close", .run = half_close},
-      {.name = "reset", .run = reset},
-      {.name = "second-client",
-       .run = second_client,
-       .wall = {1, 2, &causes::one_at_a_time,
-                "A blocked read holds the only thread. Stage 2 takes turns."}},
-      {.name = "idle-cpu",
-       .run = idle_cpu,
-       .wall = {2, 3, &causes::busy_polling, "It can only keep trying. Stage 3 sleeps in select."}},
-      {.name = "slow-reader", .run = slow_reader},
-      {.name = "flood", .run = flood, .needs_two_clients = true},
-      {.name = "many-connections",
-       .run = many_connections,
-       .needs_two_clients = true,
-       .wall = {3, 5, &causes::connection_limit,
-                "select stops at descriptor 1024. Stage 5 has epoll."}},
-      {.name = "few-writes",
-       .run = few_writes,
-       .first_stage = 7,
-       .wall = {7, 8, &causes::write_per_reply,
-                "Each reply is a system call. Stage 8 gathers them."}},
-      {.name = "bounded-memory", .run = bounded_memory, .first_stage = 8},
-      {.name = "heavy-neighbour",
-       .run = heavy_neighbour,
-       .needs_two_clients = true,
-       .wall = {2, 9, &causes::computes_on_loop, "There is one thread. Stage 9 has workers."}},
-      {.name = "idle-timeout", .run = idle_timeout, .first_stage = 6, .options = idle_option},
-      {.name = "delay", .run = delay, .first_stage = 6, .options = delay_option},
-      {.name = "overlap",
-       .run = overlap,
-       .first_stage = 6,
-       .options = delay_option,
-       .wall = {6, 7, &causes::serial_delays,
-                "They wait one after another. Stage 7 overlaps them."}},
-      {.name = "graceful-stop", .run = graceful_stop, .first_stage = 9, .options = stop_option},
-  };
-  return probes;
-}
 
 bool is_in(const Plan& plan, const Probe& probe) {
   if (plan.only.empty()) return probe.first_stage <= plan.stage;
@@ -111,11 +54,45 @@ void print_row(std::string_view status, std::string_view label, const std::strin
   std::fflush(stdout);
 }
 
-void print_failure(const Probe& probe, const Trial& trial, const Finding& finding) {
+/// What came of one probe.
+struct Result {
+  std::string words;  ///< What went right, or why it was skipped.
+  bool skipped = false;
+  std::optional<Finding> finding;
+  std::string doing;
+  std::vector<std::string> last_words;
+};
+
+Result attempt(const Probe& probe, Trial& trial) {
+  Finding finding;
+  try {
+    std::string outcome = probe.run(trial);
+    if (const auto death = trial.subject.ending(); death && !trial.ends_server)
+      throw Finding(*death);
+    return {.words = std::move(outcome)};
+  } catch (const Skip& skip) {
+    return {.words = skip.reason, .skipped = true};
+  } catch (const Finding& found) {
+    finding = found;
+  } catch (const std::system_error& error) {
+    const bool refused = error.code() == std::errc::connection_refused;
+    finding = {refused ? &causes::stopped_listening : &causes::dropped_connection,
+               fmt::format("I could not {}.", error.what())};
+  }
+  // If the server died, then whatever a client saw is only a consequence.
+  if (!trial.ends_server && finding.cause != &causes::dies_at_limit) {
+    const bool is_wall = trial.expects_wall && finding.cause == probe.wall.cause;
+    finding = trial.subject.ending(is_wall ? 0ms : 300ms).value_or(finding);
+  }
+  return {.finding = finding, .doing = trial.doing, .last_words = trial.subject.last_words()};
+}
+
+void print_failure(const Probe& probe, const Result& result) {
+  const Finding& finding = *result.finding;
   print_row("FAIL", probe.name, std::string(finding.cause->title));
-  print_row("", "  what I did", trial.doing);
+  print_row("", "  what I did", result.doing);
   print_row("", "  what happened", finding.happened);
-  for (const std::string& line : trial.subject.last_words()) print_row("", "  it printed", line);
+  for (const std::string& line : result.last_words) print_row("", "  it printed", line);
   print_row("", "  likely cause", std::string(finding.cause->explanation));
   print_row("", "  read", std::string(finding.cause->reading));
 }
@@ -128,9 +105,15 @@ class Check {
   explicit Check(const Plan& plan) : plan_(plan), shares_(plan.stage != 1) {}
 
   bool run() {
+    std::vector<const Probe*> later;
     for (const Probe& probe : all_probes()) {
-      if (is_in(plan_, probe)) verdicts_.push_back(take(probe));
+      if (!is_in(plan_, probe)) continue;
+      probe.opens ? take(probe) : later.push_back(&probe);
     }
+    // Most of a probe's time is spent asleep. But servers on one given port cannot run together.
+    if (plan_.target.port == 0) start_side_by_side(later);
+    for (const Probe* const probe : later) take(*probe);
+
     const bool as_expected = count(Verdict::failed) == 0;
     fmt::print("\n{}: {} passed, {} at an expected wall, {} skipped, {} failed.\n",
                as_expected ? "All as expected" : "Not yet",
@@ -142,41 +125,70 @@ class Check {
 
  private:
   std::ptrdiff_t count(Verdict verdict) const { return std::ranges::count(verdicts_, verdict); }
+  bool goes_on() const { return answers_ && !(plan_.fail_fast && count(Verdict::failed) > 0); }
+  bool applies(const Probe& probe) const { return shares_ || !probe.needs_two_clients; }
 
-  Verdict take(const Probe& probe) {
-    if (!answers_ || (plan_.fail_fast && count(Verdict::failed) > 0)) return Verdict::skipped;
-    if (probe.needs_two_clients && !shares_) {
-      print_row("skip", probe.name, "it needs a server that serves two clients at once");
-      return Verdict::skipped;
+  /// Gives each probe a thread and a server of its own.
+  void start_side_by_side(std::vector<const Probe*> probes) {
+    std::erase_if(probes, [this](const Probe* probe) { return !goes_on() || !applies(*probe); });
+    subject_.reset();
+    // A process that is being started holds a copy of each of our sockets, so nobody connects yet.
+    const auto started = std::make_shared<std::latch>(probes.size());
+    for (const Probe* const probe : probes) {
+      const auto run = [this, probe, started, shares = shares_, at_wall = allows(probe->wall)] {
+        std::unique_ptr<Subject> subject;
+        {
+          const fibloop::os::ScopeExit wait_for_the_others([&] { started->arrive_and_wait(); });
+          subject = start_server(probe->options);
+        }
+        Trial trial{.subject = *subject, .shares = shares, .expects_wall = at_wall};
+        return attempt(*probe, trial);
+      };
+      under_way_[probe] = std::async(std::launch::async, run);
     }
-    start_server(probe.options);
-    Trial trial{.subject = *subject_, .shares = shares_};
-    const Verdict verdict = judge(probe, trial);
-    if (verdict != Verdict::failed) return verdict;
-
-    if (probe.run == one_request) answers_ = false;
-    if (probe.run == second_client) shares_ = false;
-    // A fresh server keeps one fault from failing every later probe.
-    if (subject_->is_ours()) {
-      subject_.reset();
-    } else if (!accepts_connections(subject_->address())) {
-      answers_ = false;
-    }
-    return verdict;
   }
 
-  /// Keeps the one that is running, if it has these options.
-  void start_server(const std::vector<std::string>& options) {
-    if (subject_ && options == options_) return;
-    options_ = options;
+  void take(const Probe& probe) {
+    if (!goes_on()) return verdicts_.push_back(Verdict::skipped);
+    Result result{.words = "it needs a server that serves two clients at once", .skipped = true};
+    if (under_way_.contains(&probe)) {
+      result = under_way_[&probe].get();
+    } else if (applies(probe)) {
+      result = attempt_in_turn(probe);
+    }
+    verdicts_.push_back(judge(probe, result));
+    if (verdicts_.back() != Verdict::failed) return;
+    if (probe.run == one_request) answers_ = false;
+    if (probe.run == second_client) shares_ = false;
+  }
+
+  /// Keeps the server that is running, if it has the right options.
+  Result attempt_in_turn(const Probe& probe) {
+    if (!subject_ || probe.options != options_) {
+      subject_.reset();
+      subject_ = start_server(options_ = probe.options);
+    }
+    Trial trial{.subject = *subject_, .shares = shares_, .expects_wall = allows(probe.wall)};
+    Result result = attempt(probe, trial);
+    // A fresh server keeps one fault from failing every later probe.
+    if (subject_->is_ours() && (result.finding || trial.ends_server)) {
+      subject_.reset();
+    } else if (result.finding && !accepts_connections(subject_->address())) {
+      answers_ = false;
+    }
+    return result;
+  }
+
+  std::unique_ptr<Subject> start_server(const std::vector<std::string>& options) const {
     Target target = plan_.target;
     target.command.insert(target.command.end(), options.begin(), options.end());
+    if (plan_.stage > 0) target.soft_descriptor_limit = 1024;  // As on most machines.
     try {
-      subject_.emplace(target);
+      return std::make_unique<Subject>(target);
     } catch (const std::runtime_error& error) {
       if (options.empty()) throw;
-      throw std::runtime_error(fmt::format("the next probe adds {} {} to the command, and then {}",
-                                           options[0], options[1], error.what()));
+      throw std::runtime_error(fmt::format("the next probe adds {} to the command, and then {}",
+                                           fmt::join(options, " "), error.what()));
     }
   }
 
@@ -187,35 +199,19 @@ class Check {
            (plan_.stage >= wall.first_stage || count(Verdict::ahead) > 0);
   }
 
-  Verdict judge(const Probe& probe, Trial& trial) const {
-    Finding finding;
-    try {
-      const std::string outcome = probe.run(trial);
-      if (const auto death = trial.subject.ending(); death && !trial.ends_server)
-        throw Finding(*death);
-      return pass(probe, outcome);
-    } catch (const Skip& skip) {
-      print_row("skip", probe.name, skip.reason);
+  Verdict judge(const Probe& probe, const Result& result) const {
+    if (result.skipped) {
+      print_row("skip", probe.name, result.words);
       return Verdict::skipped;
-    } catch (const Finding& found) {
-      finding = found;
-    } catch (const std::system_error& error) {
-      const bool refused = error.code() == std::errc::connection_refused;
-      finding = {refused ? &causes::stopped_listening : &causes::dropped_connection,
-                 fmt::format("I could not {}.", error.what())};
     }
-    // If the server died, then whatever a client saw is only a consequence.
-    if (!trial.ends_server && finding.cause != &causes::dies_at_limit) {
-      finding = trial.subject.ending(300ms).value_or(finding);
-    }
-
-    if (allows(probe.wall) && finding.cause == probe.wall.cause) {
+    if (!result.finding) return pass(probe, result.words);
+    if (allows(probe.wall) && result.finding->cause == probe.wall.cause) {
       print_row("wall", probe.name,
-                fmt::format("{} Expected in stage {}.", finding.happened, plan_.stage));
+                fmt::format("{} Expected in stage {}.", result.finding->happened, plan_.stage));
       print_row("", "", std::string(probe.wall.lesson));
       return Verdict::wall;
     }
-    print_failure(probe, trial, finding);
+    print_failure(probe, result);
     return Verdict::failed;
   }
 
@@ -233,11 +229,12 @@ class Check {
   }
 
   const Plan& plan_;
-  std::optional<Subject> subject_;
+  std::unique_ptr<Subject> subject_;  // For the probes that take turns.
   std::vector<std::string> options_;  // Those that subject_ was started with.
   std::vector<Verdict> verdicts_;
   bool answers_ = true;
   bool shares_;
+  std::map<const Probe*, std::future<Result>> under_way_;
 };
 
 }  // namespace

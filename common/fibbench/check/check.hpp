@@ -8,7 +8,7 @@
 
 namespace bench::check {
 
-inline constexpr int last_stage = 9;
+inline constexpr int last_stage = 10;
 
 struct Plan {
   Target target;

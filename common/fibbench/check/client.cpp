@@ -27,6 +27,13 @@ void compare_reply(std::string_view line, std::string_view wanted, const Cause& 
   throw Finding{&cause, fmt::format("I expected {:?} and got {:?}.", wanted, line.substr(0, 120))};
 }
 
+void blame_heir(pid_t heir) {
+  throw Finding{&causes::inherited_socket,
+                fmt::format("The server has closed the socket, but its child, process {}, still "
+                            "has it open.",
+                            heir)};
+}
+
 void Client::send(std::string_view bytes) {
   backlog_ += bytes;
   if (!backlog_.empty()) backlog_.erase(0, connection_.send(backlog_, {}));
@@ -46,12 +53,22 @@ std::optional<std::string> Client::line_within(Clock::duration time) {
 
 std::string Client::line(const std::function<void()>& meanwhile) {
   if (auto line = line_within({})) return *line;
-  Patience patience(subject_);
-  while (patience.lasts()) {
-    if (meanwhile) meanwhile();
-    if (auto line = line_within(Patience::tick)) return *line;
+  for (const auto start = Clock::now();;) {
+    Patience patience(subject_);
+    while (patience.lasts()) {
+      if (meanwhile) meanwhile();
+      if (auto line = line_within(Patience::tick)) return *line;
+    }
+    const bool servers_turn = !patience.asleep() || !waits_for_the_kernel();
+    if (auto line = line_within({})) return *line;
+    if (servers_turn || Clock::now() > start + 20s) throw explain_silence(patience);
   }
-  throw explain_silence(patience);
+}
+
+bool Client::waits_for_the_kernel() {
+  const std::optional<ServerEnd> end = server_end_of(connection_.socket());
+  if (!end || !end->accepted) return false;
+  return end->unsent > 0 || (end->unread == 0 && bytes_in_transit(connection_.socket()) > 0);
 }
 
 std::string Client::expect(std::string_view wanted, const Cause& cause) {
@@ -71,9 +88,12 @@ void Client::expect_end() {
       throw Finding{&causes::wrong_reply,
                     fmt::format("I got a line too many: {:?}.", extra->substr(0, 120))};
     }
-    if (!patience.lasts()) {
-      throw Finding{&causes::never_closes, "The replies came, but the connection stayed open."};
+    if (patience.lasts()) continue;
+    const std::optional<ServerEnd> end = server_end_of(connection_.socket());
+    if (end && subject_.id()) {
+      if (const auto heir = heir_of(*subject_.id(), end->inode)) blame_heir(*heir);
     }
+    throw Finding{&causes::never_closes, "The replies came, but the connection stayed open."};
   }
 }
 

@@ -15,6 +15,9 @@ std::string reply_for(int n);
 
 std::string repeated(std::string_view text, std::size_t times);
 
+/// Blames a child of the server's for a socket that the server itself has closed.
+[[noreturn]] void blame_heir(pid_t heir);
+
 /// Whatever goes wrong throws a Finding, or std::system_error for a reset or a refusal.
 class Client {
  public:
@@ -46,6 +49,8 @@ class Client {
   Connection& connection() { return connection_; }
 
  private:
+  /// Whether bytes are still on their way in the kernel, which can pause for seconds after a loss.
+  bool waits_for_the_kernel();
   /// Whether the missing reply comes once somebody else connects.
   bool wakes_with_reply();
   Finding explain_silence(const Patience& patience);

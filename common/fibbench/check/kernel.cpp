@@ -87,7 +87,7 @@ struct LongTcpInfo {
 std::optional<ServerEnd> server_end_of(const fibloop::os::Socket& client) {
   const auto rows = tcp_rows(client.peer_address().port(), client.local_address().port());
   if (rows.size() != 1) return std::nullopt;
-  return ServerEnd{rows[0].inode != 0, rows[0].unread, rows[0].unsent};
+  return ServerEnd{rows[0].inode != 0, rows[0].unread, rows[0].unsent, rows[0].inode};
 }
 
 std::optional<pid_t> listener_at(const fibloop::os::Address& address) {
@@ -100,6 +100,14 @@ std::optional<pid_t> listener_at(const fibloop::os::Address& address) {
     if (row.inode != rows[0].inode && holders_of(row.inode) != holders) return std::nullopt;
   }
   return holders.empty() ? std::nullopt : std::optional(*holders.begin());
+}
+
+std::optional<pid_t> heir_of(pid_t process, std::size_t inode) {
+  if (holds(process, inode)) return std::nullopt;
+  for (const pid_t member : family_of(process)) {
+    if (holds(member, inode)) return member;
+  }
+  return std::nullopt;
 }
 
 std::optional<Listening> listener_among(pid_t process) {

@@ -17,6 +17,8 @@ struct ServerEnd {
   std::size_t unread = 0;  ///< Bytes that have arrived and that the server has not read.
   std::size_t unsent = 0;  ///< Bytes that it has written and that the client has not taken.
 
+  std::size_t inode = 0;
+
   bool operator==(const ServerEnd&) const = default;
 };
 
@@ -24,6 +26,9 @@ std::optional<ServerEnd> server_end_of(const fibloop::os::Socket& client);
 
 /// The process that listens at this address. Of several, the one with the lowest id.
 std::optional<pid_t> listener_at(const fibloop::os::Address& address);
+
+/// A descendant of the process that holds this socket, although the process itself has closed it.
+std::optional<pid_t> heir_of(pid_t process, std::size_t inode);
 
 struct Listening {
   pid_t process;

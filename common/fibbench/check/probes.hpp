@@ -11,9 +11,10 @@ namespace bench::check {
 /// One run of one probe.
 struct Trial {
   const Subject& subject;
-  bool shares;               ///< Whether the server can be expected to serve two clients at once.
-  bool ends_server = false;  ///< Set by a probe that tells the server to exit.
-  std::string doing;         ///< The probe keeps this up to date, for the report of a failure.
+  bool shares;                ///< Whether the server can be expected to serve two clients at once.
+  bool expects_wall = false;  ///< Then its usual finding needs no second try to confirm it.
+  bool ends_server = false;   ///< Set by a probe that tells the server to exit.
+  std::string doing;          ///< The probe keeps this up to date, for the report of a failure.
 };
 
 /// Thrown by a probe that cannot reach a verdict here.
@@ -21,12 +22,22 @@ struct Skip {
   std::string reason;
 };
 
+/// A loaded machine can make anything late, so "too slow" must hold in this many tries.
+inline constexpr int tries = 3;
+
+/// How much sooner than asked a timer may fire: some runtimes count in whole milliseconds, from
+/// the start of the loop's tick.
+inline constexpr auto rounding = 20ms;
+
+inline long milliseconds_since(Clock::time_point start) { return (Clock::now() - start) / 1ms; }
+
 // Does it speak the protocol? (protocol_probes.cpp)
 std::string one_request(Trial& trial);
 std::string split_request(Trial& trial);
 std::string batch(Trial& trial);
 std::string bad_input(Trial& trial);
 std::string half_close(Trial& trial);
+std::string limits(Trial& trial);
 std::string reset(Trial& trial);
 
 // How does it wait? (waiting_probes.cpp)
@@ -34,10 +45,14 @@ std::string second_client(Trial& trial);
 std::string idle_cpu(Trial& trial);
 std::string slow_reader(Trial& trial);
 std::string flood(Trial& trial);
-std::string many_connections(Trial& trial);
 std::string few_writes(Trial& trial);
+std::string prompt_writes(Trial& trial);
 std::string bounded_memory(Trial& trial);
-std::string heavy_neighbour(Trial& trial);
+
+// How many can it take? (capacity_probes.cpp)
+std::string backlog(Trial& trial);
+std::string no_descriptors(Trial& trial);
+std::string many_connections(Trial& trial);
 
 // Does it keep time? Each needs a server that was started with the option above it.
 // (timing_probes.cpp)
@@ -48,10 +63,36 @@ std::string idle_timeout(Trial& trial);
 inline constexpr auto request_delay = 250ms;
 inline const std::vector<std::string> delay_option{"--delay-ms", "250"};
 std::string delay(Trial& trial);
+std::string leaver(Trial& trial);
 std::string overlap(Trial& trial);
 
+inline const std::vector<std::string> patient_options{"--idle-timeout", "0.4", "--delay-ms", "600"};
+std::string busy_not_idle(Trial& trial);
+
+// Where does it compute, and for how long? (worker_probes.cpp)
+std::string heavy_neighbour(Trial& trial);
+std::string job_order(Trial& trial);
+std::string abandoned_job(Trial& trial);
+
+inline constexpr auto request_deadline = 200ms;
+inline const std::vector<std::string> deadline_option{"--deadline-ms", "200"};
+std::string deadline(Trial& trial);
+
+/// A request that keeps this server computing for a while, whatever its speed.
+int long_request(const Subject& subject);
+
+// How does it stop? (stopping_probes.cpp)
 inline constexpr auto stop_delay = 600ms;
 inline const std::vector<std::string> stop_option{"--delay-ms", "600"};
 std::string graceful_stop(Trial& trial);
+
+inline const std::vector<std::string> long_grace{"--grace", "60"};
+std::string stop_in_mid_job(Trial& trial);
+std::string stop_late_reader(Trial& trial);
+
+inline constexpr auto grace_period = 200ms;
+inline const std::vector<std::string> short_grace{"--grace", "0.2"};
+std::string grace(Trial& trial);
+std::string clean_return(Trial& trial);
 
 }  // namespace bench::check

@@ -128,6 +128,30 @@ std::string half_close(Trial& trial) {
   return "the end of input finishes the last request, and then the connection";
 }
 
+std::string limits(Trial& trial) {
+  Client client(trial.subject);
+  const auto expect_error = [&] {
+    try {
+      client.expect(Client::any_error, causes::no_limit);
+    } catch (Finding& finding) {
+      finding.cause = &causes::no_limit;
+      throw;
+    }
+  };
+  trial.doing = R"(I sent "46\n".)";
+  client.send("46\n");
+  expect_error();
+  trial.doing = "I sent a request that was padded to 1024 bytes, and ended with CRLF.";
+  client.send(std::string(1022, ' ') + "10\r\n");
+  client.expect(reply_for(10), causes::no_limit);
+  trial.doing = "I sent 1100 digits, and waited for the error before I sent the newline.";
+  client.send(std::string(1100, '0'));
+  expect_error();
+  client.send("10\n7\n");
+  client.expect(reply_for(7), causes::no_limit);
+  return "a number or a line that is past its limit is refused at once";
+}
+
 std::string reset(Trial& trial) {
   // Only a second write to a client that has left raises SIGPIPE, and a server that gathers its
   // replies writes once a read. So the longest batch is padded, to be more than one read of 64 KiB.

@@ -13,6 +13,7 @@
 
 #include <fibbench/check/kernel.hpp>
 #include <fibbench/driver/usage.hpp>
+#include <fibloop/os/scope_exit.hpp>
 
 namespace bench::check {
 
@@ -39,7 +40,8 @@ Subject::Subject(const Target& target) {
     throw std::runtime_error(fmt::format(
         "another program listens on {}; stop it, or choose another --port", address_->to_string()));
   }
-  process_ = std::make_unique<Process>(Launch{.command = target.command});
+  process_ = std::make_unique<Process>(
+      Launch{.command = target.command, .soft_descriptor_limit = target.soft_descriptor_limit});
   id_ = process_->id();
   if (address_) {
     wait_for_listener(target.command[0]);
@@ -47,14 +49,16 @@ Subject::Subject(const Target& target) {
     wait_for_announcement(target.command[0]);
   }
   // The command may be a script, with the server as its child.
+  if (family_of(*id_).size() == 1) return;
   if (const auto listener = listener_among(process_->id())) id_ = listener->process;
 }
 
 Subject::~Subject() {
   if (!process_) return;
+  const bool had_children = family_of(process_->id()).size() > 1;
   process_.reset();
   // A script's child may take a moment longer to die, and the next server may need its port.
-  for (int tries = 0; tries < 100 && listener_at(*address_); ++tries) {
+  for (int tries = 0; had_children && tries < 100 && listener_at(*address_); ++tries) {
     std::this_thread::sleep_for(Patience::tick);
   }
 }
@@ -66,7 +70,7 @@ void Subject::wait_for_announcement(const std::string& program) {
   const auto deadline = Clock::now() + start_up;
   std::optional<Patience> since_listening;
   while (!announced() && !process_->wait(Patience::tick)) {
-    if (!since_listening && Clock::now() >= deadline) break;
+    if (announced() || (!since_listening && Clock::now() >= deadline)) break;
     const std::optional<Listening> listener = listener_among(process_->id());
     if (!listener) {
       since_listening.reset();
@@ -131,6 +135,15 @@ std::optional<std::string> Subject::unrest(int tries) const {
                      crowded ? ", which is all that it can get" : "");
 }
 
+bool Subject::spins() const {
+  const auto cpu_before = cpu();
+  for (int look = 0; look < 15; ++look) {
+    std::this_thread::sleep_for(10ms);
+    if (!id_ || !is_runnable(*id_)) return false;
+  }
+  return cpu() - cpu_before > 10ms;
+}
+
 void Subject::wait_until_it_rests() const {
   for (Patience patience(*this); id_ && is_runnable(*id_) && patience.lasts();) {
     std::this_thread::sleep_for(1ms);
@@ -168,10 +181,14 @@ void Subject::signal(int number) const {
 }
 
 void Subject::interrupt(const std::function<void()>& meanwhile) const {
-  signal(SIGSTOP);
+  const auto signal_all = [family =
+                               is_ours() ? family_of(*id_) : std::vector<pid_t>()](int number) {
+    for (const pid_t member : family) ::kill(member, number);
+  };
+  signal_all(SIGSTOP);
   if (is_ours()) wait_until_it_rests();  // SIGCONT would cancel a stop still on its way.
+  const fibloop::os::ScopeExit go_on([&] { signal_all(SIGCONT); });
   meanwhile();
-  signal(SIGCONT);
 }
 
 bool Patience::lasts() {

@@ -20,6 +20,7 @@ struct Target {
   std::string host = "127.0.0.1";
   int port = 0;                      ///< 0 if the command announces its address.
   std::vector<std::string> command;  ///< Empty if the server is running.
+  std::optional<int> soft_descriptor_limit;
 };
 
 class Subject {
@@ -37,6 +38,8 @@ class Subject {
   /// Nothing if it rests for a fifth of a second, in one of so many tries. Otherwise what it does
   /// instead. Counting its wake-ups catches a loop that naps between polls.
   std::optional<std::string> unrest(int tries) const;
+  /// Whether it never sleeps in the next sixth of a second, and is more than just held up.
+  bool spins() const;
   /// Returns when none of its threads has work left, or at once without `id`. One that never rests
   /// uses up its Patience.
   void wait_until_it_rests() const;
@@ -47,12 +50,14 @@ class Subject {
   std::optional<int> exit_code(Clock::duration patience = {}) const;
   /// The same as a finding.
   std::optional<Finding> ending(Clock::duration patience = {}) const;
+  /// Its standard output so far.
+  std::string output() const { return process_ ? process_->output() : ""; }
   /// The last few lines of its standard error.
   std::vector<std::string> last_words() const;
   /// Sends a signal to the server itself, even if a script started it.
   void signal(int number) const;
-  /// Stops and continues it, as Ctrl-Z and `fg` do. That cuts a sleeping system call short.
-  /// `meanwhile` is called in between, whether or not the server is ours.
+  /// Stops and continues it and its children, as Ctrl-Z and `fg` do. That cuts a sleeping system
+  /// call short. `meanwhile` is called in between, whether or not the server is ours.
   void interrupt(const std::function<void()>& meanwhile = [] {}) const;
 
  private:

@@ -1,7 +1,6 @@
 // The probes of what a server does in time. A loaded machine can make anything late, but nothing
 // early. So "too soon" is judged at once, and "too slow" only if it holds in each of several tries.
 
-#include <csignal>
 #include <deque>
 #include <thread>
 
@@ -13,14 +12,6 @@
 
 namespace bench::check {
 namespace {
-
-constexpr int tries = 3;
-
-/// How much sooner than asked a timer may fire: some runtimes count in whole milliseconds, from
-/// the start of the loop's tick.
-constexpr auto rounding = 20ms;
-
-long milliseconds_since(Clock::time_point start) { return (Clock::now() - start) / 1ms; }
 
 /// Whether the server closes the connection within this time.
 bool closes_within(Client& client, Clock::duration time) {
@@ -81,22 +72,12 @@ void expect_rest_during_delay(const Subject& subject, Client& client, bool asks_
   }
 }
 
-/// Whether the server never sleeps in the next sixth of a second, and is more than just held up.
-bool spins(const Subject& subject) {
-  const auto cpu_before = subject.cpu();
-  for (int look = 0; look < 15; ++look) {
-    std::this_thread::sleep_for(10ms);
-    if (!is_runnable(*subject.id())) return false;
-  }
-  return subject.cpu() - cpu_before > 10ms;
-}
-
-/// Asks on the side for twice the idle limit. Returns when it last did, or nothing if we were held
-/// up for so long that the server was right to close.
+/// Asks on the side for longer than the idle limit. Returns when it last did, or nothing if we were
+/// held up for so long that the server was right to close.
 std::optional<Clock::time_point> keep_busy(const Subject& subject, Client& client) {
   const auto start = Clock::now();
   auto last_sent = start;
-  while (Clock::now() < start + 2 * idle_limit) {
+  while (Clock::now() < start + idle_limit * 3 / 2) {
     if (closes_within(client, idle_limit / 5)) {
       expect_idle_close(subject, client, last_sent);
       return std::nullopt;
@@ -110,21 +91,6 @@ std::optional<Clock::time_point> keep_busy(const Subject& subject, Client& clien
     }
   }
   return last_sent;
-}
-
-void expect_refusal(const Subject& subject) {
-  for (Patience patience(subject); listener_at(subject.address());) {
-    if (!patience.lasts()) throw Finding{&causes::still_listens, "It kept its listening socket."};
-    std::this_thread::sleep_for(Patience::tick);
-  }
-}
-
-void expect_clean_exit(const Subject& subject) {
-  Patience patience(subject);
-  while (!subject.exit_code(Patience::tick)) {
-    if (!patience.lasts()) throw Finding{&causes::never_stops, "The replies came, and it ran on."};
-  }
-  if (subject.exit_code() != 0) throw Finding{&causes::unclean_stop, subject.ending()->happened};
 }
 
 }  // namespace
@@ -175,6 +141,50 @@ std::string delay(Trial& trial) {
   }
 }
 
+std::string busy_not_idle(Trial& trial) {
+  trial.doing = "I started the server with --idle-timeout 0.4 --delay-ms 600, and asked once.";
+  const auto start = Clock::now();
+  Client client(trial.subject);
+  if (send_request(client, 10) > start + idle_limit / 2)
+    throw Skip{"I was too slow to ask in time"};
+  try {
+    client.expect(reply_for(10));
+  } catch (Finding& finding) {
+    if (finding.cause == &causes::dropped_connection) finding.cause = &causes::delay_is_idleness;
+    throw;
+  }
+  return "the time of a delay does not count as the client's silence";
+}
+
+std::string leaver(Trial& trial) {
+  const std::string setting = "I started the server with --delay-ms 250. ";
+  for (const bool resets : {false, true}) {
+    trial.doing = setting + (resets ? "A client asked for 12, and reset its connection."
+                                    : "A client asked, and closed its sending side.");
+    Client client(trial.subject);
+    const auto sent = send_request(client, 12);
+    client.wait_until_read();
+    resets ? client.connection().reset() : client.connection().half_close();
+    if (trial.subject.spins()) throw Finding{&causes::spins_on_leaver, "The server never slept."};
+    if (resets) break;
+    try {
+      expect_delayed(client, 12, sent);
+    } catch (Finding& finding) {
+      if (finding.cause == &causes::dropped_connection)
+        finding.cause = &causes::closes_with_replies_due;
+      throw;
+    }
+    client.expect_end();
+  }
+  trial.doing += " Then another asked for 10.";
+  Client next(trial.subject);
+  const auto sent = send_request(next, 10);
+  next.expect(reply_for(10), causes::stale_reply);
+  if (Clock::now() < sent + request_delay - rounding)
+    throw Finding{&causes::stale_reply, "Its reply came when the first one's delay was over."};
+  return "a client may leave during its delay, in either way";
+}
+
 std::string overlap(Trial& trial) {
   const std::vector<int> numbers{22, 3, 9, 4};
   trial.doing = "I started the server with --delay-ms 250, and sent four requests in one write.";
@@ -192,44 +202,10 @@ std::string overlap(Trial& trial) {
     if (took * 1ms < 2 * request_delay - rounding) {
       return "the delays of a batch overlap, and its replies keep their order";
     }
-    if (attempt == tries) {
+    if (attempt == tries || (trial.expects_wall && took * 1ms >= 4 * request_delay - rounding)) {
       throw Finding{&causes::serial_delays, fmt::format("Four delays of 250 ms took {} ms.", took)};
     }
   }
-}
-
-std::string graceful_stop(Trial& trial) {
-  trial.doing =
-      "I started the server with --delay-ms 600. One client was silent, and the server had read "
-      "two requests of another when I sent SIGTERM.";
-  Client silent(trial.subject);
-  Client waiting(trial.subject);
-  silent.wait_until_read();
-  Clock::time_point sent;
-  for (int attempt = 1;; ++attempt) {
-    sent = Clock::now();
-    waiting.send("27\n10\n");
-    waiting.wait_until_read();
-    if (Clock::now() < sent + stop_delay / 2) break;
-    if (attempt == tries) throw Skip{"this machine is too busy for me to send the signal in time"};
-    for (const int n : {27, 10}) waiting.expect(reply_for(n));
-  }
-  trial.ends_server = true;
-  trial.subject.signal(SIGTERM);
-  const bool spun = spins(trial.subject) && Clock::now() < sent + stop_delay;
-  try {
-    for (const int n : {27, 10}) waiting.expect(reply_for(n));
-  } catch (...) {
-    const std::optional<Finding> death = trial.subject.ending(300ms);
-    const int code = trial.subject.exit_code().value_or(0);
-    if (code == 128 + SIGTERM) throw Finding{&causes::killed_by_sigterm, death->happened};
-    if (code > 128) throw Finding(*death);
-    throw Finding{&causes::abrupt_stop, "A reply never came. " + (death ? death->happened : "")};
-  }
-  if (spun) throw Finding{&causes::spins_on_signal, "It never slept while the requests waited."};
-  expect_refusal(trial.subject);
-  expect_clean_exit(trial.subject);
-  return "SIGTERM finishes what has arrived, and then the server exits with 0";
 }
 
 }  // namespace bench::check

@@ -1,10 +1,12 @@
 // The probes that ask how a server waits: who is held up by whom, and what doing nothing costs.
 // Where they can, they judge by the order of events, which a loaded machine does not change.
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <deque>
+#include <limits>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -30,37 +32,6 @@ void wait_for_standstill(Client& client) {
     unchanged = end == std::exchange(before, end) ? unchanged + 1 : 0;
     if (unchanged >= (end && end->unsent > 0 ? 3 : 20)) return;
   }
-}
-
-/// Whether a neighbour gets ten replies while the server computes fibonacci(n). With one thread
-/// it gets a few at most, before the computation starts.
-bool neighbour_overtakes(const Subject& subject, int n) {
-  Client heavy(subject);
-  Client neighbour(subject);
-  heavy.ask(1);
-  neighbour.ask(1);
-  heavy.send(fmt::format("{}\n", n));
-  const auto deadline = Clock::now() + 20s;
-  neighbour.send("1\n");
-  for (int replies = 0; replies < 10;) {
-    if (const auto line = heavy.line_within(1ms)) {
-      if (line->starts_with("error: ")) {
-        throw Skip{fmt::format("the server refuses n = {}, and less is too quick to tell", n)};
-      }
-      compare_reply(*line, reply_for(n));
-      return false;
-    }
-    if (const auto line = neighbour.line_within({})) {
-      compare_reply(*line, reply_for(1));
-      neighbour.send("1\n");
-      ++replies;
-    }
-    if (Clock::now() > deadline)
-      throw Finding{&causes::computes_on_loop, "No reply in 20 seconds."};
-  }
-  std::optional<std::string> line = heavy.line_within(deadline - Clock::now());
-  compare_reply(line ? *line : heavy.line(), reply_for(n));
-  return true;
 }
 
 }  // namespace
@@ -90,7 +61,7 @@ std::string idle_cpu(Trial& trial) {
       "A client had a reply and stayed connected, silent. I watched the server's CPU time.";
   std::optional<Client> client(trial.subject);
   client->ask(10);
-  const std::optional<std::string> activity = trial.subject.unrest(5);
+  const std::optional<std::string> activity = trial.subject.unrest(trial.expects_wall ? 1 : 5);
   if (!activity) return "with nothing to do, the server sleeps";
   client.reset();
   if (trial.subject.unrest(2)) {
@@ -192,43 +163,6 @@ std::string flood(Trial& trial) {
   return "a client that never stops sending has to share";
 }
 
-std::string many_connections(Trial& trial) {
-  constexpr std::size_t wanted = 1100;  // Past select's 1024.
-  constexpr std::size_t at_once = 25;   // Few enough for a short listen backlog.
-  if (fibloop::os::raise_descriptor_limit() < wanted + 100) {
-    throw Skip{fmt::format("it needs {} open files; see ulimit -Hn", wanted + 100)};
-  }
-  trial.doing = fmt::format("I set out to open {} connections, with a request on each.", wanted);
-  std::deque<Client> clients;
-  for (std::size_t served = 0; served < wanted; ++served) {
-    std::string reply;
-    try {
-      if (served == clients.size()) {
-        for (std::size_t count = 0; count < at_once; ++count) {
-          clients.emplace_back(trial.subject).send("10\n");
-        }
-      }
-      reply = clients[served].line();
-    } catch (...) {
-      if (served < 900) throw;
-      if (const auto death = trial.subject.ending(300ms)) {
-        throw Finding{&causes::dies_at_limit,
-                      fmt::format("{} clients were served. {}", served, death->happened)};
-      }
-      clients.front().ask(12);  // Those who got in must still be served.
-      throw Finding{&causes::connection_limit,
-                    fmt::format("{} clients were served, and the next was not.", served)};
-    }
-    compare_reply(reply, reply_for(10));
-  }
-  // They leave a few at a time, or the next probe would meet a server that is busy tidying up.
-  for (; clients.size() > 1; clients.pop_back()) {
-    if (clients.size() % at_once == 0) clients.front().ask(12);
-    clients.back().connection().reset();  // A close would tie up its port for a minute.
-  }
-  return fmt::format("{} connections are open at once, and each is served", wanted);
-}
-
 std::string few_writes(Trial& trial) {
   constexpr std::size_t requests = 200;
   trial.doing = fmt::format(
@@ -253,6 +187,27 @@ std::string few_writes(Trial& trial) {
   return seen;
 }
 
+std::string prompt_writes(Trial& trial) {
+  trial.doing =
+      "I sent two requests with 9 KB of blank lines between them, and timed the second reply.";
+  // More than one read of 4096 bytes, so that it makes two small writes.
+  const std::string requests = "10\n" + repeated(std::string(999, ' ') + '\n', 9) + "10\n";
+  Client client(trial.subject);
+  for (int round = 0; round < 20; ++round) client.ask(10);  // Then our kernel delays its ACKs.
+  long quickest = std::numeric_limits<long>::max();
+  for (int round = 0; round < 3 * tries; ++round) {
+    const int off = 0;
+    ::setsockopt(client.connection().socket().number(), IPPROTO_TCP, TCP_QUICKACK, &off,
+                 sizeof off);
+    const auto start = Clock::now();
+    client.send(requests);
+    for (int reply = 0; reply < 2; ++reply) client.expect(reply_for(10));
+    quickest = std::min(quickest, milliseconds_since(start));
+    if (quickest < 35) return "a small reply goes out at once";
+  }
+  throw Finding{&causes::nagle, fmt::format("It never took less than {} ms.", quickest)};
+}
+
 std::string bounded_memory(Trial& trial) {
   trial.doing = "I sent requests for as long as the server read them, and read no reply.";
   Client greedy(trial.subject);
@@ -268,9 +223,12 @@ std::string bounded_memory(Trial& trial) {
   for (std::optional<Patience> patience; !patience || patience->lasts();) {
     greedy.send("");
     std::this_thread::sleep_for(Patience::tick);
-    const std::optional<ServerEnd> end = server_end_of(socket);
-    if (!end) throw Skip{"I cannot see the server's end of the connection"};
-    const std::size_t now = greedy.backlog() + bytes_in_transit(socket) + end->unread;
+    std::size_t now = greedy.backlog() + bytes_in_transit(socket);
+    if (now == 0) {  // Only then, as looking at the server's end is slow.
+      const std::optional<ServerEnd> end = server_end_of(socket);
+      if (!end) throw Skip{"I cannot see the server's end of the connection"};
+      now = end->unread;
+    }
     if (now == 0) {
       throw Finding{&causes::unbounded_buffer,
                     fmt::format("It read requests for {} MB of replies.", too_much / 1'000'000)};
@@ -279,33 +237,6 @@ std::string bounded_memory(Trial& trial) {
   }
   greedy.connection().reset();
   return "the server stops reading from a client that reads nothing";
-}
-
-std::string heavy_neighbour(Trial& trial) {
-  // Servers differ a hundredfold in speed, so n grows until the computation is long enough.
-  constexpr int largest = 45;
-  bool suspected = false;
-  for (int n = 25;;) {
-    trial.doing =
-        fmt::format("One client asked for fibonacci({}), and another for fibonacci(1).", n);
-    const auto start = Clock::now();
-    const auto cpu_before = trial.subject.cpu();
-    if (neighbour_overtakes(trial.subject, n)) {
-      return fmt::format("others are served while fibonacci({}) is computed", n);
-    }
-    const auto took = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
-    if (n == largest && took < 200ms) {
-      throw Finding{&causes::no_load, fmt::format("The reply took only {} ms.", took.count())};
-    }
-    if (n < largest && took <= 1500ms && trial.subject.cpu() - cpu_before <= 250ms) {
-      n += 2;
-      suspected = false;
-    } else if (std::exchange(suspected, true)) {
-      // Only the second time: the first may have been the server tidying up after another probe.
-      throw Finding{&causes::computes_on_loop,
-                    fmt::format("Others waited {} ms for fibonacci({}).", took.count(), n)};
-    }
-  }
 }
 
 }  // namespace bench::check

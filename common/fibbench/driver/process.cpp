@@ -83,10 +83,13 @@ void free_the_middle(int file) {
 
   cpu_set_t cores{};
   for (const int core : launch.cores) CPU_SET(core, &cores);
-  const auto most = static_cast<rlim_t>(launch.descriptor_limit.value_or(0));
-  const rlimit limit{most, most};
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (launch.descriptor_limit) limit.rlim_cur = limit.rlim_max = *launch.descriptor_limit;
+  if (launch.soft_descriptor_limit)
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, *launch.soft_descriptor_limit);
   if ((launch.cores.empty() || ::sched_setaffinity(0, sizeof cores, &cores) == 0) &&
-      (!launch.descriptor_limit || ::setrlimit(RLIMIT_NOFILE, &limit) == 0)) {
+      ::setrlimit(RLIMIT_NOFILE, &limit) == 0) {
     ::execvp(arguments[0], arguments);
   }
   std::perror(arguments[0]);

@@ -58,7 +58,7 @@ TEST(Check, ShowsAStagesWallsAsExpectedEvenOnOneSharedCore) {
   const Report report = check({"--stage", "2"}, stage(2), {.cores = {::sched_getcpu()}});
   EXPECT_EQ(report.code, 0);
   EXPECT_THAT(report.text, ContainsRegex("wall  idle-cpu.*wall  heavy-neighbour.*"
-                                         "All as expected: 10 passed, 2 at an expected wall"));
+                                         "All as expected: 12 passed, 2 at an expected wall"));
 }
 
 TEST(Check, AServerInAnotherLanguageWithNoWallPassesEveryProbe) {
@@ -90,6 +90,57 @@ TEST(Check, EachOfTheLaterStagesAsksForWhatTheOneBeforeLacks) {
               HasSubstr("FAIL  graceful-stop     SIGTERM loses requests"));
   EXPECT_THAT(check({"--stage", "6", "--only", "delay"}, stage(5)).text,
               HasSubstr("adds --delay-ms 250 to the command"));
+}
+
+Words own_server(const std::string& fault = "none") {
+  return {"python3", FIBLOOP_SOURCE_DIR "/tests/common/fibbench/check/fixtures/own_server.py",
+          "--fault", fault,
+          "--port",  "0"};
+}
+
+TEST(Check, AServerThatFollowsThePageOfStepsPassesTheLastStage) {
+  const Report report = check({"--stage", "10"}, own_server());
+  EXPECT_THAT(report.text, HasSubstr("0 at an expected wall")) << report.text;
+  EXPECT_EQ(report.code, 0) << report.text;
+}
+
+struct BrokenRule {
+  std::string fault;
+  std::string probe;
+  std::string title;
+
+  friend void PrintTo(const BrokenRule& rule, std::ostream* out) { *out << rule.fault; }
+};
+
+using PageOfSteps = testing::TestWithParam<BrokenRule>;
+INSTANTIATE_TEST_SUITE_P(
+    Check, PageOfSteps,
+    testing::ValuesIn(std::vector<BrokenRule>{
+        {"keeps-long-lines", "limits", "a limit of the protocol is not kept"},
+        {"short-backlog", "backlog", "the backlog is too short"},
+        {"spins-at-the-limit", "no-descriptors", "the loop spins while no descriptor is free"},
+        {"keeps-the-soft-limit", "many-connections", "the server stops at about a thousand"},
+        {"idle-in-a-delay", "busy-not-idle", "a client is closed while the server owes it"},
+        {"ignores-hang-up", "leaver", "the loop spins on a connection that has ended"},
+        {"finds-by-descriptor", "leaver", "a client gets the reply of one that has gone"},
+        {"nagle", "prompt-writes", "the kernel holds small replies back"},
+        {"finishing-order", "job-order", "replies overtake each other"},
+        {"late-workers", "one-request", "a child process keeps a socket open"},
+        {"drops-running-jobs", "stop-in-mid-job", "SIGTERM loses a request that a worker has"},
+        {"drops-the-backlog", "stop-in-mid-job", "SIGTERM loses the clients in the backlog"},
+        {"answers-half-a-line", "stop-in-mid-job", "half a line is answered"},
+        {"closes-too-soon", "stop-late-reader", "SIGTERM loses replies that the kernel"},
+        {"endless-grace", "grace", "the grace period has no end"},
+        {"hides-the-loss", "grace", "the exit code hides a lost request"},
+        {"computes-on", "abandoned-job", "a computation goes on for a client that has gone"},
+        {"no-deadline", "deadline", "a request does not end at its deadline"},
+        {"only-stops-waiting", "deadline", "a computation goes on after its deadline"},
+        {"just-exits", "clean-return", "the server does not come to its own end"}}));
+
+TEST_P(PageOfSteps, EachRuleHasAProbeThatNamesIt) {
+  const auto& [fault, probe, title] = GetParam();
+  EXPECT_THAT(check({"--stage", "10", "--only", probe}, own_server(fault)).text,
+              ContainsRegex("FAIL  " + probe + " +" + title));
 }
 
 TEST(Check, TakingTheOptionsIsNotEnough) {
