@@ -1,9 +1,12 @@
-# Two targets for each copy that the learner has: my_COPY to run, and checked_COPY to check. They are
-# built only on request, and nothing in the copy is read here, so no state of it can break the rest
-# of the build.
+# Three targets for each copy that the learner has: my_COPY to run, checked_COPY to check, and
+# with_ours_COPY to tell whether a fault lies in one of their earlier stages. They are built only on
+# request, and nothing in the copy is read here, so no state of it can break the rest of the build.
 
 add_executable(own_generator EXCLUDE_FROM_ALL generator/solution/main.cpp)
 add_executable(own_fiber EXCLUDE_FROM_ALL fiber/solution/main.cpp)
+add_executable(own_client EXCLUDE_FROM_ALL client/solution/main.cpp)
+target_include_directories(own_client PRIVATE ../stage7_promises ../stage6_timers)
+target_link_libraries(own_client PRIVATE fibloop_service)
 target_link_libraries(own_generator PRIVATE fibloop_base)
 target_link_libraries(own_fiber PRIVATE fibloop_base)
 
@@ -35,7 +38,8 @@ function(fibloop_add_checked name exercise sources)
   target_link_libraries(${name} PRIVATE tutor)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 
-  if(exercise MATCHES "^[0-9]+$")
+  fibloop_exercise_setting(${exercise} stage stage)
+  if(stage OR exercise MATCHES "^[0-9]+$")
     fibloop_use_precompiled(${name} checked_stage_headers)
     target_link_libraries(${name} PRIVATE tutor_kernel)
   elseif(original MATCHES "^example_")
@@ -83,7 +87,11 @@ foreach(description IN LISTS descriptions)
   add_executable(my_${copy} EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(my_${copy} PRIVATE ${libraries} learner_warnings)
   fibloop_add_checked(checked_${copy} ${exercise} "${sources}")
-  set_target_properties(my_${copy} checked_${copy} PROPERTIES FIBLOOP_USER_CODE ON)
+  # workshop_earlier.sh fills this folder with the copy, and with earlier stages of ours.
+  list(TRANSFORM sources REPLACE ".*/" "${PROJECT_BINARY_DIR}/with_ours/${copy}/")
+  set_source_files_properties(${sources} PROPERTIES GENERATED ON)
+  fibloop_add_checked(with_ours_${copy} ${exercise} "${sources}")
+  set_target_properties(my_${copy} checked_${copy} with_ours_${copy} PROPERTIES FIBLOOP_USER_CODE ON)
   if(CMAKE_UNITY_BUILD) # As in `make lint`, which has no business with copies.
     set_target_properties(my_${copy} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
   endif()

@@ -11,11 +11,11 @@ export FIBLOOP_COPIES = $(COPIES)
 workshop = @$(WORKSHOP_SCRIPTS)/workshop.sh
 
 .PHONY: workshop
-workshop: ## make workshop: lay the next exercise, and check it whenever you save
+workshop: ## make workshop: lay the next exercise, and check it whenever you save; FROM=6 starts there
 	$(call set_up,build)
-	@$(WORKSHOP_SCRIPTS)/workshop_watch.sh "$(BUILD)" $(JOBS)
+	@$(WORKSHOP_SCRIPTS)/workshop_watch.sh "$(BUILD)" $(JOBS) "$(FROM)"
 
-exercise-%: ## make exercise-N: lay your working copy in my/; N is 1 to 9, or a name
+exercise-%: ## make exercise-N: lay your working copy in my/; N is 1 to 10, or a name
 	$(workshop) lay "$*"
 
 check-%: ## make check-N: build your copy and probe it
@@ -36,6 +36,12 @@ hint-%: ## make hint-N: show the next of three hints
 
 reset-%: ## make reset-N: start afresh, and keep your copy in my/backups
 	$(workshop) reset "$*"
+
+mine-%: ## make mine-N: build your copy on the earlier stages that you have solved
+	$(workshop) rebase "$*" mine
+
+ours-%: ## make ours-N: build it on our earlier stages instead
+	$(workshop) rebase "$*" ours
 
 solution-%: ## make solution-N: show how the real stage differs from your copy
 	$(workshop) solution "$*"

@@ -6,26 +6,13 @@ shopt -s nullglob
 cd "$(dirname "$0")/../../.."
 # shellcheck source=common/workshop/scripts/workshop_copies.sh
 source common/workshop/scripts/workshop_copies.sh
+# shellcheck source=common/workshop/scripts/workshop_earlier.sh
+source common/workshop/scripts/workshop_earlier.sh
 
 action=$1
 exercise=${2#stage}
 copy=$(copy_of "$exercise")
 record=$copy/progress.txt
-
-require_exercise() {
-  [[ " ${all_exercises[*]} " == *" $1 "* ]] || fail "There is no exercise $1. There are: ${all_exercises[*]}."
-}
-
-# originals EXERCISE: the path of each file of its real program. Of its source folders, the first
-# that has a name supplies that file.
-originals() {
-  local folders names folder name
-  read -ra folders <<<"$(setting "$1" source)"
-  read -ra names <<<"$(setting "$1" files)"
-  for folder in "${folders[@]}"; do
-    if ((${#names[@]} > 0)); then printf '%s\n' "${names[@]/#/$folder/}"; else printf '%s\n' "$folder"/*.[ch]pp; fi
-  done | awk -F/ '!seen[$NF]++'
-}
 
 # derive FOLDER [GAPS]: fills a folder with the real sources, less the gaps.
 derive() {
@@ -67,16 +54,29 @@ write_record() {
   mv "$1/progress.txt.new" "$1/progress.txt"
 }
 
-# Makes a starter in $draft/copy: aside, so that a failure leaves no half copy.
-make_draft() {
+# Work is done aside, in $draft, so that a failure leaves no half copy.
+make_draft_folder() {
   mkdir -p "$copies"
   draft=$(mktemp -d "$copies/.draft.XXXXXX")
   trap 'rm -rf "$draft"' EXIT
+}
+
+# Makes a starter in $draft/copy.
+make_draft() {
+  make_draft_folder
   derive "$draft/copy"
+  take_solved_stages "$draft/copy"
   write_record "$draft/copy" 0 ""
 }
 
-todos() { grep -rnoI --exclude='.*' 'TODO [0-9].*' "$copy" | tr -d '\r' | sort -t: -k3 | sed 's/^/  /; s/:TODO/: TODO/' | wrap || true; }
+# Those in earlier files are left over from exercises that are solved.
+todos() {
+  local file
+  for file in $(own_originals); do
+    grep -HnoIs 'TODO [0-9].*' "$copy/${file##*/}" || true
+  done | tr -d '\r' | sort -t: -k3 | sed 's/^/  /; s/:TODO/: TODO/' | wrap
+  credits
+}
 
 lay() {
   if [[ -e $copy || -L $copy ]]; then
@@ -107,24 +107,31 @@ compile() {
   local sum=$1/my_${copy##*/}.sum
   compiled=$(checksum "$copy")
   [[ $(text "$sum") == "$compiled" ]] || echo "$compiled" >"$sum"
-  common/scripts/build.sh "$@" || fail "" "$copy does not compile yet. Start with the first error above."
+  common/scripts/build.sh "$@"
 }
 
+fail_to_compile() { fail "" "$copy does not compile yet. Start with the first error above."; }
+
 # build BUILD_FOLDER JOBS
-build() { compile "$1" "$2" "my_${copy##*/}"; }
+build() { compile "$1" "$2" "my_${copy##*/}" || fail_to_compile; }
 
 # check BUILD_FOLDER JOBS
 check() {
-  local program=checked_${copy##*/} tools=()
-  [[ $exercise != [0-9]* ]] || tools=(fibbench)
+  local program=checked_${copy##*/} report=$1/my_${copy##*/}.report
+  read -ra tools <<<"$(setting "$exercise" needs)"
+  [[ $exercise != [0-9]* ]] || tools+=(fibbench)
   [[ -e $1/bin/$program ]] || echo "Building the check, which takes a while the first time."
-  compile "$1" "$2" "$program" "${tools[@]}"
+  if ! compile "$1" "$2" "$program" "${tools[@]}"; then
+    blame_earlier_files "$1" "$2" -1
+    fail_to_compile
+  fi
   echo
-  if common/workshop/tutor/explain.sh "$exercise" "$1/bin" "$1/bin/$program" "$copy"; then
+  if common/workshop/tutor/explain.sh "$exercise" "$1/bin" "$1/bin/$program" "$copy" | tee "$report"; then
     write_record "$copy" "$(hints_shown)" "$compiled"
     echo "Exercise $exercise is solved. Compare yours with ours: make solution-$exercise"
   else
     write_record "$copy" "$(hints_shown)" ""
+    blame_earlier_files "$1" "$2" "$(count_passes <"$report")"
     [[ -z ${WORKSHOP_WATCHING:-} ]] || fail "Exercise $exercise is not solved yet."
     fail "Exercise $exercise is not solved yet. For a hint: make hint-$exercise" \
       "(The error from make below says only that. Your set-up is fine.)"
@@ -159,7 +166,7 @@ show_diff() {
 solution() {
   require
   local file same=true
-  for file in "${files[@]}"; do
+  for file in $(own_originals); do
     if show_diff "$copy/${file##*/}" "$file"; then same=false; fi
   done
   if $same; then echo "$copy is the same as ${files[0]%/*}."; fi
@@ -169,7 +176,7 @@ solution() {
 changes() {
   local earlier=${1:-} only=${2:-} name
   local -A old=() new=()
-  if [[ -z $earlier && $exercise == [2-9] ]]; then earlier=$((exercise - 1)); fi
+  if [[ -z $earlier && $exercise =~ ^([2-9]|10)$ ]]; then earlier=$((exercise - 1)); fi
   if [[ -z $earlier ]]; then
     echo "Exercise $exercise builds on no earlier stage. Read it whole:" "${files[@]}"
     return
@@ -190,7 +197,7 @@ mapfile -t files < <(originals "$exercise")
 
 case $action in
   derive | changes) "$action" "${@:3}" ;;
-  lay | reset | require | todos | build | check | hint | solution)
+  lay | reset | rebase | require | todos | build | check | hint | solution)
     migrate_copies
     "$action" "${@:3}"
     ;;

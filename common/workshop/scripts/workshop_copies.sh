@@ -7,7 +7,7 @@ copies=${FIBLOOP_COPIES:-my}
 record_version=2
 
 # The stages, and then the optional ones in the order of their chapters.
-all_exercises=(1 2 3 4 5 6 7 8 9 generator fiber autosave driver backpressure shutdown)
+all_exercises=(1 2 3 4 5 6 7 8 9 10 generator fiber autosave driver backpressure shutdown client)
 
 fail() {
   printf '%s\n' "$@" >&2
@@ -23,6 +23,17 @@ measure_terminal() {
 
 wrap() { fold -s -w "${COLUMNS:-1000}"; }
 
+# originals EXERCISE: the path of each file of its real program. Of its source folders, the first
+# that has a name supplies that file.
+originals() {
+  local folders names folder
+  read -ra folders <<<"$(setting "$1" source)"
+  read -ra names <<<"$(setting "$1" files)"
+  for folder in "${folders[@]}"; do
+    if ((${#names[@]} > 0)); then printf '%s\n' "${names[@]/#/$folder/}"; else printf '%s\n' "$folder"/*.[ch]pp; fi
+  done | awk -F/ '!seen[$NF]++'
+}
+
 # text FILE: its lines, whatever editor saved it last. A missing file has none.
 text() { [[ ! -e $1 ]] || LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' "$1"; }
 
@@ -35,10 +46,18 @@ setting() { sed -n "s/^$2 *= *//p" "$exercises/$1/exercise.txt"; }
 # copy_of EXERCISE: the folder of the learner's copy.
 copy_of() { if [[ $1 == [0-9]* ]]; then echo "$copies/stage$1"; else echo "$copies/$1"; fi; }
 
-# checksum FOLDER: it changes when a source is saved, added or removed. Editors' dot-files are left out.
-checksum() {
-  (cd "$1" && find -L . -type f -regextype posix-extended -regex '.*/[^./][^/]*\.(cpp|hpp|h|hh|hxx|inl|ipp)' -print0 |
-    sort -z | xargs -0 -r cksum) 2>/dev/null | cksum | tr ' ' -
+# sources_in FOLDER: their paths from there, each ended by a NUL. Editors' own files are left out.
+# An editor that saves by renaming makes a file vanish for a moment, which is no error.
+sources_in() {
+  (cd "$1" && find -L . -type f -regextype posix-extended -regex '.*/[^./][^/]*\.(cpp|hpp|h|hh|hxx|inl|ipp)' -print0) 2>/dev/null |
+    sort -z || true
+}
+
+# checksum FOLDER: it changes when a source is saved, added or removed.
+checksum() { (cd "$1" && sources_in . | xargs -0 -r cksum || true) 2>/dev/null | cksum | tr ' ' -; }
+
+require_exercise() {
+  [[ " ${all_exercises[*]} " == *" $1 "* ]] || fail "There is no exercise $1. There are: ${all_exercises[*]}."
 }
 
 # state_of EXERCISE: "solved" holds only for the very text that passed the check.

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: workshop_watch.sh BUILD_FOLDER JOBS
+# Usage: workshop_watch.sh BUILD_FOLDER JOBS [FIRST_EXERCISE]
 # `make workshop`: shows one exercise at a time, and checks it whenever a source is saved.
 set -euo pipefail
 cd "$(dirname "$0")/../../.."
 # shellcheck source=common/workshop/scripts/workshop_copies.sh
 source common/workshop/scripts/workshop_copies.sh
 
-build=$1 jobs=$2
+build=$1 jobs=$2 from=${3:-1}
 workshop=common/workshop/scripts/workshop.sh
 checker=""
 export WORKSHOP_WATCHING=1
@@ -100,11 +100,13 @@ reset_if_confirmed() {
   if [[ $answer == [yY] ]]; then start_check "$($workshop reset "$exercise" 2>&1)"; else aside echo "It stays as it is."; fi
 }
 
+require_exercise "${from#stage}"
+for start in "${!all_exercises[@]}"; do [[ ${all_exercises[start]} != "${from#stage}" ]] || break; done
 moved=$(migrate_copies 2>&1)
 if [[ ! -t 0 || ! -t 1 ]]; then
   [[ -z $moved ]] || echo "$moved"
   list
-  $workshop lay "${all_exercises[$(first_unsolved 0)]}"
+  $workshop lay "${all_exercises[$(first_unsolved "$start")]}"
   echo "In a terminal, make workshop would now check it whenever you save."
   exit
 fi
@@ -113,7 +115,7 @@ terminal=$(stty -g)
 trap 'stop_check; stty "$terminal"' EXIT
 trap 'exit 0' INT TERM HUP
 stty -echo -icanon
-open "$(first_unsolved 0)" "$moved"
+open "$(first_unsolved "$start")" "$moved"
 while true; do
   key="" status=0
   read -rsn 1 -t 0.25 key || status=$?

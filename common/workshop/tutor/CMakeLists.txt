@@ -29,9 +29,9 @@ function(add_tutor_part name)
   target_link_options(${name} INTERFACE ${arg_WRAPS})
 endfunction()
 
-add_tutor_part(tutor SOURCES crashes.cpp hangs.cpp report.cpp
-  WRAPS main __assert_fail _ZSt21__glibcxx_assert_failPKciS0_S0_)
+add_tutor_part(tutor SOURCES crashes.cpp hangs.cpp locks.cpp report.cpp
+  WRAPS pthread_mutex_lock pthread_mutex_unlock main __assert_fail _ZSt21__glibcxx_assert_failPKciS0_S0_)
 add_tutor_part(tutor_kernel SOURCES sockets.cpp waits.cpp
-  WRAPS accept4 recv send close select poll epoll_wait epoll_ctl nanosleep usleep pthread_mutex_lock
+  WRAPS accept4 recv send close select poll epoll_wait epoll_ctl nanosleep usleep
         _ZNSt6chrono3_V212steady_clock3nowEv _ZN7service8reply_toB5cxx11ERKNS_7RequestE
         _ZN7service14report_failureERKSt9exception)

@@ -14,7 +14,8 @@ setting() { sed -n "s/^$1 *= *//p" "$(dirname "$0")/../exercises/$exercise/exerc
 exercise=$1 bin=$2 shown_as=$4
 sources=$(realpath "$shown_as")
 CHAPTER=$(setting chapter)
-export PROGRAM=$3 CHAPTER TUTOR_STAGE=${exercise//[!0-9]/}
+TUTOR_STAGE=${exercise//[!0-9]/}$(setting stage)
+export PROGRAM=$3 BIN=$bin CHAPTER TUTOR_STAGE
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export TUTOR_REPORT=$scratch/report
@@ -22,7 +23,7 @@ failure=$scratch/failure
 unset UBSAN_OPTIONS
 export ASAN_OPTIONS=detect_stack_use_after_return=0 # It is slow with a thousand fibers.
 
-# The three words of an exercise's `check` setting follow. This one runs its probes.cpp.
+# The words of an exercise's `check` setting follow. This one runs its probes.cpp.
 # shellcheck disable=SC2317
 probes() {
   local output
@@ -40,6 +41,18 @@ script() { "$(dirname "$0")/../exercises/$exercise/check.sh"; }
 # Runs fibbench's probes for the exercise's stage.
 # shellcheck disable=SC2317
 stage() { "$bin/fibbench" check --stage "$exercise" --fail-fast -- "$PROGRAM" --port 0; }
+
+# together FIRST SECOND: like FIRST && SECOND, but they run side by side, as both mostly sleep.
+# shellcheck disable=SC2317
+together() {
+  local second code=0
+  "$2" >"$scratch/second" 2>&1 &
+  second=$!
+  "$1" || { wait $second; return 1; }
+  wait $second || code=$?
+  cat "$scratch/second"
+  return $code
+}
 
 field() { sed -n "s/^$1=//p" "$TUTOR_REPORT"; }
 
@@ -93,7 +106,7 @@ explain() {
 refuse_shortcuts() {
   local pattern found own
   own=$(setting forbidden)
-  pattern="# *include.*(stage[0-9]_|workshop/|examples/|solution/)|\\b(exec[lv]p?e?|popen|system) *\\(${own:+|$own}"
+  pattern="# *include.*(stage[0-9]+_|workshop/|examples/|solution/)|\\b(exec[lv]p?e?|popen|system) *\\(${own:+|$own}"
   while IFS=: read -r file line text; do
     found=$(sed -E 's|//.*||; s|/\*.*\*/||; s|^ */?\*.*||; /# *include/!s|"[^"]*"||g' <<<"$text" | grep -oE -m 1 "$pattern") || continue
     headline shortcut "$shown_as/${file#./}:$line: this has something else do the exercise"

@@ -84,6 +84,11 @@ void watch_for_sleep(pthread_t main_thread) {
 
 }  // namespace
 
+void wait_until_others_sleep() {
+  // One look could pass a thread just before another wakes it.
+  for (int asleep = 0; asleep < 3; asleep = others_sleep() ? asleep + 1 : 0) ::poll(nullptr, 0, 1);
+}
+
 void note_progress() { ++progress; }
 void allow_computing(bool allowed) { computing = allowed; }
 

@@ -21,6 +21,8 @@ struct Fakes {
   std::function<int(int timeout_ms)> poll;
   /// Gets the bytes of each send, and returns how many the kernel may take.
   std::function<std::size_t(std::string_view bytes)> send;
+  /// How many of the next reads are to find nothing.
+  int empty_reads = 0;
   /// What steady_clock says. Each reading adds a microsecond.
   std::optional<std::chrono::steady_clock::time_point> now;
   /// Whether an exception may end a task.
@@ -31,7 +33,6 @@ inline Fakes fakes;
 /// What a probe may read.
 inline int last_poll_count = 0;                     ///< How many sockets epoll_wait reported.
 inline int last_control_error = 0;                  ///< The errno of the last epoll_ctl, or 0.
-inline thread_local int locks_taken = 0;            ///< How often this thread has locked a mutex.
 inline std::atomic<int> naps_on_other_threads = 0;  ///< Calls of sleep_for and the like.
 
 // The rest is for the tutor's own files.

@@ -1,4 +1,4 @@
-// What the probes of stages 6 to 9 share. Include it after the copy's main.cpp.
+// What the probes of stages 6 to 10 share. Include it after the copy's main.cpp.
 #pragma once
 
 #include <fmt/format.h>
@@ -27,6 +27,19 @@ inline bool run_until_idle(Loop& loop = Loop::current(), int most_polls = 3000) 
   }
   fakes.poll = nullptr;
   return polls <= most_polls;
+}
+
+/// Whether the loop still has a timer or a watcher.
+inline bool loop_has_work() {
+  struct Stop {};
+  fakes.poll = [](int /*timeout_ms*/) -> int { throw Stop{}; };
+  const os::ScopeExit restore([] { fakes.poll = nullptr; });
+  try {
+    Loop::current().run();
+    return false;
+  } catch (const Stop&) {
+    return true;
+  }
 }
 
 inline void use_fake_clock() { fakes.now = Clock::time_point(1000h); }

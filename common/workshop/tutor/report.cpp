@@ -4,6 +4,7 @@
 
 #include <execinfo.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -67,6 +68,12 @@ void fail(const Diagnosis& diagnosis, const Stack& where) {
   std::_Exit(1);
 }
 
+bool leave_mark(std::string_view name) {
+  const char* const report = std::getenv("TUTOR_REPORT");
+  if (report == nullptr) return true;
+  return ::mknod(fmt::format("{}.{}", report, name).c_str(), S_IFREG | 0600, 0) == 0;
+}
+
 bool is_probing() { return probing; }
 
 void probe(std::string_view name, std::string_view what_i_do) {
@@ -118,7 +125,11 @@ extern "C" int __wrap_main(int argc, char** argv) {
   tutor::probing = argc == 2 && argv[1] == std::string_view("--probes");
   tutor::watch_for_crashes();
   tutor::watch_for_hangs();
-  if (!tutor::probing) return __real_main(argc, argv);
+  if (!tutor::probing) {
+    const int code = __real_main(argc, argv);
+    tutor::leave_mark(fmt::format("returned.{}", ::getpid()));
+    return code;
+  }
   try {
     run_probes();
   } catch (...) {

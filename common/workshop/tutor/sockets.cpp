@@ -42,8 +42,13 @@ struct Connection {
   Stack short_write;
 };
 
-/// Those of fibbench's first five probes.
+/// Those of fibbench's first five probes, which go to the first server that it starts.
 constexpr int early_connections = 6;
+
+bool is_first_server() {
+  static const bool first = leave_mark("started");
+  return first;
+}
 
 std::map<int, Connection> connections;  // By socket.
 int accept_calls = 0;
@@ -145,6 +150,10 @@ ssize_t read_socket(int socket, void* buffer, std::size_t size, int flags) {
   const bool blocks = may_block(socket, flags);
   check_call("read", blocks);
   Connection* const connection = find_connection(socket);
+  if (fakes.empty_reads > 0) {
+    --fakes.empty_reads;
+    return would_block();
+  }
   if (connection == nullptr) return __real_recv(socket, buffer, size, flags);
 
   check_read(*connection, blocks);
@@ -259,13 +268,13 @@ int __wrap_accept4(int listener, sockaddr* address, socklen_t* size, int flags) 
   using namespace tutor;
   if (!is_watched()) return __real_accept4(listener, address, size, flags);
   note_other_call();
-  if (++accept_calls == 1) {
+  if (is_first_server() && ++accept_calls == 1) {
     follow_tasks(true);
     return static_cast<int>(would_block());  // So that the first client finds the server waiting.
   }
   const int socket = __real_accept4(listener, address, size, flags);
   if (socket < 0) return socket;
-  const bool is_early = ++accepted <= early_connections;
+  const bool is_early = is_first_server() && ++accepted <= early_connections;
   connections[socket] =
       is_early ? Connection{.awkward_reads = 9, .awkward_writes = 240} : Connection{};
   if (accepted == early_connections + 1) follow_tasks(false);

@@ -25,6 +25,9 @@ Stack current_stack();
 /// Writes the report and ends the program. The report leads with the learner's line in `where`.
 [[noreturn]] void fail(const Diagnosis& diagnosis, const Stack& where = {});
 
+/// Makes the file $TUTOR_REPORT.NAME, for the rest of the check to see. False if it was there.
+bool leave_mark(std::string_view name);
+
 /// Whether the program is running its probes, and not its own `main`.
 bool is_probing();
 
@@ -49,6 +52,14 @@ bool throws(std::string_view what, const std::function<void()>& call);
 void note_progress();
 /// While this is true, the main thread may compute for as long as it likes.
 void allow_computing(bool allowed);
+
+/// For a probe that forces a bad order on threads: called before each lock of a mutex and after
+/// each unlock, on that thread. Set them only while no other thread runs.
+inline std::function<void(const void* mutex)> before_lock;
+inline std::function<void(const void* mutex)> after_unlock;
+/// Returns when no other thread has anything left to do.
+void wait_until_others_sleep();
+inline thread_local int locks_taken = 0;  ///< How often this thread has locked a mutex.
 
 /// From inside a handler: reports the exception, at the line that threw it.
 [[noreturn]] void fail_with_exception(std::string_view title);

@@ -41,9 +41,13 @@ logged() { grep -q "$1" "$scratch/log"; }
 
 # start_server ARGUMENT...: starts the program, which is to pick a free port.
 # Sets $server to its process, and $address to a path to open.
-start_server() {
+start_server() { start_program "$PROGRAM" "$@"; }
+
+# start_program COMMAND...: the same for another server.
+start_program() {
+  rm -f "$scratch/log" # An earlier server may still be writing to it.
   : >"$scratch/log"
-  "$PROGRAM" "$@" >>"$scratch/log" 2>&1 &
+  "$@" >>"$scratch/log" 2>&1 &
   server=$!
   settles logged '^listening on' || {
     echo "FAIL  start             the server does not say that it listens" && cat "$scratch/log" && exit 1
@@ -65,6 +69,9 @@ collect_exit_code() {
   code=0
   wait "$server" 2>/dev/null || code=$?
 }
+
+# Whether the server, which has ended, did so by returning from main.
+returned_from_main() { [[ -e $TUTOR_REPORT.returned.$server ]]; }
 
 last_words() { tail -n +2 "$scratch/log" | tail -n 1 | grep . || echo nothing.; }
 

@@ -2,7 +2,6 @@
 // against what the kernel is asked, what it answers, and which tasks then run.
 
 #include <poll.h>
-#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <unistd.h>
@@ -31,7 +30,6 @@ decltype(epoll_wait) __real_epoll_wait;
 decltype(epoll_ctl) __real_epoll_ctl;
 decltype(nanosleep) __real_nanosleep;
 decltype(usleep) __real_usleep;
-decltype(pthread_mutex_lock) __real_pthread_mutex_lock;
 }
 std::string real_reply_to(const service::Request&) asm(
     "__real__ZN7service8reply_toB5cxx11ERKNS_7RequestE");
@@ -303,11 +301,6 @@ int __wrap_nanosleep(const timespec* time, timespec* left) {
 int __wrap_usleep(useconds_t time) {
   tutor::check_sleep("sleep");
   return __real_usleep(time);
-}
-
-int __wrap_pthread_mutex_lock(pthread_mutex_t* mutex) {
-  ++tutor::locks_taken;
-  return __real_pthread_mutex_lock(mutex);
 }
 }
 // NOLINTEND(readability-identifier-naming)

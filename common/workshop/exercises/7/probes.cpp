@@ -97,6 +97,17 @@ void calling_back() {
             "Nobody will go through the waiters again. Unless the promise is pending(), "
             "defer the callback at once."});
   }
+
+  step("I gave a pending promise a callback that owns an object, and resolved the promise.");
+  const Deferred<int> deferred;
+  const auto object = std::make_shared<int>();
+  deferred.promise().on_settled([object] {});
+  deferred.resolve(1);
+  run_loop();
+  expect(object.use_count() == 1,
+         {"a waiter is kept after it has been called", "The object was never released.",
+          "settle must leave state_->waiters empty. A waiter of `then` holds its own promise, so "
+          "otherwise each would keep the other alive for ever."});
   pass("callbacks run once, in order, from the loop");
 }
 
@@ -277,9 +288,12 @@ void gathering() {
   const char* const how =
       "Go through the promises in order, co_await each, and co_return the values.";
   probe("all", "I called all() on three pending promises, and resolved them last to first.");
-  if_crashed(
+  if_missing(
       "all() need not be called from a task, so it cannot use await. Use co_await, which lets it "
       "return a pending promise.");
+  if_dangling(
+      "A coroutine goes on after its caller's statement has ended, and with that the caller's "
+      "vector. So it must take `promises` by value, and not by reference.");
   if_thrown(how);
   const std::vector<Deferred<int>> parts(3);
   const auto whole = all<int>({parts[0].promise(), parts[1].promise(), parts[2].promise()});

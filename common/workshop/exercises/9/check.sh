@@ -3,54 +3,64 @@
 # shellcheck source=common/workshop/tutor/tutor.sh
 source common/workshop/tutor/tutor.sh
 
-# expect_exit PROBE TITLE WHAT_I_DID LIKELY_CAUSE
+# expect_exit CODE PROBE TITLE WHAT_I_DID LIKELY_CAUSE
 expect_exit() {
-  settles ended "$server" || fail "$1" "$2" "$3" "It kept running." "$4"
+  settles ended "$server" || fail "$2" "$3" "$4" "It kept running." "$5"
   collect_exit_code
-  ((code == 0)) || fail "$1" "the server does not exit with 0" "$3" \
-    "The exit code was $code. It said: $(last_words)" "End shut_down with std::_Exit(0)."
+  ((code == $1)) || fail "$2" "the server does not exit with $1" "$4" \
+    "The exit code was $code. It said: $(last_words)" \
+    "Await server.finished, even with no client. Then call std::_Exit: with 0 if server.is_done(), and with 3 if requests are lost."
 }
 
-# No fixed wait suits both of these.
-for delay in 1600 200; do
-  start_server --port 0 --grace 60 --delay-ms $delay
-  exec 3<>"$address"
-  echo 10 >&3
+has_accepted() { (($(find "/proc/$server/fd" -lname 'socket:*' | wc -l) > 1)); }
+
+# stop_during REQUEST OPTION...: starts a server, asks on the descriptor $client, and sends SIGTERM.
+stop_during() {
+  start_server --port 0 "${@:2}"
+  exec {client}<>"$address"
+  echo "$1" >&"$client"
+  settles has_accepted || true
   kill -TERM "$server"
-  did="I sent SIGTERM, with a grace period of a minute, while a request had $delay ms to wait."
-  if ! read -r -t 5 -u 3 reply 2>/dev/null || [[ $reply != 55 ]]; then
-    cause="The loop must go on meanwhile, so wait with await."
+}
+
+# expect_reply_and_exit MILLISECONDS
+expect_reply_and_exit() {
+  local did="I sent SIGTERM, with a grace period of a minute, while a request had $1 ms to wait."
+  local reply cause="The loop must go on meanwhile, so wait with await."
+  if ! read -r -t 5 -u "$client" reply 2>/dev/null || [[ $reply != 55 ]]; then
     settles ended "$server" && cause="Do not exit while there are clients: await server.finished.promise(), and not a fixed time."
     fail in-flight "a request in flight is lost" "$did" "Its reply never came." \
       "$cause Shut a socket only for reading, with SHUT_RD, or it cannot take its reply."
   fi
-  expect_exit last-client "a silent client keeps the server from exiting" \
+  expect_exit 0 last-client "a silent client keeps the server from exiting" \
     "$did The client had its reply, and stayed connected." \
-    "Call shutdown(socket, SHUT_RD) for each of server.clients, so that its handler sees the end of input. Await server.finished, and not a fixed time. Then call std::_Exit(0)."
-done
-pass in-flight "a request in flight at SIGTERM gets its reply"
-pass last-client "the server exits when its last client has been answered"
+    "Call shutdown(socket, SHUT_RD) for each of server.clients, so that its handler sees the end of input. Await server.finished, and not a fixed time. Then exit."
+}
+
+# No fixed wait suits both of these delays. The long one passes while the other cases are tried.
+stop_during 10 --grace 60 --delay-ms 1600
+slow_server=$server slow_client=$client
+stop_during 10 --grace 60 --delay-ms 200
+expect_reply_and_exit 200
 
 start_server --port 0 --grace 60
 kill -TERM "$server"
-expect_exit no-client "with no client, the server waits all the same" \
+expect_exit 0 no-client "with no client, the server waits all the same" \
   "I sent SIGTERM to a server with no client, and a grace period of a minute." \
-  "Only a client that leaves resolves server.finished. If there is none, do not await it."
+  "Await server.finished, which is resolved as soon as nothing is left, and not a fixed time."
 pass no-client "with no client, it exits at once"
 
-start_server --port 0 --grace 0.3 --delay-ms 60000
-exec 3<>"$address"
-echo 10 >&3
-kill -TERM "$server"
-expect_exit grace "the grace period has no end" \
-  "I sent SIGTERM with a grace period of 0.3 s, while a request was waiting for a minute." \
+stop_during 10 --grace 0.2 --delay-ms 60000
+expect_exit 3 give-up "the grace period has no end" \
+  "I sent SIGTERM with a grace period of 0.2 s, while a request was waiting for a minute." \
   "Set a timer for \`grace\` that resolves server.finished, before you await that."
+stop_during 60 --grace 0.2 --max-n 60
+expect_exit 3 give-up "a computation keeps the server from exiting" \
+  "I sent SIGTERM with a grace period of 0.2 s, while a worker computed fibonacci(60)." \
+  "Leave with std::_Exit. Destroying the pool would wait for its workers."
+pass give-up "after the grace period, it exits whatever is left"
 
-start_server --port 0 --grace 0.3 --max-n 60
-exec 3<>"$address"
-echo 60 >&3
-kill -TERM "$server"
-expect_exit grace "a computation keeps the server from exiting" \
-  "I sent SIGTERM with a grace period of 0.3 s, while a worker computed fibonacci(60)." \
-  "Leave with std::_Exit(0). Destroying the pool would wait for its workers."
-pass grace "after the grace period, it exits whatever is left"
+server=$slow_server client=$slow_client
+expect_reply_and_exit 1600
+pass in-flight "a request in flight at SIGTERM gets its reply"
+pass last-client "the server exits when its last client has been answered"

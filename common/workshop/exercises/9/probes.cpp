@@ -31,12 +31,99 @@ void run_until(const std::function<bool()>& condition, const Callback& on_sleep 
   fakes.poll = nullptr;
 }
 
-void posting(Mailbox& mailbox) {
-  const char* const ring =
-      "post must add the callback to mail_ and write 1 to bell_. deliver must hand the mail "
-      "to the loop, and have the loop watch bell_ for reading.";
-  const char* const shared =
-      "Two threads use mail_. Hold mutex_ while you touch it, with a lock that has a name.";
+constexpr const char* ring =
+    "post must add the callback to mail_ and write 1 to bell_. deliver must hand the mail to the "
+    "loop, and have the loop watch bell_ for reading.";
+constexpr const char* shared =
+    "Two threads use mail_. Hold mutex_ while you touch it, with a lock that has a name.";
+constexpr const char* watch_again =
+    "The loop calls a watcher only once. deliver must watch bell_ again, each time.";
+
+/// Has `intrude` called once, at the next lock or unlock, as if another thread came just then.
+void step_in(std::function<void(const void*)>& hook, const Callback& intrude) {
+  hook = [intrude, armed = true](const void* /*mutex*/) mutable {
+    if (std::exchange(armed, false)) intrude();
+  };
+}
+
+void run_loop() {
+  expect(run_until_idle(Loop::current(), 50),
+         {"the loop spins after a post", "The poll never slept again.",
+          "An eventfd stays readable until it is read. Call eventfd_read in deliver, and let only "
+          "the bell call it."});
+}
+
+void posting_in_turn(Mailbox& mailbox) {
+  int calls = 0;
+  for (int round = 1; round <= 2; ++round) {
+    probe("mailbox", round == 1 ? "I posted a callback, and ran the loop."
+                                : "One callback had been delivered, and I posted the next.");
+    const int locks_before = locks_taken;
+    mailbox.post([&calls] { ++calls; });
+    const int locks_after_post = locks_taken;
+    expect(calls < round, {"post calls the callback itself", "It ran inside that call.", ring});
+    run_loop();
+    expect(calls >= round,
+           {round == 1 ? "a post does not reach the loop" : "only the first post reaches the loop",
+            "The callback was not called.", round == 1 ? ring : watch_again});
+    expect(calls == round,
+           {"a callback is delivered twice", fmt::format("{} posts gave {} calls.", round, calls),
+            "deliver must leave mail_ empty."});
+    expect(locks_after_post > locks_before, {"post takes no lock", "It locked no mutex.", shared});
+    expect(locks_taken > locks_after_post,
+           {"deliver takes no lock", "It locked no mutex.", shared});
+  }
+}
+
+/// The orders that two threads produce only once in a million times.
+void posting_at_the_worst_moment(Mailbox& mailbox) {
+  bool called = false;
+  const Callback note = [&called] { called = true; };
+  step("I posted a callback, and let the loop run just before post took its lock.");
+  step_in(before_lock, run_loop);
+  mailbox.post(note);
+  run_loop();
+  expect(called, {"post rings before the callback is in the mailbox",
+                  "The loop heard the ring, found no mail, and went back to sleep.",
+                  "Add to mail_ first and ring afterwards, or do both under the lock."});
+
+  step("The same, with a ring from an earlier post still unheard.");
+  before_lock = nullptr;
+  called = false;
+  mailbox.post([] {});
+  step_in(before_lock, [&] {
+    run_loop();
+    expect(!called,
+           {"post changes mail_ before it has the lock", "The loop found the callback.", shared});
+  });
+  mailbox.post(note);
+  before_lock = nullptr;
+  run_loop();
+
+  step("I posted a callback at the moment when deliver let go of its lock.");
+  called = false;
+  mailbox.post([] {});
+  step_in(after_unlock, [&] {
+    mailbox.post([&, locks = locks_taken + 1] {
+      called = true;
+      expect(locks_taken > locks, {"deliver uses mail_ after it has unlocked",
+                                   "It took that callback without locking again.", shared});
+    });
+  });
+  run_loop();
+  after_unlock = nullptr;
+  mailbox.post([] {});
+  const bool was_in_time = called;
+  run_loop();
+  expect(called, {"deliver throws a late post away", "That callback was never called.",
+                  "Empty mail_ under the same lock under which you take its callbacks."});
+  expect(was_in_time, {"a ring is silenced while its callback stays in the mailbox",
+                       "The loop slept, and made the call only after the next post.",
+                       "That is a lost wake-up. Read the bell before you take the mail, or do both "
+                       "under the lock."});
+}
+
+void posting_from_threads(Mailbox& mailbox) {
   const std::thread::id loop_thread = std::this_thread::get_id();
   int calls = 0;
   const Callback count = [&] {
@@ -45,41 +132,18 @@ void posting(Mailbox& mailbox) {
             ring});
     ++calls;
   };
-  for (int round = 1; round <= 3; ++round) {
-    probe("mailbox", round == 1
-                         ? "Another thread posted a callback, while the loop slept in its poll."
-                         : "One callback had been delivered, and another thread posted the next.");
-    const Diagnosis asleep{
-        round == 1 ? "a post does not reach the loop" : "only the first post reaches the loop",
-        "The callback was not called.",
-        round == 1
-            ? ring
-            : "The loop calls a watcher only once. deliver must watch bell_ again, each time."};
-    if_stuck(asleep);
-    bool post_locked = false;
-    std::jthread poster;
-    const int locks_before = locks_taken;
-    run_until([&] { return calls >= round; },
-              [&] {
-                if (poster.joinable()) return;
-                poster = std::jthread([&] {
-                  std::this_thread::sleep_for(10ms);
-                  mailbox.post(count);
-                  post_locked = locks_taken > 0;
-                });
+  step("Another thread posted a callback, while the loop slept in its poll.");
+  if_stuck({"a post does not wake the loop", "The callback was not called.", ring});
+  std::jthread poster;
+  run_until([&] { return calls > 0; },
+            [&] {
+              if (poster.joinable()) return;
+              poster = std::jthread([&] {
+                std::this_thread::sleep_for(10ms);
+                mailbox.post(count);
               });
-    expect(calls >= round, asleep);
-    poster.join();
-    expect(post_locked, {"post takes no lock", "It locked no mutex.", shared});
-    expect(locks_taken > locks_before, {"deliver takes no lock", "It locked no mutex.", shared});
-    expect(run_until_idle(Loop::current(), 50),
-           {"the loop spins after a post", "The poll never slept again.",
-            "An eventfd stays readable until it is read. Call eventfd_read in deliver, and let "
-            "only the bell call it."});
-    expect(calls == round,
-           {"a callback is delivered twice", fmt::format("{} posts gave {} calls.", round, calls),
-            "deliver must leave mail_ empty."});
-  }
+            });
+  poster.join();
 
   step("I posted a callback that posts another.");
   if_stuck({"a callback runs with the mailbox locked",
@@ -178,6 +242,42 @@ void stopping(std::unique_ptr<ThreadPool> pool) {
             "Pass `stop` to has_jobs_.wait, and return if that gives false."});
   if_missing("The wait also returns when a stop is requested, and there is no job then.");
   pool.reset();
+}
+
+/// Holds one worker just after its unlock, and lets the other look at the queue meanwhile.
+void taking_at_the_worst_moment() {
+  const char* const how =
+      "Take the job out of jobs_ before you unlock. Once you have let go, another worker may "
+      "take the same one.";
+  step("A worker had just unlocked to run the only job, when the other worker came for a job too.");
+  std::atomic<const void*> pool_mutex = nullptr;
+  std::atomic<bool> armed = false;
+  std::atomic<int> runs = 0;
+  std::promise<void> gate;
+  const std::thread::id loop_thread = std::this_thread::get_id();
+  before_lock = [&](const void* mutex) {
+    if (std::this_thread::get_id() == loop_thread && !pool_mutex) pool_mutex = mutex;
+  };
+  after_unlock = [&](const void* mutex) {
+    if (std::this_thread::get_id() == loop_thread || mutex != pool_mutex) return;
+    if (!armed.exchange(false)) return;
+    gate.set_value();
+    wait_until_others_sleep();
+    expect(runs == 0, {"a job is still in the queue after its worker has unlocked",
+                       "The other worker took it.", how});
+  };
+  {
+    ThreadPool pool(2);
+    pool_mutex = nullptr;  // It is the first that submit locks.
+    const auto first =
+        pool.submit([opened = gate.get_future().share()] { return opened.wait(), 0; });
+    wait_until_others_sleep();
+    armed = true;
+    const auto second = pool.submit([&runs] { return ++runs; });
+    run_until([&] { return !first.pending() && !second.pending(); });
+    run_until_idle();
+  }
+  before_lock = after_unlock = nullptr;
   pass("workers run jobs side by side, sleep between them, and stop");
 }
 
@@ -223,7 +323,10 @@ void signalling() {
 void run_probes() {
   // The loop goes on watching a mailbox's bell, so the mailbox stays.
   static Mailbox mailbox;
-  probes::posting(mailbox);
+  probes::posting_in_turn(mailbox);
+  probes::posting_at_the_worst_moment(mailbox);
+  probes::posting_from_threads(mailbox);
   probes::stopping(probes::working());
+  probes::taking_at_the_worst_moment();
   probes::signalling();
 }

@@ -126,6 +126,19 @@ void throwing() {
   fiber.resume();
   expect(throws("on purpose", [&] { fiber.resume(); }),
          {"the fiber's exception is lost", "resume did not throw it.", how});
+
+  step("A fiber threw a std::out_of_range.");
+  Fiber typed([] { throw std::out_of_range("on purpose"); });
+  bool has_its_type = false;
+  try {
+    typed.resume();
+  } catch (const std::exception& error) {
+    has_its_type = dynamic_cast<const std::out_of_range*>(&error) != nullptr;
+  }
+  expect(has_its_type,
+         {"the fiber's exception loses its type", "What came out of resume was another type.",
+          "A copy or a new exception with the same text is not the same exception. Keep the one "
+          "that was thrown, with std::current_exception()."});
   pass("an exception comes out of resume");
 
   probe("misuse", "I resumed a fiber that had finished.");

@@ -24,6 +24,9 @@ ask() { exec {client}<>"$address" && echo "$1" >&"$client" && settles logged "bl
 expect_clean_exit() {
   ((code == 0)) || fail "$1" "the server does not exit with 0" "$2" \
     "The exit code was $code. It said: $(last_words)" "A stop that was asked for is no error. Let shut_down return."
+  returned_from_main || fail "$1" "the server ends without returning from main" "$2" \
+    "It left by exit or _Exit, so no destructor ran, and queued replies could be lost." \
+    "Let shut_down return. A timeout on \`clients\` cancels them, and run() then ends in order."
 }
 
 start_server 0
@@ -46,7 +49,10 @@ fi
 pass offload "a client is served beside a blocking call"
 
 for milliseconds in 60001 60002 60003; do ask $milliseconds || true; done
-! ask 1 || fail offload "the calls do not run on the pool" "I asked for five calls at once. The pool has four workers." \
+exec {client}<>"$address" && echo 1 >&"$client"
+exec {client}<>"$address" && echo x >&"$client" && settles read -t 0 -u "$client" # It has seen the fifth.
+sleep 0.1
+! logged "blocking for 1 ms" || fail offload "the calls do not run on the pool" "I asked for five calls at once. The pool has four workers." \
   "All five began." "Make each call with pool.submit, which runs at most four at a time."
 
 did="I sent SIGTERM while calls of a minute were running."

@@ -54,7 +54,7 @@ class Workshop(unittest.TestCase):
 
     def test_every_stage_has_an_exercise_and_every_exercise_is_listed(self):
         targets = {settings["target"] for settings in EXERCISES.values()}
-        stages = [*Path().glob("stage[0-9]_*"), *Path("common/workshop").glob("stage[0-9]_*")]
+        stages = [*Path().glob("stage[0-9]*_*"), *Path("common/workshop").glob("stage[0-9]*_*")]
         self.assertLessEqual({folder.name for folder in stages}, targets)
         listed = re.search(r"There are: (.*)\.", self.make("exercise-99", succeeds=False))[1]
         self.assertCountEqual(listed.split(), EXERCISES)
@@ -122,6 +122,51 @@ class Workshop(unittest.TestCase):
                 "common/workshop/tutor/explain.sh", exercise, "bin", "program", copy,
                 succeeds=False))
 
+    def solve(self, number, edits):
+        """A copy with our solution and these additions, as a passed check leaves it."""
+        copy = self.lay(number)
+        for file in copy.glob("*.?pp"):
+            if "TODO" in file.read_text():
+                shutil.copy(original(str(number), file.name), file)
+        for name, text in edits.items():
+            with open(copy / name, "a") as file:
+                file.write(text)
+        checksum = self.run_command(
+            "bash", "-c", 'source common/workshop/scripts/workshop_copies.sh; checksum "$0"', copy)
+        (copy / "progress.txt").write_text(f"version=2\nsolved={checksum}")
+        return copy
+
+    def test_a_copy_builds_on_the_newest_solved_stages_and_on_ours_for_the_rest(self):
+        self.solve(6, {"loop.hpp": "// 6\n", "task.hpp": "// 6\n", "main.cpp": "// 6\n",
+                       "added.hpp": "// 6\n"})
+        self.solve(7, {"loop.hpp": "// 7\n"})
+        (self.lay(8) / "stream.hpp").write_text("// not solved")
+        self.assertIn("your own loop.hpp.", self.make("exercise-10"))
+        copy = self.copies / "stage10"
+        self.assertTrue((copy / "loop.hpp").read_text().endswith("// 6\n// 7\n"))
+        self.assertTrue((copy / "added.hpp").exists())
+        for name in "main.cpp", "task.hpp", "stream.hpp":
+            self.assertNotRegex((copy / name).read_text(), "// (6|not solved)")
+
+    def test_the_earlier_stages_of_a_copy_change_only_on_request_and_are_kept(self):
+        copy = self.lay(7)
+        (copy / "promise.hpp").write_text("an evening's work")
+        with_ours = contents(copy)
+        self.solve(6, {"loop.hpp": "// mine\n"})
+        self.make("exercise-7")
+        self.assertEqual(contents(copy), with_ours)
+        self.assertIn("your own loop.hpp.", self.make("mine-7"))
+        mine = (copy / "loop.hpp").read_bytes()
+        self.make("ours-7")
+        self.assertEqual(contents(copy), with_ours)
+        self.assertIn({"loop.hpp": mine}, map(contents, self.copies.glob("backups/*")))
+        self.assertIn("no earlier stage", self.make("ours-6", succeeds=False))
+
+    def test_the_todos_of_an_editors_backup_are_not_listed(self):
+        copy = self.lay(1)
+        shutil.copy(copy / "main.cpp", copy / "main.cpp~")
+        self.assertNotIn("main.cpp~", self.make("exercise-1"))
+
     def test_a_diff_can_show_one_file(self):
         shown = self.run_command("make", "diff-5", "FROM=1", "FILE=main.cpp")
         self.assertEqual(re.findall(r"(?m)^\+\+\+ (.*)", shown), ["stage5_async_socket/main.cpp"])
@@ -180,7 +225,7 @@ class Workshop(unittest.TestCase):
                          "-G", "Unix Makefiles", "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON")
         rules = (build / "CMakeFiles/Makefile2").read_text()
         self.assertIn("my_stage1", rules)
-        self.assertNotRegex(rules, r"(?m)^(?!.*_stage\d.dir/all:).*all:.*(my|checked)_stage\d")
+        self.assertNotRegex(rules, r"(?m)^(?!.*_stage\d.dir/all:).*all:.*(my|checked|with_ours)_stage\d")
 
 
 unittest.main()

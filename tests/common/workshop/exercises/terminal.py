@@ -1,6 +1,6 @@
 """Usage: terminal.py BUILD_FOLDER
 
-Sits at `make workshop` in a real terminal, and does exercise 1 as a learner would.
+Sits at `make workshop` in a real terminal, as a learner would.
 """
 
 import os
@@ -18,12 +18,12 @@ KEYS = "q quit"
 
 
 class Terminal:
-    def __init__(self, copies):
+    def __init__(self, copies, *settings):
         environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
         environment.update(BUILD=sys.argv[1], COPIES=str(copies), NO_INSTALL="1")
         self.screen, self.device = pty.openpty()
         self.unread = ""
-        self.make = subprocess.Popen(["setsid", "--ctty", "--wait", "make", "workshop"],
+        self.make = subprocess.Popen(["setsid", "--ctty", "--wait", "make", "workshop", *settings],
                                      env=environment, stdin=self.device, stdout=self.device,
                                      stderr=self.device)
 
@@ -83,4 +83,22 @@ with tempfile.TemporaryDirectory(prefix="my copies ") as scratch:
     terminal = Terminal(scratch)
     terminal.expect("1* [2] 3")
     terminal.press("\x03")
+    terminal.expect_end()
+
+    # Someone joins late. Their editor saves by renaming, and they break a file of stage 6.
+    copy = Path(scratch, "stage7")
+    terminal = Terminal(scratch, "FROM=7")
+    terminal.expect("6 [7] 8", "FAIL  settle", KEYS)
+    away = Path(scratch, "away")
+    for _ in range(3000):
+        (copy / "main.cpp").rename(away)
+        away.rename(copy / "main.cpp")
+        time.sleep(0.0005)
+    for name in "promise.hpp", "await.hpp":
+        shutil.copy(Path("common/workshop/stage7_promises", name), copy)
+    (copy / "timer_queue.hpp").write_text((copy / "timer_queue.hpp").read_text() + "// Harmless.\n")
+    loop = (copy / "loop.hpp").read_text()
+    (copy / "loop.hpp").write_text(loop.replace("ready_.push_back(std::move(callback))", "callback()"))
+    terminal.expect("The fault lies in an earlier file of yours: with our loop.hpp,", KEYS)
+    terminal.press("q")
     terminal.expect_end()
