@@ -125,7 +125,7 @@ class Check {
 
  private:
   std::ptrdiff_t count(Verdict verdict) const { return std::ranges::count(verdicts_, verdict); }
-  bool goes_on() const { return answers_ && !(plan_.fail_fast && count(Verdict::failed) > 0); }
+  bool goes_on() const { return answers_ && (!plan_.fail_fast || count(Verdict::failed) == 0); }
   bool applies(const Probe& probe) const { return shares_ || !probe.needs_two_clients; }
 
   /// Gives each probe a thread and a server of its own.

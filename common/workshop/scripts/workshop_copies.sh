@@ -54,7 +54,7 @@ sources_in() {
 }
 
 # checksum FOLDER: it changes when a source is saved, added or removed.
-checksum() { (cd "$1" && sources_in . | xargs -0 -r cksum || true) 2>/dev/null | cksum | tr ' ' -; }
+checksum() { (cd "$1" && sources_in . | xargs -0 -r cksum) 2>/dev/null | cksum | tr ' ' - || true; }
 
 require_exercise() {
   [[ " ${all_exercises[*]} " == *" $1 "* ]] || fail "There is no exercise $1. There are: ${all_exercises[*]}."

@@ -1,5 +1,6 @@
 // Says what kind of crash it was, from the hooks of the sanitizers and of the standard library.
 
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 
@@ -9,6 +10,7 @@
 #include <exception>
 #include <sstream>
 
+#include <boost/core/demangle.hpp>
 #include <fmt/format.h>
 
 #include "report.hpp"
@@ -133,15 +135,16 @@ thread_local int throwing_depth = 0;
 
 void fail_with_exception(std::string_view title) {
   const Stack where(throwing_stack.begin(), throwing_stack.begin() + throwing_depth);
-  std::string what = "it is no std::exception";
+  std::string happened;
   try {
     throw;
   } catch (const std::exception& error) {
-    what = error.what();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): `what` says so.
+    happened = fmt::format("It says: {}.", error.what());
+  } catch (...) {
+    happened = fmt::format("Its type is {}, which is no std::exception.",
+                           boost::core::demangle(abi::__cxa_current_exception_type()->name()));
   }
-  fail(diagnose(what, {std::string(title), fmt::format("It says: {}.", what), thrown_cause()}),
-       where);
+  fail(diagnose(happened, {std::string(title), happened, thrown_cause()}), where);
 }
 
 void watch_for_crashes() {

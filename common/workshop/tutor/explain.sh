@@ -48,10 +48,10 @@ together() {
   local second code=0
   "$2" >"$scratch/second" 2>&1 &
   second=$!
-  "$1" || { wait $second; return 1; }
-  wait $second || code=$?
+  "$1" || { wait "$second"; return 1; }
+  wait "$second" || code=$?
   cat "$scratch/second"
-  return $code
+  return "$code"
 }
 
 field() { sed -n "s/^$1=//p" "$TUTOR_REPORT"; }
@@ -134,4 +134,4 @@ if [[ -e $TUTOR_REPORT ]]; then
   exit 1
 fi
 cat "$failure"
-exit $code
+exit "$code"

@@ -42,6 +42,23 @@ inline bool loop_has_work() {
   }
 }
 
+/// Calls a coroutine from outside any task, and fails if it tries to wait as a fiber does.
+template <typename Coroutine>
+auto call_coroutine(Coroutine coroutine) {
+  // Task::current() gives the task that ran last, so see to it that that one still exists.
+  const auto last = std::make_shared<Task>(Fiber([] {}));
+  last->wake();
+  run_until_idle();
+  auto promise = coroutine();
+  expect(promise.pending() ||
+             !throws("suspend was called outside a fiber of its type", [&] { promise.result(); }),
+         {"a coroutine waits as if it were a task",
+          "It called Fiber::suspend, and no fiber was running.",
+          "This function may be called from anywhere, so it cannot use await. Use co_await, which "
+          "lets it return a pending promise."});
+  return promise;
+}
+
 inline void use_fake_clock() { fakes.now = Clock::time_point(1000h); }
 
 inline long milliseconds_since(Clock::time_point start) { return (Clock::now() - start) / 1ms; }

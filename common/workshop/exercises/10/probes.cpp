@@ -298,11 +298,10 @@ void timing_out() {
       "Throw TimedOut only if your timer has fired and the work then ends with Cancelled. Pass "
       "every other outcome on as it is.";
   probe("timeout", "I gave some work a second, and let that pass. The work took a while to stop.");
-  if_missing("This is a coroutine, and no task. Wait with co_await, and not with await.");
   if_dangling(
       "The timer's callback runs later. It may point into this coroutine, but at no temporary.");
   const Work slow;
-  const Cancellable<int> limited = timeout(slow.promise(), 1s);
+  const Cancellable<int> limited = call_coroutine([&] { return timeout(slow.promise(), 1s); });
   let_pass(990ms);
   expect(*slow.asked == 0,
          {"the work is cancelled before its limit", "It was asked to stop too soon.",

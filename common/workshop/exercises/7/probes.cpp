@@ -288,15 +288,13 @@ void gathering() {
   const char* const how =
       "Go through the promises in order, co_await each, and co_return the values.";
   probe("all", "I called all() on three pending promises, and resolved them last to first.");
-  if_missing(
-      "all() need not be called from a task, so it cannot use await. Use co_await, which lets it "
-      "return a pending promise.");
   if_dangling(
       "A coroutine goes on after its caller's statement has ended, and with that the caller's "
       "vector. So it must take `promises` by value, and not by reference.");
   if_thrown(how);
   const std::vector<Deferred<int>> parts(3);
-  const auto whole = all<int>({parts[0].promise(), parts[1].promise(), parts[2].promise()});
+  const auto whole = call_coroutine(
+      [&] { return all<int>({parts[0].promise(), parts[1].promise(), parts[2].promise()}); });
   for (const int index : {2, 1, 0}) {
     run_loop();
     expect(whole.pending(),

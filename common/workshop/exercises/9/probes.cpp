@@ -49,8 +49,8 @@ void step_in(std::function<void(const void*)>& hook, const Callback& intrude) {
 void run_loop() {
   expect(run_until_idle(Loop::current(), 50),
          {"the loop spins after a post", "The poll never slept again.",
-          "An eventfd stays readable until it is read. Call eventfd_read in deliver, and let only "
-          "the bell call it."});
+          "Only the bell's watcher may call deliver, and no timer. And an eventfd stays readable "
+          "until it is read, so deliver must call eventfd_read."});
 }
 
 void posting_in_turn(Mailbox& mailbox) {
@@ -189,6 +189,18 @@ std::unique_ptr<ThreadPool> working() {
   expect(first.result() != std::this_thread::get_id(),
          {"a job runs on the loop's thread", "It did not run on a worker.",
           "The worker itself must call the job."});
+
+  step("I submitted a job, which looked at how many threads there are.");
+  const auto threads = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  wait_until_others_sleep();
+  const auto at_rest = threads();
+  const auto during = pool.submit(threads);
+  finish(during);
+  expect(during.result() <= at_rest,
+         {"a job gets a thread of its own", "There were more than the pool's workers.",
+          "Then nothing bounds how many compute at once. The worker itself must call the job."});
 
   step("I submitted two jobs that can only finish together.");
   if_stuck({"the workers do not run side by side", "One job waited for the other for ever.",

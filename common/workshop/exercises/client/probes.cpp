@@ -28,7 +28,9 @@ struct Attempt {
         error = failure.code();
       }
     }));
-    run_loop();
+    expect(run_until_idle(), {"the loop never rests while a task connects", "It kept looking.",
+                              "Call connect once, and then wait_for with Direction::write. Do not "
+                              "try again on a timer."});
   }
 
   std::optional<Socket> socket;

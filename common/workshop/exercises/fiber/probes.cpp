@@ -54,7 +54,9 @@ void suspending() {
         "each resume.");
   if_crashed(used_once);
   if_thrown(
-      "resume must set `current` to this fiber before it jumps, so that suspend can find it.");
+      "If this is a std::logic_error: resume must set `current` to this fiber before it jumps. "
+      "Otherwise a place was dropped, and Boost unwinds its stack: suspend must keep what its jump "
+      "returns, in outside_.");
   events.clear();
   Fiber fiber([] {
     for (const char name : {'a', 'b', 'c'}) {
@@ -114,30 +116,28 @@ bool is_refused(const std::function<void()>& call) {
 }
 
 void throwing() {
-  probe("exception", "A fiber suspended once, and then threw.");
+  probe("exception", "A fiber suspended once, and then threw a std::out_of_range.");
   const char* const how =
       "An exception cannot leave the fiber's stack. run must catch it and keep it in error_, and "
       "resume must rethrow it.";
   if_thrown(how);
   Fiber fiber([] {
     Fiber::suspend();
-    throw std::runtime_error("on purpose");
+    throw std::out_of_range("on purpose");
   });
   fiber.resume();
-  expect(throws("on purpose", [&] { fiber.resume(); }),
-         {"the fiber's exception is lost", "resume did not throw it.", how});
-
-  step("A fiber threw a std::out_of_range.");
-  Fiber typed([] { throw std::out_of_range("on purpose"); });
-  bool has_its_type = false;
+  std::string type;
   try {
-    typed.resume();
+    fiber.resume();
   } catch (const std::exception& error) {
-    has_its_type = dynamic_cast<const std::out_of_range*>(&error) != nullptr;
+    const bool is_the_same = dynamic_cast<const std::out_of_range*>(&error) != nullptr;
+    type = is_the_same ? error.what() : "another";
   }
-  expect(has_its_type,
+  expect(!type.empty(), {"the fiber's exception is lost", "resume did not throw.", how});
+  expect(type == "on purpose",
          {"the fiber's exception loses its type", "What came out of resume was another type.",
-          "A copy or a new exception with the same text is not the same exception. Keep the one "
+          "A copy of it as a std::exception, or a new one with the same text, is not the same "
+          "exception. Keep the one "
           "that was thrown, with std::current_exception()."});
   pass("an exception comes out of resume");
 

@@ -93,9 +93,9 @@ TEST(Check, EachOfTheLaterStagesAsksForWhatTheOneBeforeLacks) {
 }
 
 Words own_server(const std::string& fault = "none") {
-  return {"python3", FIBLOOP_SOURCE_DIR "/tests/common/fibbench/check/fixtures/own_server.py",
-          "--fault", fault,
-          "--port",  "0"};
+  const std::string script =
+      FIBLOOP_SOURCE_DIR "/tests/common/fibbench/check/fixtures/own_server.py";
+  return {"python3", script, "--fault", fault, "--port", "0"};
 }
 
 TEST(Check, AServerThatFollowsThePageOfStepsPassesTheLastStage) {

@@ -90,7 +90,7 @@ http::BodySource pieces(std::deque<std::string> left) {
   return [left = std::move(left)]() mutable {
     const std::string next = left.empty() ? "" : left.front();
     if (!left.empty()) left.pop_front();
-    return sleep(1ms).then([next] { return next; });
+    return sleep(1ms).then([next] { return std::string(next); });
   };
 }
 

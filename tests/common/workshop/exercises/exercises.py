@@ -225,7 +225,8 @@ class Workshop(unittest.TestCase):
                          "-G", "Unix Makefiles", "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON")
         rules = (build / "CMakeFiles/Makefile2").read_text()
         self.assertIn("my_stage1", rules)
-        self.assertNotRegex(rules, r"(?m)^(?!.*_stage\d.dir/all:).*all:.*(my|checked|with_ours)_stage\d")
+        self.assertNotRegex(
+            rules, r"(?m)^(?!.*_stage\d.dir/all:).*all:.*(my|checked|with_ours)_stage\d")
 
 
 unittest.main()

@@ -97,8 +97,8 @@ with tempfile.TemporaryDirectory(prefix="my copies ") as scratch:
     for name in "promise.hpp", "await.hpp":
         shutil.copy(Path("common/workshop/stage7_promises", name), copy)
     (copy / "timer_queue.hpp").write_text((copy / "timer_queue.hpp").read_text() + "// Harmless.\n")
-    loop = (copy / "loop.hpp").read_text()
-    (copy / "loop.hpp").write_text(loop.replace("ready_.push_back(std::move(callback))", "callback()"))
+    loop = copy / "loop.hpp"
+    loop.write_text(loop.read_text().replace("ready_.push_back(std::move(callback))", "callback()"))
     terminal.expect("The fault lies in an earlier file of yours: with our loop.hpp,", KEYS)
     terminal.press("q")
     terminal.expect_end()
