@@ -32,6 +32,12 @@ TEST_P(Cancellation, ADeadlineThatNoRequestCouldMeetIsABadOption) {
   EXPECT_THAT(server.errors(), HasSubstr("--deadline-ms must be more than --delay-ms"));
 }
 
+TEST_P(Cancellation, OnlyAServerThatHasRunSaysThatItHasStopped) {
+  const bench::Process server(launch({"--help"}));
+  EXPECT_EQ(server.wait(patience), 0);
+  EXPECT_THAT(server.output(), Not(HasSubstr("stopped")));
+}
+
 TEST_P(Cancellation, AResetStopsTheJobEvenBehindUnreadRequestsButAHalfCloseDoesNot) {
   const Server server(launch({"--workers", "1", "--max-n", "93"}));
   Connection leaver(server.address());

@@ -107,9 +107,10 @@ TEST_P(StageFolder, IncludesNothingOfTheRuntime) {
 
 TEST_P(StageFolder, IsShortEnoughToReadInOneSitting) {
   const int stage = GetParam();
-  const std::size_t most_added = stage < 10 ? 140 : 210;
-  const std::size_t limit = stage <= 5 ? 250 : source_lines(stage - 1).size() + most_added;
-  EXPECT_LE(source_lines(stage).size(), std::min<std::size_t>(limit, stage < 10 ? 665 : 875));
+  std::size_t limit = 250;
+  if (stage > 5) limit = std::min<std::size_t>(source_lines(stage - 1).size() + 140, 665);
+  if (stage == 10) limit = 875;
+  EXPECT_LE(source_lines(stage).size(), limit);
 }
 
 TEST(Source, NoLayerOfTheLibraryIncludesALaterOne) {

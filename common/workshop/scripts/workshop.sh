@@ -66,6 +66,7 @@ make_draft() {
   make_draft_folder
   derive "$draft/copy"
   take_solved_stages "$draft/copy"
+  [[ -z $(earlier_originals) ]] || list_inherited "$draft/copy" >"$draft/copy/inherited.txt"
   write_record "$draft/copy" 0 ""
 }
 
@@ -75,7 +76,7 @@ todos() {
   for file in $(own_originals); do
     grep -HnoIs 'TODO [0-9].*' "$copy/${file##*/}" || true
   done | tr -d '\r' | sort -t: -k3 | sed 's/^/  /; s/:TODO/: TODO/' | wrap
-  credits
+  credits | wrap
 }
 
 lay() {
@@ -130,7 +131,8 @@ check() {
     write_record "$copy" "$(hints_shown)" "$compiled"
     echo "Exercise $exercise is solved. Compare yours with ours: make solution-$exercise"
   else
-    write_record "$copy" "$(hints_shown)" ""
+    # A text that passed earlier counts again if it is put back, unless it is the one that fails now.
+    [[ $(field "$record" solved) != "$compiled" ]] || write_record "$copy" "$(hints_shown)" ""
     blame_earlier_files "$1" "$2" "$(count_passes <"$report")"
     [[ -z ${WORKSHOP_WATCHING:-} ]] || fail "Exercise $exercise is not solved yet."
     fail "Exercise $exercise is not solved yet. For a hint: make hint-$exercise" \

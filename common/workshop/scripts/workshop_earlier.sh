@@ -14,43 +14,71 @@ replaced_originals() {
   for file in $(earlier_originals); do same_text "$file" "$copy/${file##*/}" || echo "$file"; done
 }
 
+earlier_stages() { earlier_originals | grep -oP '/stage\K[0-9]+' | sort -nu || true; }
+
+file_sum() { text "$1" | cksum | tr ' ' -; }
+
+# is_their_work COPY NAME ORIGINAL: whether the learner has changed that file in that very copy.
+is_their_work() {
+  local as_laid
+  as_laid=$(text "$1/inherited.txt" | awk -v name="$2" 'substr($0, index($0, " ") + 1) == name { print $1 }')
+  [[ $(file_sum "$1/$2") != "${as_laid:-$(file_sum "$3")}" ]]
+}
+
 # take_solved_stages FOLDER: puts in what the learner has changed or added in their solved copies.
-# A later copy comes last and so counts, since they may have mended an earlier file in that.
+# If they have changed a file in two of them, the later one counts.
 take_solved_stages() {
-  local stage from ours name original
-  for stage in $(earlier_originals | grep -oP '/stage\K[0-9]+' | sort -nu); do
+  local stage from name original
+  for stage in $(earlier_stages); do
     from=$(copy_of "$stage")
     [[ $(state_of "$stage") == solved ]] || continue
-    ours=$(originals "$stage")
     while IFS= read -rd '' name; do
       name=${name#./}
-      if original=$(grep -F "/$name" <<<"$ours"); then
-        if ! earlier_originals | grep -qxF "$original" || same_text "$original" "$from/$name"; then continue; fi
+      original=$(originals "$stage" | awk -F/ -v name="$name" '$NF == name')
+      is_their_work "$from" "$name" "${original:-/dev/null}" || continue
+      if [[ -n $original ]]; then
+        grep -qxF "$original" <<<"$(earlier_originals)" || continue
       elif [[ " ${files[*]##*/} " == *" $name "* ]]; then
-        continue # They have added a file whose name this exercise needs.
+        echo "$from/$name is left out, as this exercise has a file of that name." \
+          "Rename yours, check it again, and run: make mine-$exercise" | wrap
+        continue
       fi
       install -D -m 644 "$from/$name" "$1/$name"
     done < <(sources_in "$from")
   done
 }
 
+# list_inherited FOLDER: the text of inherited.txt, for a folder whose earlier files are in place.
+list_inherited() {
+  local name own
+  own=" $(own_originals | sed 's|.*/||' | xargs) "
+  while IFS= read -rd '' name; do
+    [[ $own == *" ${name#./} "* ]] || echo "$(file_sum "$1/$name") ${name#./}"
+  done < <(sources_in "$1")
+}
+
 # Says whose the earlier files are, if the exercise has any.
 credits() {
   [[ -n $(earlier_originals) ]] || return 0
-  local theirs
+  local theirs stage
   theirs=$(replaced_originals | sed 's|.*/||' | xargs)
   if [[ -n $theirs ]]; then
-    echo "It builds on your own ${theirs// /, }. To use ours: make ours-$exercise" | wrap
+    echo "It builds on your own ${theirs// /, }. To use ours: make ours-$exercise"
   else
-    echo "It builds on our earlier stages. To use those that you have solved: make mine-$exercise" | wrap
+    echo "It builds on our earlier stages. To use those that you have solved: make mine-$exercise"
   fi
+  for stage in $(earlier_stages); do
+    [[ $(state_of "$stage") == edited* ]] || continue
+    echo "$(copy_of "$stage") has changed since it passed. To build on it as it is now:" \
+      "make check-$stage mine-$exercise"
+  done
 }
 
 # rebase mine|ours: replaces the earlier files, and keeps a backup of what differs.
 rebase() {
   require_record
   [[ -n $(earlier_originals) ]] || fail "Exercise $exercise builds on no earlier stage."
-  local file name backup=""
+  local name backup=""
   make_draft_folder
   mkdir "$draft/earlier"
   earlier_originals | xargs cp -t "$draft/earlier"
@@ -63,12 +91,9 @@ rebase() {
     fi
     install -D -m 644 "$draft/earlier/$name" "$copy/$name"
   done < <(sources_in "$draft/earlier")
+  list_inherited "$draft/earlier" >"$copy/inherited.txt"
   [[ -z $backup ]] || echo "The files that were replaced are in $backup."
-  if [[ $1 == mine && -z $(replaced_originals) ]]; then
-    echo "$copy has our earlier stages. A copy of yours counts once it passes its check, until it is edited." | wrap
-  else
-    credits
-  fi
+  credits | wrap
 }
 
 # progress_with BUILD_FOLDER JOBS ORIGINAL...: how many probes pass with these files of ours in
@@ -99,5 +124,5 @@ blame_earlier_files() {
     if ((${#suspects[@]} > 1)) && (($(progress_with "$1" "$2" "$file") > $3)); then suspects=("$file") && break; fi
   done
   names=${suspects[*]##*/}
-  printf '%s\n\n' "The fault lies in an earlier file of yours: with our ${names// /, }, the check gets further. Mend it in $copy, or go on with ours: make ours-$exercise" | wrap
+  printf '%s\n\n' "The fault lies in an earlier file of yours: with our ${names// /, }, the check gets further. Disregard the cause above. Mend it in $copy, or go on with ours: make ours-$exercise" | wrap
 }

@@ -16,7 +16,9 @@ class Cancellable : public Promise<T> {
   /// Only asks. The promise settles when the work has ended: with Cancelled, or with its result if
   /// that was quicker.
   void cancel() const {
-    if (this->pending()) stop_();
+    if (!this->pending()) return;
+    trace::note("asks some work to stop");
+    stop_();
   }
 
  private:

@@ -1,5 +1,5 @@
 // Stage 10: work can be cancelled. So a request can have a deadline, nothing is computed for a
-// client that has gone, and the server ends by returning from main.
+// client that has reset, and the server ends by returning from main.
 
 #include <set>
 
@@ -29,9 +29,10 @@ Cancellable<std::string> compute(Request request, ThreadPool& pool) {
   return {pool.submit(job), [stop]() mutable { stop.request_stop(); }};
 }
 
-std::string reply_from_worker(Request request, Stream& client, Server& server) try {
+std::string reply_from_worker(Request request, Stream& client, Server& server) {
   trace::note("hands fibonacci({}) to a worker", request.n);
   Cancellable<std::string> job = compute(request, server.pool);
+  // The request has had its delay already, and that counts against its deadline.
   if (server.deadline > 0s) job = timeout(job, server.deadline - server.settings.delay);
   TaskGroup helpers;
   helpers.spawn(Fiber([&] {
@@ -39,9 +40,11 @@ std::string reply_from_worker(Request request, Stream& client, Server& server) t
     while (!os::is_broken(client.number())) await(sleep(50ms));
     job.cancel();
   }));
-  return await(job);
-} catch (const TimedOut&) {
-  return "error: the deadline has passed\n";
+  try {
+    return await(job);
+  } catch (const TimedOut&) {
+    return "error: the deadline has passed\n";
+  }
 }
 
 void handle_client(Stream client, RequestParser parser, Server& server) {
@@ -96,10 +99,11 @@ Promise<int> serve(Listener listener, Protocol protocol, Server& server, Duratio
 /// Runs the loop until there is a result. The loop would never end by itself, since it watches the
 /// mailbox for good, so a callback's exception takes us out of it.
 int run(const Promise<int>& promise) {
+  struct Done {};
   try {
-    promise.on_settled([] { throw Cancelled(); });
+    promise.on_settled([] { throw Done(); });
     Loop::current().run();
-  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const Done&) {  // NOLINT(bugprone-empty-catch)
   }
   return promise.result();
 }
@@ -113,8 +117,8 @@ int main(int argc, char** argv) {
   command_line.add_number("--workers", workers, 1, 1024, "Threads that compute");
   command_line.add_seconds("--grace", grace, "How long SIGTERM waits for the clients");
   command_line.add_milliseconds("--deadline-ms", deadline, "Give up on a request; 0 is never");
-  int exit_code = 0;
-  const int failure = command_line.run(argc, argv, [&](const Options& options) {
+  std::optional<int> exit_code;
+  const int code_if_not_started = command_line.run(argc, argv, [&](const Options& options) {
     if (deadline > 0s && deadline <= settings.delay) {
       CommandLine::refuse_options(
           "--deadline-ms must be more than --delay-ms, or no request could meet it");
@@ -122,7 +126,7 @@ int main(int argc, char** argv) {
     Server server{settings, deadline, signalled(SIGTERM), ThreadPool(workers)};
     exit_code = run(serve(Listener(options), options.protocol, server, grace));
   });
-  if (failure != 0) return failure;
+  if (!exit_code) return code_if_not_started;
   std::puts("stopped");  // The pool's destructor has joined its workers.
-  return exit_code;
+  return *exit_code;
 }

@@ -148,6 +148,19 @@ class Workshop(unittest.TestCase):
         for name in "main.cpp", "task.hpp", "stream.hpp":
             self.assertNotRegex((copy / name).read_text(), "// (6|not solved)")
 
+    def test_a_mend_in_the_first_copy_gets_past_the_later_ones_that_only_inherited_the_file(self):
+        self.solve(6, {"loop.hpp": "// first\n"})
+        self.solve(7, {})
+        self.solve(6, {"loop.hpp": "// mended\n"})
+        self.assertIn("// mended", (self.lay(8) / "loop.hpp").read_text())
+
+    def test_the_learner_hears_of_work_that_is_left_out(self):
+        self.solve(6, {"timeout.hpp": "// mine\n"})
+        (self.solve(7, {}) / "promise.hpp").write_text("// edited")
+        said = self.make("exercise-10")
+        self.assertIn("stage6/timeout.hpp is left out", said)
+        self.assertIn("stage7 has changed since it passed", said)
+
     def test_the_earlier_stages_of_a_copy_change_only_on_request_and_are_kept(self):
         copy = self.lay(7)
         (copy / "promise.hpp").write_text("an evening's work")

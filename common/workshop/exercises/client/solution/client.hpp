@@ -51,7 +51,8 @@ class Client {
       waiting_.pop_front();
       input_.erase(0, end + 1);
     }
-    if (!waiting_.empty()) when_ready(Direction::read, &Client::receive);
+    if (!waiting_.empty()) return when_ready(Direction::read, &Client::receive);
+    if (!input_.empty()) throw std::runtime_error("the server began a line too many");
   }
 
   /// Nothing more can be sent or received, so no promise may be left waiting.
