@@ -64,6 +64,7 @@ void request_cancel(std::shared_ptr<PGcancel> canceller) {
     std::array<char, 256> error{};
     PQcancel(canceller.get(), error.data(), error.size());
   }).detach();
+  const Handle under_way = Loop::current().hold_clock();
   await(readable(ours.number()));
 }
 
