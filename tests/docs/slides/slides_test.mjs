@@ -38,9 +38,9 @@ try {
 
   // It has the run sheet's chapters, in their order.
   const sheet = readFileSync(path.join(root, "docs/workshop/instructor.md"), "utf8");
-  const chapters = [...sheet.matchAll(/^\| \d:\d\d \| \d+ \| \[(\d\. [^\]]+)\]/gm)].map(([, title]) => title);
+  const chapters = [...sheet.matchAll(/^\| \d:\d\d \| \d+ \| \[(\d+\. [^\]]+)\]/gm)].map(([, title]) => title);
   assert.ok(chapters.length > 0);
-  assert.deepEqual(slides.map(({ heading }) => heading).filter((heading) => /^\d\./.test(heading)), chapters);
+  assert.deepEqual(slides.map(({ heading }) => heading).filter((heading) => /^\d+\./.test(heading)), chapters);
 } finally {
   await browser.close();
   rmSync(folder, { recursive: true });
