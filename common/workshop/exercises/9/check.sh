@@ -9,7 +9,7 @@ expect_exit() {
   collect_exit_code
   ((code == $1)) || fail "$2" "the server does not exit with $1" "$4" \
     "The exit code was $code. It said: $(last_words)" \
-    "Await server.finished, even with no client. Then call std::_Exit: with 0 if server.is_done(), and with 3 if requests are lost."
+    "Await server.finished, even with no client. Then call std::_Exit: with 0 if server.is_done(), and with 3 if requests are lost. If your Server has no is_done, your copy is from an older starter, and make solution-9 shows what main.cpp has gained."
 }
 
 has_accepted() { (($(find "/proc/$server/fd" -lname 'socket:*' | wc -l) > 1)); }
