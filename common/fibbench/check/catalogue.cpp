@@ -45,7 +45,7 @@ const std::vector<Probe>& all_probes() {
       {.name = "idle-timeout", .run = idle_timeout, .first_stage = 6, .options = idle_option},
       {.name = "delay", .run = delay, .first_stage = 6, .options = delay_option},
       {.name = "busy-not-idle", .run = busy_not_idle, .first_stage = 6, .options = patient_options},
-      {.name = "leaver", .run = leaver, .first_stage = 6, .options = delay_option},
+      {.name = "leaver", .run = leaver, .first_stage = 6, .options = long_delay_option},
       {.name = "overlap",
        .run = overlap,
        .first_stage = 6,

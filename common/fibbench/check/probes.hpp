@@ -63,8 +63,11 @@ std::string idle_timeout(Trial& trial);
 inline constexpr auto request_delay = 250ms;
 inline const std::vector<std::string> delay_option{"--delay-ms", "250"};
 std::string delay(Trial& trial);
-std::string leaver(Trial& trial);
 std::string overlap(Trial& trial);
+
+inline constexpr auto long_delay = 1000ms;
+inline const std::vector<std::string> long_delay_option{"--delay-ms", "1000"};
+std::string leaver(Trial& trial);
 
 inline const std::vector<std::string> patient_options{"--idle-timeout", "0.4", "--delay-ms", "600"};
 std::string busy_not_idle(Trial& trial);

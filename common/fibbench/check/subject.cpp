@@ -137,11 +137,12 @@ std::optional<std::string> Subject::unrest(int tries) const {
 
 bool Subject::spins() const {
   const auto cpu_before = cpu();
-  for (int look = 0; look < 15; ++look) {
+  // On a busy machine it may wait long for a core, so go on until it has had some time on one.
+  for (int look = 0; look < 15 || (look < 500 && cpu() - cpu_before < 20ms); ++look) {
     std::this_thread::sleep_for(10ms);
     if (!id_ || !is_runnable(*id_)) return false;
   }
-  return cpu() - cpu_before > 10ms;
+  return cpu() - cpu_before >= 20ms;
 }
 
 void Subject::wait_until_it_rests() const {

@@ -38,7 +38,7 @@ class Subject {
   /// Nothing if it rests for a fifth of a second, in one of so many tries. Otherwise what it does
   /// instead. Counting its wake-ups catches a loop that naps between polls.
   std::optional<std::string> unrest(int tries) const;
-  /// Whether it never sleeps in the next sixth of a second, and is more than just held up.
+  /// Whether it never sleeps for a sixth of a second or more, and is not just held up.
   bool spins() const;
   /// Returns when none of its threads has work left, or at once without `id`. One that never rests
   /// uses up its Patience.

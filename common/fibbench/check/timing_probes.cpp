@@ -63,10 +63,11 @@ void expect_rest_during_delay(const Subject& subject, Client& client, bool asks_
     const auto sent = send_request(client, 10);
     client.wait_until_read();
     if (asks_again) send_request(client, 11);
+    const bool looks_in_time = Clock::now() < sent + request_delay / 2;
     const std::optional<std::string> activity = subject.unrest(1);
     expect_delayed(client, 10, sent);
     if (asks_again) expect_delayed(client, 11, sent);
-    if (!activity) return;
+    if (!activity && (looks_in_time || attempt == 2 * tries)) return;
     if (attempt == 2 * tries)
       throw Finding{&cause, fmt::format("While it waits, it {}.", *activity)};
   }
@@ -157,31 +158,32 @@ std::string busy_not_idle(Trial& trial) {
 }
 
 std::string leaver(Trial& trial) {
-  const std::string setting = "I started the server with --delay-ms 250. ";
-  for (const bool resets : {false, true}) {
-    trial.doing = setting + (resets ? "A client asked for 12, and reset its connection."
-                                    : "A client asked, and closed its sending side.");
-    Client client(trial.subject);
-    const auto sent = send_request(client, 12);
-    client.wait_until_read();
-    resets ? client.connection().reset() : client.connection().half_close();
-    if (trial.subject.spins()) throw Finding{&causes::spins_on_leaver, "The server never slept."};
-    if (resets) break;
-    try {
-      expect_delayed(client, 12, sent);
-    } catch (Finding& finding) {
-      if (finding.cause == &causes::dropped_connection)
-        finding.cause = &causes::closes_with_replies_due;
-      throw;
-    }
-    client.expect_end();
-  }
-  trial.doing += " Then another asked for 10.";
+  trial.doing =
+      "I started the server with --delay-ms 1000, and two clients asked for 12. One closed its "
+      "sending side, and the other reset its connection.";
+  Client finished(trial.subject);
+  Client crashed(trial.subject);
+  for (Client* const client : {&finished, &crashed}) send_request(*client, 12);
+  for (Client* const client : {&finished, &crashed}) client->wait_until_read();
+  finished.connection().half_close();
+  crashed.connection().reset();
+  if (trial.subject.spins()) throw Finding{&causes::spins_on_leaver, "The server never slept."};
+
+  trial.doing += " Then a third asked for 10.";
   Client next(trial.subject);
   const auto sent = send_request(next, 10);
+  std::this_thread::sleep_for(long_delay / 2);  // A probe's patience is less than this delay.
+  try {
+    finished.expect(reply_for(12));
+  } catch (Finding& finding) {
+    if (finding.cause == &causes::dropped_connection)
+      finding.cause = &causes::closes_with_replies_due;
+    throw;
+  }
   next.expect(reply_for(10), causes::stale_reply);
-  if (Clock::now() < sent + request_delay - rounding)
-    throw Finding{&causes::stale_reply, "Its reply came when the first one's delay was over."};
+  if (Clock::now() < sent + long_delay - rounding)
+    throw Finding{&causes::stale_reply, "Its reply came when the second one's delay was over."};
+  finished.expect_end();
   return "a client may leave during its delay, in either way";
 }
 
