@@ -77,6 +77,15 @@ std::string Client::expect(std::string_view wanted, const Cause& cause) {
   return reply;
 }
 
+void Client::insist_on(std::string_view wanted, const Cause& cause) {
+  try {
+    expect(wanted);
+  } catch (Finding& finding) {
+    finding.cause = &cause;
+    throw;
+  }
+}
+
 void Client::ask(int n) {
   send(fmt::format("{}\n", n));
   expect(reply_for(n));

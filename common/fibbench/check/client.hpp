@@ -39,6 +39,8 @@ class Client {
   std::string line(const std::function<void()>& meanwhile = {});
   /// Returns the next line, and blames `cause` unless it is `wanted`.
   std::string expect(std::string_view wanted, const Cause& cause = causes::wrong_reply);
+  /// The same, but it blames `cause` if no line comes, too.
+  void insist_on(std::string_view wanted, const Cause& cause);
   /// Sends the request `n` and expects its reply.
   void ask(int n);
   /// Expects the server to close the connection, with no more replies.

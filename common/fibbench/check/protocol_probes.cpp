@@ -118,35 +118,22 @@ std::string half_close(Trial& trial) {
   client.send("10\n20");
   client.connection().half_close();
   client.expect(reply_for(10));
-  try {
-    client.expect(reply_for(20));
-  } catch (Finding& finding) {
-    finding.cause = &causes::never_closes;
-    throw;
-  }
+  client.insist_on(reply_for(20), causes::never_closes);
   client.expect_end();
   return "the end of input finishes the last request, and then the connection";
 }
 
 std::string limits(Trial& trial) {
   Client client(trial.subject);
-  const auto expect_error = [&] {
-    try {
-      client.expect(Client::any_error, causes::no_limit);
-    } catch (Finding& finding) {
-      finding.cause = &causes::no_limit;
-      throw;
-    }
-  };
   trial.doing = R"(I sent "46\n".)";
   client.send("46\n");
-  expect_error();
+  client.insist_on(Client::any_error, causes::no_limit);
   trial.doing = "I sent a request that was padded to 1024 bytes, and ended with CRLF.";
   client.send(std::string(1022, ' ') + "10\r\n");
   client.expect(reply_for(10), causes::no_limit);
   trial.doing = "I sent 1100 digits, and waited for the error before I sent the newline.";
   client.send(std::string(1100, '0'));
-  expect_error();
+  client.insist_on(Client::any_error, causes::no_limit);
   client.send("10\n7\n");
   client.expect(reply_for(7), causes::no_limit);
   return "a number or a line that is past its limit is refused at once";

@@ -23,15 +23,19 @@ void expect_refusal(const Subject& subject) {
   }
 }
 
+void blame_signal_if_killed(const Subject& subject) {
+  const int code = subject.exit_code().value_or(0);
+  if (code == 128 + SIGTERM) throw Finding{&causes::killed_by_sigterm, subject.ending()->happened};
+  if (code > 128) throw Finding(*subject.ending());
+}
+
 /// Waits for the server's end, and returns its exit code.
 int expect_exit(const Subject& subject, const Finding& otherwise) {
   for (Patience patience(subject); !subject.exit_code(Patience::tick);) {
     if (!patience.lasts()) throw Finding(otherwise);
   }
-  const int code = *subject.exit_code();
-  if (code == 128 + SIGTERM) throw Finding{&causes::killed_by_sigterm, subject.ending()->happened};
-  if (code > 128) throw Finding(*subject.ending());
-  return code;
+  blame_signal_if_killed(subject);
+  return *subject.exit_code();
 }
 
 void expect_clean_exit(const Subject& subject) {
@@ -47,9 +51,7 @@ void expect_last_reply(const Subject& subject, Client& client, std::string_view 
     client.expect(reply);
   } catch (...) {
     const std::optional<Finding> death = subject.ending(300ms);
-    const int code = subject.exit_code().value_or(0);
-    if (code == 128 + SIGTERM) throw Finding{&causes::killed_by_sigterm, death->happened};
-    if (code > 128) throw Finding(*death);
+    blame_signal_if_killed(subject);
     throw Finding{&cause, "A reply never came. " + (death ? death->happened : "")};
   }
 }

@@ -141,12 +141,7 @@ std::string deadline(Trial& trial) {
 
   const auto sent = Clock::now();
   client.send("45\n10\n");
-  try {
-    client.expect(Client::any_error, causes::no_deadline);
-  } catch (Finding& finding) {
-    finding.cause = &causes::no_deadline;
-    throw;
-  }
+  client.insist_on(Client::any_error, causes::no_deadline);
   if (Clock::now() < sent + request_deadline - rounding) {
     throw Finding{&causes::early_deadline,
                   fmt::format("The error came after {} ms.", milliseconds_since(sent))};

@@ -8,38 +8,43 @@
 
 namespace tutor {
 
+/// Runs the loop, and asks `on_poll` before each poll for the timeout to use. If that gives none,
+/// it leaves the loop there. Returns whether it did, and the loop has not ended by itself.
+inline bool steer_loop(const std::function<std::optional<int>(int timeout_ms)>& on_poll,
+                       Loop& loop = Loop::current()) {
+  struct Stop {};  // The loop has no other way out.
+  fakes.poll = [&](int timeout_ms) {
+    if (const std::optional<int> chosen = on_poll(timeout_ms)) return *chosen;
+    throw Stop{};
+  };
+  const os::ScopeExit restore([] { fakes.poll = nullptr; });
+  try {
+    loop.run();
+    return false;
+  } catch (const Stop&) {
+    return true;
+  }
+}
+
 /// Runs the loop until it ends, or would sleep with no timeout. A sleep with a timeout takes no
 /// time, but moves the fake clock. Returns false if the loop is still busy after many polls.
 inline bool run_until_idle(Loop& loop = Loop::current(), int most_polls = 3000) {
-  struct Stop {};
   int polls = 0;
   bool would_have_slept = false;
-  fakes.poll = [&](int timeout_ms) {
+  const auto on_poll = [&](int timeout_ms) -> std::optional<int> {
     const bool idle = timeout_ms < 0 && would_have_slept && last_poll_count == 0;
-    if (idle || ++polls > most_polls) throw Stop{};
+    if (idle || ++polls > most_polls) return std::nullopt;
     would_have_slept = timeout_ms < 0;
     if (timeout_ms > 0 && fakes.now) *fakes.now += timeout_ms * 1ms;
     return 0;
   };
-  try {
-    loop.run();
-  } catch (const Stop&) {  // NOLINT(bugprone-empty-catch): the loop has no other way out.
-  }
-  fakes.poll = nullptr;
+  steer_loop(on_poll, loop);
   return polls <= most_polls;
 }
 
 /// Whether the loop still has a timer or a watcher.
 inline bool loop_has_work() {
-  struct Stop {};
-  fakes.poll = [](int /*timeout_ms*/) -> int { throw Stop{}; };
-  const os::ScopeExit restore([] { fakes.poll = nullptr; });
-  try {
-    Loop::current().run();
-    return false;
-  } catch (const Stop&) {
-    return true;
-  }
+  return steer_loop([](int /*timeout_ms*/) { return std::nullopt; });
 }
 
 /// Calls a coroutine from outside any task, and fails if it tries to wait as a fiber does.

@@ -15,19 +15,13 @@ using namespace tutor;
 
 /// Runs what is ready. No time passes.
 void run_ready() {
-  struct Stop {};
   int polls = 0;
-  fakes.poll = [&](int timeout_ms) {
+  steer_loop([&](int timeout_ms) -> std::optional<int> {
     expect(++polls < 100, {"the loop spins", "It was never left with nothing to do.",
                            "Do not keep looking at a flag. Leave a callback, and suspend."});
-    if (timeout_ms != 0 && polls > 1 && last_poll_count == 0) throw Stop{};
+    if (timeout_ms != 0 && polls > 1 && last_poll_count == 0) return std::nullopt;
     return 0;
-  };
-  try {
-    Loop::current().run();
-  } catch (const Stop&) {  // NOLINT(bugprone-empty-catch): the loop has no other way out.
-  }
-  fakes.poll = nullptr;
+  });
 }
 
 void let_pass(Duration time) {

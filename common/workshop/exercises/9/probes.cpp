@@ -18,17 +18,11 @@ using namespace tutor;
 
 /// Runs the loop, with real sleeps, until the condition holds. `on_sleep` is called before each.
 void run_until(const std::function<bool()>& condition, const Callback& on_sleep = [] {}) {
-  struct Stop {};
-  fakes.poll = [&](int timeout_ms) {
-    if (condition()) throw Stop{};
+  steer_loop([&](int timeout_ms) -> std::optional<int> {
+    if (condition()) return std::nullopt;
     if (timeout_ms != 0) on_sleep();
     return timeout_ms;
-  };
-  try {
-    Loop::current().run();
-  } catch (const Stop&) {  // NOLINT(bugprone-empty-catch): the loop has no other way out.
-  }
-  fakes.poll = nullptr;
+  });
 }
 
 constexpr const char* ring =
