@@ -73,12 +73,12 @@ void expect_rest_during_delay(const Subject& subject, Client& client, bool asks_
   }
 }
 
-/// Asks on the side for longer than the idle limit. Returns when it last did, or nothing if we were
+/// Asks on the side for twice the idle limit. Returns when it last did, or nothing if we were
 /// held up for so long that the server was right to close.
 std::optional<Clock::time_point> keep_busy(const Subject& subject, Client& client) {
   const auto start = Clock::now();
   auto last_sent = start;
-  while (Clock::now() < start + idle_limit * 3 / 2) {
+  while (Clock::now() < start + 2 * idle_limit) {
     if (closes_within(client, idle_limit / 5)) {
       expect_idle_close(subject, client, last_sent);
       return std::nullopt;
