@@ -32,11 +32,3 @@ watchable-%:
 	@$(SCRIPTS)/setup.sh watch || echo "Going on without strace." >&2
 	$(call set_up,build $(filter-out watch-threads,watch-$*))
 	$(if $(filter go threads,$*),$(call build,$(if $(filter go,$*),peer_go_program,peer_threads)))
-
-.PHONY: slides
-
-slides: ## make slides: build the instructor's deck, as one page that needs no network
-	@$(SCRIPTS)/setup.sh slides && $(SCRIPTS)/javascript/install.sh
-	@$(SCRIPTS)/javascript/node_modules/.bin/marp --no-stdin docs/workshop/slides/slides.md \
-	  --output "$(BUILD)/slides.html"
-	@echo "Open this page in a browser, and press P for the notes: $(abspath $(BUILD))/slides.html"

@@ -62,4 +62,4 @@ $(TRAPS): ## make trap-NAME: run one of docs/workshop/traps.md, and its fix
 	  [ $$code -le 128 ] || echo "[killed by SIG$$(kill -l $$code)]"; \
 	done
 
-include $(WORKSHOP_SCRIPTS)/timeline.mk
+include $(addprefix $(WORKSHOP_SCRIPTS)/,timeline.mk handouts.mk)
