@@ -1,5 +1,4 @@
-// Builds the deck as `make slides` does, and looks at it in Chromium. The workshop's drift test checks
-// its code.
+// Runs `make slides`, and looks at the deck in Chromium. The workshop's drift test checks its code.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -16,7 +15,7 @@ const browser = await launchBrowser();
 const folder = mkdtempSync(path.join(tmpdir(), "slides-"));
 const file = path.join(folder, "slides.html");
 try {
-  execFileSync(marp, ["--no-stdin", "docs/workshop/slides/slides.md", "--output", file], { cwd: root });
+  execFileSync("make", ["slides", `BUILD=${folder}`, "NO_INSTALL=1"], { cwd: root });
   const page = await browser.newPage({ viewport: windows[1] });
   const requests = [];
   page.on("request", (request) => requests.push(request.url()));
@@ -29,11 +28,19 @@ try {
     heading: section.querySelector("h1, h2").textContent,
     fits: section.clientHeight > 0 && section.scrollHeight <= section.clientHeight,
     notes: [...document.querySelectorAll(`.bespoke-marp-note[data-index="${index}"] p`)]
-      .filter((note) => !note.textContent.startsWith("excerpt:")).length,
+      .map((note) => note.textContent),
+    blocks: [...section.querySelectorAll("code")].map((block) => block.textContent.trim()),
   })));
-  for (const { heading, fits, notes } of slides) {
+  for (const { heading, fits, notes, blocks } of slides) {
     assert.ok(fits, `${heading} overflows`);
-    assert.ok(notes > 0, `${heading} has no notes`);
+    assert.ok(notes.length > 0, `${heading} has no notes`);
+    for (const note of notes) {
+      assert.doesNotMatch(note, /^_?[a-z]+: /, `${heading} has a marker among its notes`);
+    }
+    for (const block of blocks) {
+      assert.doesNotMatch(block, /make (run-|live-|workshop).*\n(?:.*\n)*?(\$ |make |nc )/,
+        `${heading} types into a terminal that a server holds`);
+    }
   }
 
   // It has the run sheet's chapters, in their order.
