@@ -1,0 +1,96 @@
+"""Usage: gather.py FIGURES_FOLDER PAGES_FOLDER
+
+Lays out the book's pages for MkDocs, in the shape of the repository, whose top folder it runs in.
+It starts at the README and follows the links. A source file or a folder becomes a page too, since
+the book is read without the repository.
+"""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import figures
+
+# Code is matched only to be left alone: a lambda such as [](int) looks like a link.
+CODE_OR_LINK = re.compile(r"(?ms)^ *```.*?^ *```$|`[^`]*`|\]\((?P<path>[^)#:\s]+)(?=[)#])")
+IMAGES = (".png", ".svg")
+BUILT = ("build", "node_modules", "__pycache__")
+SLIDES = Path("docs/workshop/slides/slides.md")  # Written for Marp, so it is shown as source.
+
+
+def is_prose(path: Path) -> bool:
+    return path.suffix == ".md" and path != SLIDES
+
+
+def place_of(path: Path) -> Path:
+    """Where a file or folder of the repository is among the pages."""
+    if path.is_dir():
+        return path / "README.md"
+    if is_prose(path) or path.suffix in IMAGES:
+        return path
+    return path.with_name(f"{path.name.lstrip('.')}.md")  # MkDocs leaves out hidden files.
+
+
+def source_page(file: Path) -> str:
+    language = "cmake" if file.name == "CMakeLists.txt" else file.suffix[1:] or "text"
+    fence = "`" * 8  # Longer than any in the file.
+    return (f'# {file.name}\n\n<p class="path">{file}</p>\n\n'
+            f'{fence}{language} linenums="1"\n{file.read_text()}{fence}\n')
+
+
+def folder_page(folder: Path) -> str:
+    """The folder's README, if it has one, and a list of what else it holds."""
+    readme = folder / "README.md"
+    text = f"{readme.read_text()}\n## Files\n\n" if readme.exists() else f"# {folder}\n\n"
+    for entry in sorted(folder.iterdir()):
+        if entry != readme and entry.name not in BUILT and not entry.name.startswith("."):
+            text += f"- [`{entry.name}`]({entry.name})\n"
+    return text
+
+
+class Book:
+    def __init__(self, figures_folder: Path, pages: Path) -> None:
+        self.figures_folder, self.pages = figures_folder, pages
+        self.added: set[Path] = set()
+
+    def add(self, path: Path) -> None:
+        """Adds a file or folder of the repository, and all that it links to."""
+        if path.name == "README.md" and any(path.parent.glob("main.cpp")):
+            path = path.parent  # A program's README and its folder share a page.
+        if place_of(path) in self.added:
+            return
+        self.added.add(place_of(path))
+        page = self.pages / place_of(path)
+        page.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir():
+            page.write_text(self.follow_links(folder_page(path), place_of(path)))
+        elif is_prose(path):
+            text = self.follow_links(path.read_text(), path)
+            # Without the attribute, the Markdown inside a folded answer would stay as it is typed.
+            text = re.sub(r"(?m)^<details>", '<details markdown="1">', text)
+            page.write_text(figures.embed(text, self.figures_folder, page.parent))
+        elif path.suffix in IMAGES:
+            shutil.copy(path, page)
+        else:
+            page.write_text(source_page(path))
+
+    def follow_links(self, text: str, origin: Path) -> str:
+        """Adds what the text links to, and returns it with each link pointing to that page."""
+        def follow(match: re.Match[str]) -> str:
+            if not match["path"]:
+                return match[0]
+            target = Path(os.path.normpath(origin.parent / match["path"]))
+            if not target.exists() or target.is_absolute() or ".." in target.parts:
+                sys.exit(f"{origin} links to {match['path']}, which is not in the repository.")
+            self.add(target)
+            return f"]({os.path.relpath(place_of(target), origin.parent)}"
+
+        return CODE_OR_LINK.sub(follow, text)
+
+
+if __name__ == "__main__":
+    book = Book(Path(sys.argv[1]), Path(sys.argv[2]))
+    for start in (Path("README.md"), Path("CHANGELOG.md")):
+        book.add(start)
