@@ -35,6 +35,9 @@ void bench::add_compare_command(CLI::App& app) {
   command.add_option("--html", options->html_path, "Save a page with charts")
       ->type_name("FILE")
       ->take_last();
+  command.add_option("--chart", options->chart_path, "Save the scenario holding's chart, as SVG")
+      ->type_name("FILE")
+      ->take_last();
   command.callback([options] {
     if (!run_compare(*options)) throw std::runtime_error("a server failed; see FAILED above");
   });

@@ -134,13 +134,24 @@ void take_samples(Report& report, Sampler& sampler) {
   }
 }
 
+bool same_file(const std::optional<OutputFile>& one, const std::optional<OutputFile>& other) {
+  return one && other && one->path() == other->path();
+}
+
+void save(const std::optional<OutputFile>& file, std::string_view what, std::string_view text) {
+  if (!file) return;
+  file->write(text);
+  fmt::print("{:<9}{}\n", what, file->path().string());
+}
+
 }  // namespace
 
 bool run_compare(const CompareOptions& options) {
   const std::optional<OutputFile> json(options.json_path);
   const std::optional<OutputFile> html(options.html_path);
-  if (json && html && json->path() == html->path()) {
-    throw std::runtime_error("--json and --html name the same file; give each its own");
+  const std::optional<OutputFile> chart(options.chart_path);
+  if (same_file(json, html) || same_file(json, chart) || same_file(html, chart)) {
+    throw std::runtime_error("two of --json, --html and --chart name the same file");
   }
 
   Report report = plan(options);
@@ -156,12 +167,15 @@ bool run_compare(const CompareOptions& options) {
   }
   report.retakes = sampler.retakes();
   if (options.peers) report.verdicts = judge(report.tables);
-  print_now(closing_text(report) + (json || html ? "\n" : ""));
+  print_now(closing_text(report) + (json || html || chart ? "\n" : ""));
 
-  if (json) json->write(to_json(report));
-  if (html) html->write(to_html(report));
-  if (json) fmt::print("Figures: {}\n", json->path().string());
-  if (html) fmt::print("Charts:  {}\n", html->path().string());
+  save(json, "Figures:", to_json(report));
+  save(html, "Page:", to_html(report));
+  if (const auto svg = to_svg(report)) {
+    save(chart, "Chart:", *svg);
+  } else if (chart) {
+    fmt::print("No chart is saved, because it needs the scenario holding.\n");
+  }
   return passed;
 }
 

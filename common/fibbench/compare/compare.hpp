@@ -19,6 +19,7 @@ struct CompareOptions {
   std::optional<double> retake_budget;   ///< Seconds in all for retaking disturbed samples.
   std::optional<std::string> json_path;
   std::optional<std::string> html_path;
+  std::optional<std::string> chart_path;
 };
 
 /// Returns whether every server came through; one that fails is reported, and the rest go on.

@@ -1,5 +1,5 @@
-// The sentences under each table. They are derived from its figures, so a server that behaves
-// otherwise than the workshop expects is described as it behaved.
+// The sentences that go with each table. They are derived from its figures, so a server that
+// behaves otherwise than the workshop expects is described as it behaved.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The results of a comparison, and the three forms that they are shown in.
+// The results of a comparison, and the forms that they are shown in.
 #pragma once
 
 #include <optional>
@@ -79,6 +79,8 @@ std::string closing_text(const Report& report);
 
 /// One page that needs no other file.
 std::string to_html(const Report& report);
+/// The chart alone, as a file for an <img>. Nothing if the scenario `holding` was not run.
+std::optional<std::string> to_svg(const Report& report);
 /// The format is described in docs/fibbench.md.
 std::string to_json(const Report& report);
 

@@ -5,4 +5,6 @@ fibloop_test(compare SOURCES compare_test.cpp report_test.cpp
 
 include("${PROJECT_SOURCE_DIR}/common/scripts/javascript/BrowserTest.cmake")
 fibloop_browser_test(compare.ThePageDrawsItsFiguresWithNoOtherFile page_test.mjs
-                     fibbench stage1_blocking peer_epoll)
+                     fibbench stage1_blocking stage2_generators stage3_select_scheduler
+                     stage4_fibers stage5_async_socket stage6_timers stage7_promises stage8_streams
+                     stage9_workers stage10_cancellation capstone peer_epoll)

@@ -183,6 +183,8 @@ TEST_F(Compare, RefusesBadArgumentsBeforeMeasuring) {
       {"--html /no/such/folder/page.html", "cannot write /no/such/folder/page.html"},
       {"--json /tmp", "Is a directory"},
       {"--json same.json --html ./same.json", "the same file"},
+      {"--html same.svg --chart ./same.svg", "the same file"},
+      {"--chart /no/such/folder/chart.svg", "cannot write /no/such/folder/chart.svg"},
       {"--server mine", "must be NAME=COMMAND"},
       {"--server floor=true", "a server named floor already"},
       {"--server mine=/no/such/server", "cannot start mine"},
@@ -196,6 +198,15 @@ TEST_F(Compare, RefusesBadArgumentsBeforeMeasuring) {
     EXPECT_EQ(run.output(), "");
     EXPECT_TRUE(is_empty(folder));
   }
+}
+
+TEST_F(Compare, ARunWithoutTheChartsScenarioKeepsTheEarlierChartAndSaysSo) {
+  const fs::path chart = folder / "chart.svg";
+  std::ofstream(chart) << "earlier";
+  const auto run = start("--only floor --scenario idle --duration 0.01", {{"--chart", chart}});
+  ASSERT_EQ(run.wait(60s), 0);
+  EXPECT_THAT(run.output(), HasSubstr("needs the scenario holding"));
+  EXPECT_EQ(support::read_file(chart), "earlier");
 }
 
 TEST_F(Compare, WritesThroughASymbolicLink) {

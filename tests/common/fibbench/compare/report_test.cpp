@@ -269,3 +269,14 @@ TEST(Report, WhatAFailedServerPrintedStaysTextInEveryScenario) {
   EXPECT_THAT(to_html(report), Not(HasSubstr("<script")));
   EXPECT_THAT(to_json(report), HasSubstr("<script>"));
 }
+
+TEST(Report, TheChartKeepsARowForAFailedServerAndMarksADisturbedOne) {
+  const Row disturbed{
+      "a<b", {{{"round_trip_at_1", 2e-5}, {"round_trip", 3}, {"served", 7}, {"interference", 1}}}};
+  const bench::Report report{
+      .machine = machine,
+      .tables = {table_of("holding", {disturbed, {.server = "broken", .failure = "crashed"}})}};
+  const std::string chart = to_svg(report).value_or("");
+  EXPECT_THAT(chart, testing::ContainsRegex(">a&lt;b\\*<.*>3.00 s<.*>broken<.*>failed<.*was busy"));
+  EXPECT_THAT(chart, Not(testing::ContainsRegex("[\">M]-?nan")));
+}
