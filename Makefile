@@ -25,6 +25,7 @@ all: ## make: set up, and build the servers and fibbench
 
 compare: all $(MY:%=my-stage%) ## make compare: run all servers side by side (MY=3 adds your copy, ARGS=--quick is short)
 	@"$(BIN)/fibbench" compare --json "$(BUILD)/compare.json" --html "$(BUILD)/compare.html" \
+	  --chart "$(BUILD)/compare.svg" \
 	  $(foreach n,$(MY),--server 'my-stage$(n)="$(BIN)/my_stage$(n)" --port 0') $(ARGS)
 
 $(SERVERS): ## make stageN: build one stage
