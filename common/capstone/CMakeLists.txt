@@ -1,4 +1,6 @@
 include(../fibloop/trace/LineTables.cmake)
+target_compile_options(fibloop PRIVATE ${line_tables}) # It accepts and reads for the capstone.
+
 add_executable(capstone calculator.cpp main.cpp server.cpp session.cpp termination.cpp)
 set_target_properties(capstone PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(capstone PRIVATE fibloop fibloop_service)

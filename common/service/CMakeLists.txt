@@ -1,7 +1,8 @@
 find_package(CLI11 2 REQUIRED)
 
 add_library(fibloop_service STATIC
-  command_line.cpp fibonacci.cpp listener.cpp log.cpp request.cpp request_parser.cpp startup.cpp)
+  command_line.cpp fibonacci.cpp listener.cpp log.cpp narration.cpp request.cpp
+  request_parser.cpp startup.cpp)
 target_link_libraries(fibloop_service PUBLIC fibloop_base PRIVATE CLI11::CLI11)
 set_target_properties(fibloop_service PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

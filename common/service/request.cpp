@@ -6,6 +6,7 @@
 
 #include <fibloop/trace/trace.hpp>
 #include <service/fibonacci.hpp>
+#include <service/narration.hpp>
 
 namespace service {
 namespace {
@@ -64,6 +65,7 @@ std::optional<Request> parse_request(std::string_view line, int max_n) {
 }
 
 std::string reply_to(const Request& request) {
+  const TracedJob job(request.n);
   fmt::memory_buffer reply;
   append_reply(request, reply);
   return {reply.data(), reply.size()};
@@ -72,11 +74,13 @@ std::string reply_to(const Request& request) {
 std::optional<std::string> reply_unless(const Request& request,
                                         const std::function<bool()>& should_stop) {
   if (request.fault != Fault::none) return reply_to(request);
+  const TracedJob job(request.n);
   bool stopped = false;
   const std::uint64_t number =
       fibonacci_unless(request.n, [&] { return stopped = stopped || should_stop(); });
-  if (stopped) return std::nullopt;
-  return fmt::format("{}\n", number);
+  if (!stopped) return fmt::format("{}\n", number);
+  job.gives_up();
+  return std::nullopt;
 }
 
 void append_reply(const Request& request, fmt::memory_buffer& replies) {

@@ -9,6 +9,7 @@
 #include <service/command_line.hpp>
 #include <service/listener.hpp>
 #include <service/log.hpp>
+#include <service/narration.hpp>
 #include <service/request_parser.hpp>
 
 namespace os = fibloop::os;
@@ -26,3 +27,4 @@ using service::reply_unless;
 using service::report_failure;
 using service::Request;
 using service::RequestParser;
+using service::traced_timer;

@@ -4,30 +4,15 @@
 
 #include <csignal>
 #include <cstdio>
-#include <memory>
 #include <stdexcept>
 #include <system_error>
 
-#include <fibloop/trace/fold.hpp>
-#include <fibloop/trace/trace_file.hpp>
-#include <service/log.hpp>
+#include <fmt/format.h>
+
+#include <service/narration.hpp>
 
 namespace service {
 namespace os = fibloop::os;
-namespace trace = fibloop::trace;
-
-namespace {
-
-std::shared_ptr<trace::TraceFile> open_trace(const std::string& path) {
-  try {
-    return path.empty() ? nullptr : std::make_shared<trace::TraceFile>(path);
-  } catch (const std::system_error& error) {
-    throw std::runtime_error(fmt::format(
-        "cannot {}; give --trace an ordinary file in a folder that you can write", error.what()));
-  }
-}
-
-}  // namespace
 
 os::Socket listen_on(const Options& options, int port, std::string_view port_option) {
   const std::string_view other_host = "give --host an address of this machine, such as 127.0.0.1";
@@ -50,12 +35,9 @@ void prepare_process(const Options& options) {
   os::raise_descriptor_limit();
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads our log may go away, as `head` does.
 
-  if (!options.narrate && options.trace_file.empty()) return;
-  trace::set_hook(trace::Fold([narrate = options.narrate,
-                               file = open_trace(options.trace_file)](const trace::Event& event) {
-    if (narrate) log(trace::describe(event));
-    if (file) file->record(event);
-  }));
+  if (options.narrate || !options.trace_file.empty()) {
+    start_narration(options.narrate, options.trace_file);
+  }
 }
 
 void exit_at_once_on(int signal) {

@@ -91,8 +91,8 @@ std::span<const Readiness> Loop::poll() {
     return poller_.poll();
   }
   plan_to_trim_spares();
-  trace::polls(poller_.watcher_count());
   const auto* const next = timers_.top();
+  trace::polls(poller_.watcher_count());
   if (next == nullptr) return poller_.sleep(std::nullopt);
   if (next->deadline <= now()) return poller_.poll();
   if (&clock_ == &real_clock_) return poller_.sleep(next->deadline);

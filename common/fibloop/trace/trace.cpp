@@ -45,21 +45,6 @@ ProgramImage find_program() {
   return image;
 }
 
-Backtrace backtrace() {
-  const auto add_call = [](_Unwind_Context* frame, void* result) {
-    static const ProgramImage program = find_program();
-    Backtrace& calls = *static_cast<Backtrace*>(result);
-    // A return address is just past its call, and may belong to the next line.
-    const std::uintptr_t address = _Unwind_GetIP(frame) - 1 - program.start;
-    if (address < program.size) calls.push_back(address);
-    return calls.size() < most_calls ? _URC_NO_REASON : _URC_END_OF_STACK;
-  };
-  Backtrace calls;
-  calls.reserve(most_calls);  // The unwinder's callback must not throw.
-  _Unwind_Backtrace(add_call, &calls);
-  return calls;
-}
-
 std::vector<Backtrace> current_calls() {
   std::vector<Backtrace> calls{backtrace()};
   if (const auto found = listening.callers.find(running); found != listening.callers.end()) {
@@ -108,6 +93,21 @@ std::string predicate(const Event& event) {
 
 }  // namespace
 
+Backtrace backtrace() {
+  const auto add_call = [](_Unwind_Context* frame, void* result) {
+    static const ProgramImage program = find_program();
+    Backtrace& calls = *static_cast<Backtrace*>(result);
+    // A return address is just past its call, and may belong to the next line.
+    const std::uintptr_t address = _Unwind_GetIP(frame) - 1 - program.start;
+    if (address < program.size) calls.push_back(address);
+    return calls.size() < most_calls ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  Backtrace calls;
+  calls.reserve(most_calls);  // The unwinder's callback must not throw.
+  _Unwind_Backtrace(add_call, &calls);
+  return calls;
+}
+
 void set_hook(Hook hook) {
   detail::enabled = static_cast<bool>(hook);
   listening.hook = std::move(hook);
@@ -125,7 +125,7 @@ void introduce(TaskId lane, std::string_view noun) {
 
 std::string describe(const Event& event) {
   if (event.task == scheduler) return "the scheduler " + predicate(event);
-  return fmt::format("{} {} {}", event.noun, event.task, predicate(event));
+  return fmt::format("{} {} {}", event.noun, event.number, predicate(event));
 }
 
 void detail::deliver(Kind kind, TaskId task, std::string detail) {

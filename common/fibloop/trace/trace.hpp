@@ -34,15 +34,18 @@ enum class Kind {
 
 /// Where the calls on one stack were made, innermost first, as addresses in the program's file.
 using Backtrace = std::vector<std::uintptr_t>;
+/// The calling thread's, from here.
+Backtrace backtrace();
 
 struct Event {
   Kind kind;
-  TaskId task;
+  TaskId task = scheduler;
   std::string detail;
   std::uint64_t count = 1;
   std::string_view noun = "task";  ///< Or "timer", "watcher", "worker" and so on.
   /// Where it happened, and then where each generator is paused that delegates to this one.
   std::vector<Backtrace> calls;
+  std::uint64_t number = task;  ///< What follows the noun in its name.
 
   /// Whether the two tell the same, wherever they happened.
   bool operator==(const Event& other) const {

@@ -18,6 +18,8 @@
 namespace fibloop::trace {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::string_view closing_brackets = "\n]}\n";
 
 std::string json_string(std::string_view text) {
@@ -86,8 +88,9 @@ TraceFile::TraceFile(const std::string& path, std::size_t size_cap) : size_cap_(
   const std::string operation = "write the trace file " + path;
   const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK;
   file_ = os::Descriptor(os::checked(::open(path.c_str(), flags, 0666), operation));
-  const std::string first =
-      entry('M', scheduler, "", "thread_name", name_argument("scheduler") + program_arguments());
+  const std::string opened = fmt::format(R"(,"opened":{})", start_.time_since_epoch() / 1us);
+  const std::string first = entry('M', scheduler, "", "thread_name",
+                                  name_argument("scheduler") + opened + program_arguments());
   if (!append(fmt::format(R"({{"fibloop_trace_version":{},"traceEvents":[{})", format_version,
                           first.substr(1)))) {
     os::throw_errno(operation);
@@ -122,15 +125,15 @@ std::string TraceFile::entries_for(const Event& event) {
     entries += entry('B', cause.task, state, describe(cause), calls_argument(cause));
   };
 
-  // Any event shows that the thread is back from its poll or its blocking call.
-  close_span(scheduler);
+  // Any event on the loop's thread shows that it is back from its poll or its blocking call.
+  if (event.noun != "worker") close_span(scheduler);
   const auto span = spans_.find(event.task);
   if (event.kind == Kind::note && span != spans_.end() && span->second == "blocked") {
     open_span({Kind::runs, event.task, ""});
   }
 
   if (event.kind == Kind::spawned) {
-    std::string name = fmt::format("{} {}", event.noun, event.task);
+    std::string name = fmt::format("{} {}", event.noun, event.number);
     if (!event.detail.empty()) name += fmt::format(" ({})", event.detail);
     entries += entry('M', event.task, "", "thread_name", name_argument(name));
   }

@@ -16,7 +16,7 @@ class Loop {
   void defer(Callback callback) { ready_.push_back(std::move(callback)); }
 
   TimerId after(Duration delay, Callback callback) {
-    return timers_.push(Clock::now() + delay, std::move(callback));
+    return timers_.push(Clock::now() + delay, traced_timer(delay, std::move(callback)));
   }
   void cancel(TimerId timer) { timers_.cancel(timer); }
 

@@ -62,6 +62,7 @@ class Deferred {
  private:
   void settle(std::optional<T> value, std::exception_ptr error) const {
     if (!promise().pending()) return;
+    trace::note("{} a promise", error ? "rejects" : "resolves");
     state_->value = std::move(value);
     state_->error = std::move(error);
     for (Callback& waiter : std::exchange(state_->waiters, {})) Loop::current().defer(waiter);
