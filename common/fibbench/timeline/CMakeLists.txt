@@ -6,8 +6,9 @@ set_target_properties(fibbench_timeline PROPERTIES UNITY_BUILD ON UNITY_BUILD_BA
 target_compile_options(fibbench_timeline PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(fibbench_timeline PUBLIC fibbench_check PRIVATE nlohmann_json::nlohmann_json)
 fibloop_embed(fibbench_timeline
-  page/timeline.html page/timeline.css page/words.js page/model.js page/explain.js page/lanes.js
-  page/panels.js page/source.js page/player.js page/live.js page/controls.js)
+  page/timeline.html page/timeline.css page/words.js page/model.js page/explain.js page/lessons.js
+  page/lanes.js page/panels.js page/source.js page/player.js page/save.js page/live.js
+  page/controls.js)
 target_link_libraries(fibbench PRIVATE fibbench_timeline)
 
 if(TARGET fibloop::http)

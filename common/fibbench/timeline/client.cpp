@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fibloop/os/error.hpp>
 
@@ -54,13 +55,15 @@ std::string_view trimmed(std::string_view line) {
 Client::Client(Recorder& recorder) : recorder_(recorder) {
   tell("connects");
   try {
-    connection_.emplace(connect_with_small_buffers(recorder.address()));
+    connection_.emplace(connect_with_small_buffers(recorder.server().address()));
   } catch (const std::system_error& error) {
     end("fails: " + error.code().message());
   }
 }
 
-void Client::ask(int n) { send(fmt::format("{}\n", n)); }
+void Client::ask(const std::vector<int>& numbers) {
+  send(fmt::format("{}\n", fmt::join(numbers, "\n")));
+}
 
 void Client::send(std::string_view bytes) {
   if (!connected()) return;
@@ -75,7 +78,7 @@ void Client::send(std::string_view bytes) {
     }
   }
   if (requests > 1) {
-    expect(requests, fmt::format("sends {} requests", requests));
+    expect(requests, fmt::format("sends {} requests at once", requests));
   } else if (requests == 1 && request.find_first_not_of("0123456789") == std::string::npos) {
     expect(1, fmt::format("asks for fibonacci({})", request));
   } else if (requests == 1) {
@@ -106,6 +109,14 @@ void Client::leave() {
   if (connected()) end(unanswered() ? "gives up" : "leaves");
 }
 
+void Client::crash() {
+  if (!connected()) return;
+  Connection connection = std::move(*connection_);
+  end("crashes, which resets its connection");
+  connection.reset();
+  owed_ = 0;
+}
+
 std::string Client::exchange() {
   std::string replies;
   if (!connected()) return replies;
@@ -116,15 +127,8 @@ std::string Client::exchange() {
       const std::optional<std::string> reply = connection_->read_line(0s);
       if (!reply) break;
       replies += *reply + '\n';
-      ++received_;
-      if (unanswered()) --owed_;
-      if (unanswered()) continue;
-      // A server traces a write after making it, and the reply should not show before that.
-      std::this_thread::sleep_for(200us);
-      recorder_.cue(Entry::Phase::ends, lane_, "", "");
-      const std::size_t count = std::exchange(received_, 0);
-      tell(count > 1 ? fmt::format("has all {} replies", count)
-                     : fmt::format("gets {:.60}", *reply));
+      receive(*reply);
+      if (!connected()) return replies;
     }
     if (connection_->ended()) {
       end(finished_ ? "leaves" : "finds its connection closed");
@@ -135,6 +139,22 @@ std::string Client::exchange() {
     end("fails: " + error.code().message());
   }
   return replies;
+}
+
+void Client::receive(const std::string& reply) {
+  if (unanswered()) {
+    --owed_;
+  } else if (std::exchange(line_, "").empty()) {  // A server may answer a line before its end.
+    recorder_.notice("The server sent a reply that nobody had asked for.");
+    return end(fmt::format("gets {:.60} without asking, and gives up", reply));
+  }
+  ++received_;
+  if (unanswered()) return;
+  // A server traces a write after making it, and the reply should not show before that.
+  std::this_thread::sleep_for(200us);
+  recorder_.cue(Entry::Phase::ends, lane_, "", "");
+  const std::size_t count = std::exchange(received_, 0);
+  tell(count > 1 ? fmt::format("has all {} replies", count) : fmt::format("gets {:.60}", reply));
 }
 
 void Client::expect(std::size_t replies, std::string_view how) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fibbench/driver/connection.hpp>
 #include <fibbench/timeline/recorder.hpp>
@@ -22,7 +23,8 @@ class Client {
   bool reading() const { return reading_; }
   bool has_unsent() const { return !unsent_.empty(); }
 
-  void ask(int n);
+  /// Sends the requests in one piece.
+  void ask(const std::vector<int>& numbers);
   /// Sends whole lines or parts of them, as someone types them.
   void send(std::string_view bytes);
   /// Says that no more will come, and stays for the replies.
@@ -31,12 +33,15 @@ class Client {
   void stop_reading();
   void read_again();
   void leave();
+  /// Leaves with a reset, as a program that crashes does.
+  void crash();
 
   /// Sends what is unsent, and returns the replies that have come.
   std::string exchange();
 
  private:
   void expect(std::size_t replies, std::string_view how);
+  void receive(const std::string& reply);
   void tell(std::string_view what);
   void end(std::string_view how);
 

@@ -7,8 +7,10 @@
 
 #include <fmt/format.h>
 
+#include <fibbench/check/check.hpp>
 #include <fibbench/command_line.hpp>
 #include <fibbench/commands.hpp>
+#include <fibbench/load/number_option.hpp>
 #include <fibbench/timeline/page.hpp>
 #include <fibbench/timeline/scenario.hpp>
 #include <fibbench/timeline/trace_reader.hpp>
@@ -28,7 +30,7 @@ void add_target_options(CLI::App& command, Target& target) {
 
 void write_page(Recording recording, const std::string& path) {
   Sources sources;
-  const std::string page = page_showing(batch_json(recording, sources));
+  const std::string page = page_showing('[' + batch_json(recording, sources) + ']');
   std::ofstream file(path);
   if (!(file << page << std::flush)) fibloop::os::throw_errno("cannot write " + path);
 
@@ -46,6 +48,7 @@ void add_page_command(CLI::App& app) {
     Target target;  // Without --record, its command is the trace.
     std::string html;
     bool record = false;
+    int stage = 1;
   };
   const auto arguments = std::make_shared<Arguments>();
 
@@ -56,11 +59,14 @@ void add_page_command(CLI::App& app) {
       ->required();
   command.add_option("--html", arguments->html, "The page to write")->required()->type_name("FILE");
   command.add_flag("--record", arguments->record,
-                   "In place of TRACE, take `-- COMMAND` and trace that server with three clients");
+                   "In place of TRACE, take `-- COMMAND` and trace that server with a few clients");
   add_target_options(command, arguments->target);
+  add_number(command, "--stage", arguments->stage, 1, check::last_stage,
+             "Have the clients do what shows this stage's idea")
+      ->needs("--record");
 
   command.callback([arguments] {
-    const auto& [target, html, record] = *arguments;
+    const auto& [target, html, record, stage] = *arguments;
     if (!record && (target.command.size() > 1 || target.port != 0 || target.system_calls)) {
       throw CLI::ValidationError("give one trace, or --record before a server's command");
     }
@@ -71,7 +77,7 @@ void add_page_command(CLI::App& app) {
             fmt::format("the page would overwrite {}; give --html another name", input));
       }
     }
-    Recording recording = record ? record_scenario(target) : read_trace(trace);
+    Recording recording = record ? record_scenario(target, stage) : read_trace(trace);
     if (!record) recording.title = fs::path(trace).filename();
     write_page(std::move(recording), html);
   });

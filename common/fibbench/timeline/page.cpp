@@ -26,10 +26,12 @@ constexpr std::string_view page_modules =
 #include "words.js.inc"
 #include "model.js.inc"
 #include "explain.js.inc"
+#include "lessons.js.inc"
 #include "lanes.js.inc"
 #include "panels.js.inc"
 #include "source.js.inc"
 #include "player.js.inc"
+#include "save.js.inc"
 #include "live.js.inc"
 #include "controls.js.inc"
     ;
@@ -91,18 +93,16 @@ std::string batch_json(Recording& recording, Sources& sources, std::size_t first
     rows.push_back({std::string(1, static_cast<char>(entry.phase)), entry.lane, entry.microseconds,
                     entry.category, entry.text, entry.client, number->second});
   }
-  json batch{{"title", recording.title},
-             {"view", name_of(recording.view)},
-             {"notices", recording.notices},
-             {"places", std::move(places)},
-             {"files", std::move(files)}};
+  json batch{{"title", recording.title},     {"view", name_of(recording.view)},
+             {"notices", recording.notices}, {"complete", recording.complete},
+             {"places", std::move(places)},  {"files", std::move(files)}};
   batch["entries"] = std::move(rows);
   return batch.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-std::string page_showing(std::string_view batch) {
+std::string page_showing(std::string_view batches) {
   std::string data;  // Without a `<`, no text in it can end its script element.
-  for (const char byte : batch) {
+  for (const char byte : batches) {
     data += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
   }
   return fmt::format(fmt::runtime(page_markup), fmt::arg("style", page_style),

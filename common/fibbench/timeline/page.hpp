@@ -11,7 +11,8 @@ namespace bench::timeline {
 /// The entries from `first` on, with the source that they point to: a `Batch` of model.js, as JSON.
 std::string batch_json(Recording& recording, Sources& sources, std::size_t first = 0);
 
-/// The page that shows a batch. Given "null" it is the live page, which asks its server for them.
-std::string page_showing(std::string_view batch);
+/// The page that shows a JSON list of batches. Given "null" it is the live page, which asks its
+/// server for them.
+std::string page_showing(std::string_view batches);
 
 }  // namespace bench::timeline

@@ -19,6 +19,8 @@ double time_of_day() {
   return Microseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+double steady_time() { return Microseconds(Clock::now().time_since_epoch()).count(); }
+
 /// "python3 server.py" for `/usr/bin/python3 my/server.py --port 0`.
 std::string title_of(const std::vector<std::string>& command) {
   std::string title;
@@ -66,7 +68,7 @@ bool strace_works() {
 Recorder::Recorder(const Target& target) {
   recording_.title = title_of(target.command);
   if (target.port != 0 || target.system_calls || !start_with_trace(target)) start_as_it_is(target);
-  start_ = Clock::now();
+  recording_.opened = steady_time();  // A trace knows better, and says so in its first event.
   catch_up();
 }
 
@@ -97,7 +99,7 @@ void Recorder::start_as_it_is(const Target& target) {
     command = strace_command(log_->path());
   } else {
     recording_.view = View::clients;
-    recording_.notices.emplace_back(
+    notice(
         "This shows only the clients. To see the server's threads, install strace and let it "
         "trace.");
   }
@@ -122,21 +124,22 @@ void Recorder::start_as_it_is(const Target& target) {
   system_calls_.begin(time_of_day());
 }
 
-double Recorder::now() const { return Microseconds(Clock::now() - start_).count(); }
+double Recorder::now() const { return steady_time() - recording_.opened; }
 
 void Recorder::catch_up() {
+  const double start = steady_time();
   if (recording_.view == View::threads) {
     const double time = time_of_day();
     log_->drop(system_calls_.follow(log_->unread(), time));
   } else if (recording_.view == View::tasks) {
     log_->drop(follow_trace(log_->unread(), recording_));
-    trace_lead_ = std::max(trace_lead_, recording_.server_time() - now());
   }
+  recording_.complete = start - recording_.opened;
 }
 
 void Recorder::cue(Entry::Phase phase, std::int64_t lane, std::string category, std::string text) {
   catch_up();
-  recording_.add_cue({phase, lane, now() + trace_lead_, std::move(category), std::move(text)});
+  recording_.add_cue({phase, lane, now(), std::move(category), std::move(text)});
 }
 
 bool Recorder::notice_ending() {
@@ -147,9 +150,14 @@ bool Recorder::notice_ending() {
   return ended_;
 }
 
+void Recorder::notice(std::string text) {
+  std::vector<std::string>& notices = recording_.notices;
+  if (std::ranges::find(notices, text) == notices.end()) notices.push_back(std::move(text));
+}
+
 void Recorder::notice_with_errors(std::string text) {
   for (const std::string& line : server_->last_words()) text += '\n' + line;
-  recording_.notices.push_back(std::move(text));
+  notice(std::move(text));
 }
 
 }  // namespace bench::timeline

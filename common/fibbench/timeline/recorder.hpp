@@ -27,7 +27,7 @@ class Recorder {
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
 
-  const fibloop::os::Address& address() const { return server_->address(); }
+  const check::Subject& server() const { return *server_; }
   /// An n for which this server computes for about a tenth of a second.
   int slow_n() const { return slow_n_; }
   Recording& recording() { return recording_; }
@@ -39,6 +39,8 @@ class Recorder {
 
   /// If the server has stopped, says so in a notice, once. Returns whether it has.
   bool notice_ending();
+  /// Adds a notice, unless it is there already.
+  void notice(std::string text);
   /// Adds a notice that ends with the last lines of the server's standard error.
   void notice_with_errors(std::string text);
 
@@ -53,8 +55,6 @@ class Recorder {
   std::optional<check::Subject> server_;
   int slow_n_ = 0;
   bool ended_ = false;
-  Clock::time_point start_;
-  double trace_lead_ = 0;  // The trace's clock is at least so many microseconds ahead of ours.
 };
 
 }  // namespace bench::timeline

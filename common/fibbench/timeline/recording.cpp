@@ -29,6 +29,19 @@ std::optional<SocketMention> find_socket(std::string_view text) {
   return mention;
 }
 
+/// Nothing if either is missing.
+std::string between(std::string_view text, std::string_view before, std::string_view after) {
+  const std::size_t start = text.find(before);
+  if (start == std::string_view::npos || !text.ends_with(after)) return "";
+  text.remove_prefix(start + before.size());
+  return std::string(text.substr(0, text.rfind(after)));
+}
+
+/// The job that a stage or the runtime hands over, as its worker will name it; or nothing.
+std::string job_in(std::string_view text) {
+  return between(text, " hands ", " to a worker") + between(text, " queues ", " for a worker");
+}
+
 }  // namespace
 
 void Recording::add(Entry entry) {
@@ -54,6 +67,9 @@ void Recording::add_spin(Entry entry) {
     Entry& spin = entries_[*spin_];
     spin.count += entry.count;
     spin.text = fibloop::trace::describe({fibloop::trace::Kind::spins, 0, "", spin.count});
+    if (*spin_ < published_) {
+      insert({Entry::Phase::rewords, spin.lane, entry.microseconds, "", spin.text});
+    }
   }
 }
 
@@ -71,10 +87,11 @@ std::size_t Recording::insert(Entry entry) {
 
 void Recording::name_client(Entry& entry) {
   if (entry.phase == Entry::Phase::ends) return;
+  if (entry.text.starts_with("worker ")) return follow_job(entry);
   std::string& served = lane_clients_[entry.lane];
   if (entry.phase == Entry::Phase::names_lane) {
     // A task, watcher or timer is there for the client whose turn made it. A thread is for all.
-    if (view == View::tasks && !entry.text.starts_with("worker")) served = client_being_served_;
+    if (view == View::tasks) served = client_being_served_;
     return;
   }
 
@@ -96,7 +113,20 @@ void Recording::name_client(Entry& entry) {
   if (entry.category == "running" || entry.category == "note" || entry.category == "polling") {
     client_being_served_ = entry.client;
   }
-  if (entry.category == "ends") lane_clients_.erase(entry.lane);
+  if (const auto job = job_in(entry.text); !job.empty()) job_clients_.emplace(job, entry.client);
+  // The scheduler goes from one client's callback to another's, and does not say so.
+  if (entry.category == "ends" || entry.lane == 0) lane_clients_.erase(entry.lane);
+}
+
+/// A worker serves the client for whom its job was handed over.
+void Recording::follow_job(Entry& entry) {
+  std::string& served = lane_clients_[entry.lane];
+  if (entry.category == "waiting") served.clear();
+  if (entry.category == "working") {
+    const auto [first, end] = job_clients_.equal_range(between(entry.text + '\n', " runs ", "\n"));
+    if (first != end) served = job_clients_.extract(first).mapped();
+  }
+  entry.client = served;
 }
 
 std::string Recording::accept_client() {

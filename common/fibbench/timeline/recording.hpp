@@ -13,7 +13,13 @@ namespace bench::timeline {
 
 /// One element of a trace's "traceEvents", or something like it from another witness.
 struct Entry {
-  enum class Phase : char { names_lane = 'M', begins = 'B', ends = 'E', instant = 'i' };
+  enum class Phase : char {
+    names_lane = 'M',
+    begins = 'B',
+    ends = 'E',
+    instant = 'i',
+    rewords = 'R',  ///< Gives the lane's open span a new text. No trace has this.
+  };
 
   Phase phase;
   std::int64_t lane;  ///< The scheduler's is 0. Clients have negative ones.
@@ -49,8 +55,6 @@ class Recording {
   /// Entries from `first` on. No later one will be put before these.
   std::span<const Entry> publish(std::size_t first = 0);
   std::size_t size() const { return entries_.size(); }
-  /// The time of the server's latest entry.
-  double server_time() const { return server_time_; }
 
   /// Drops all but the last `count` entries, and those that say where each lane was by then.
   void keep_last(std::size_t count);
@@ -58,23 +62,27 @@ class Recording {
   std::string title;
   View view = View::tasks;
   Program program;
+  double opened = 0;    ///< When its times start, in microseconds on the steady clock.
+  double complete = 0;  ///< Until when it has all that happened, if that is after its last entry.
   std::vector<std::string> notices;  ///< What a reader should know first, such as a crash.
 
  private:
   void add_spin(Entry entry);
   std::size_t insert(Entry entry);
   void name_client(Entry& entry);
+  void follow_job(Entry& entry);
   std::string accept_client();
 
   std::vector<Entry> entries_;
   std::size_t published_ = 0;
-  double server_time_ = 0;
+  double server_time_ = 0;           // That of the server's latest entry.
   std::optional<std::size_t> spin_;  // The entry of the spin that is under way.
   std::int64_t clients_ = 0;         // How many have been named.
   std::deque<std::string> backlog_;  // Those that have connected, and are not yet accepted.
   std::map<int, std::string> socket_clients_;
   std::map<std::int64_t, std::string> lane_clients_;
   std::string client_being_served_;
+  std::multimap<std::string, std::string> job_clients_;  // Of the jobs that no worker has begun.
 };
 
 }  // namespace bench::timeline

@@ -19,15 +19,28 @@ bool is_address(const std::string& word) {
   return word.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
+bool is_in(const Call& call, std::initializer_list<std::string_view> folders) {
+  return std::ranges::any_of(folders, [&](std::string_view folder) {
+    return call.file.find(folder) != std::string::npos;
+  });
+}
+
+bool has_source(const Call& call) {
+  return call.line != 0 && std::filesystem::is_regular_file(call.file);
+}
+
 bool is_in_library(const Call& call) {
-  for (const char* folder : {"/include/", "/common/fibloop/", "/common/service/"}) {
-    if (call.file.find(folder) != std::string::npos) return true;
-  }
-  return call.line == 0 || !std::filesystem::is_regular_file(call.file);
+  return is_in(call, {"/include/", "/common/fibloop/", "/common/service/"}) || !has_source(call);
+}
+
+bool is_in_runtime(const Call& call) {
+  return is_in(call, {"/fibloop/loop/", "/fibloop/async/", "/fibloop/io/", "/fibloop/work/"}) &&
+         has_source(call);
 }
 
 /// "AsyncSocket::read" for "std::string AsyncSocket::read[abi:cxx11]() [clone .resume]".
-std::string plain_name(std::string name) {
+std::string plain_name(const Call& call) {
+  std::string name = call.function;
   constexpr std::string_view unnamed = "(anonymous namespace)::";
   for (std::size_t place = 0; (place = name.find(unnamed)) != std::string::npos;) {
     name.erase(place, unnamed.size());
@@ -40,8 +53,36 @@ std::string plain_name(std::string name) {
   name.erase(std::min(name.find_first_of("(["), name.size()));
   name.erase(0, name.rfind(' ') + 1);
   // A lambda that is inlined may go by the name of the library function that calls it.
-  return is_lambda || name.starts_with("std::") || name.starts_with("fibloop::") ? "a lambda"
-                                                                                 : name;
+  const bool is_misnamed =
+      name.starts_with("std::") || (name.starts_with("fibloop::") && !is_in_runtime(call));
+  return is_lambda || is_misnamed ? "a lambda" : name;
+}
+
+/// Adds the calls on a stack that belong to the current turn, innermost first. Those are the
+/// program's own, or the runtime's where it works by itself, as when it accepts a client.
+void add_turn(const std::vector<Call>& stack, Place& place) {
+  std::vector<Call> own;
+  std::vector<Call> runtime;
+  for (const Call& call : stack) {
+    // Beyond a generator, a fiber or the runtime's tick lies only whoever gave it its turn.
+    const bool is_generator = call.file.ends_with("/coro/generator.hpp");
+    if (!own.empty() && (is_generator || call.file.ends_with("/coro/fiber.hpp"))) {
+      place.kind = is_generator ? "generators" : "fiber";
+      break;
+    }
+    if (!is_in_library(call)) own.push_back(call);
+    if (is_in_runtime(call)) runtime.push_back(call);
+    if (call.file.ends_with("/fibloop/loop/tick.cpp")) {
+      place.kind = "turn";
+      break;
+    }
+  }
+  for (const Call& call : own.empty() ? runtime : own) {
+    Call named{plain_name(call), call.file, call.line};
+    // The compiler makes several functions of one coroutine, and a call passes through them all.
+    const bool repeats = !place.calls.empty() && place.calls.back().function == named.function;
+    if (!repeats) place.calls.push_back(std::move(named));
+  }
 }
 
 /// The names of a program's functions, by the address at which each starts.
@@ -136,19 +177,7 @@ Place Sources::place_of(const std::string& calls) const {
       if (found == calls_at_.end()) continue;
       stack.insert(stack.end(), found->second.begin(), found->second.end());
     }
-
-    // Beyond the generator's or the fiber's own code lies whoever resumed it.
-    bool in_task = false;
-    for (const Call& call : stack) {
-      const bool is_generator = call.file.ends_with("/coro/generator.hpp");
-      if (in_task && (is_generator || call.file.ends_with("/coro/fiber.hpp"))) {
-        place.kind = is_generator ? "generators" : "fiber";
-        break;
-      }
-      if (is_in_library(call)) continue;
-      in_task = true;
-      place.calls.push_back({plain_name(call.function), call.file, call.line});
-    }
+    add_turn(stack, place);
   }
   std::ranges::reverse(place.calls);
   return place;

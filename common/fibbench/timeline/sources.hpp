@@ -19,8 +19,9 @@ struct Call {
 
 /// Where a task is.
 struct Place {
-  std::string kind = "thread";  ///< What holds its calls: "thread", "fiber" or "generators".
-  std::vector<Call> calls;      ///< Outermost first, and without those inside libraries.
+  /// What holds its calls: "thread", "fiber", "generators", or a "turn" of the runtime's loop.
+  std::string kind = "thread";
+  std::vector<Call> calls;  ///< Outermost first.
 };
 
 class Sources {

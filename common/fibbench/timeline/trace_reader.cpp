@@ -41,12 +41,14 @@ std::optional<Entry> entry_from(const json& event) try {
   return std::nullopt;
 }
 
-/// Takes the program from an event that `entry_from` has accepted, if it names one.
-void take_program(const json& event, Recording& recording) {
-  const auto arguments = event.find("args");
-  if (arguments == event.end() || !arguments->contains("program")) return;
-  const json& path = arguments->at("program");
-  const json built = arguments->value("built", json());
+/// Takes what the first event says of the whole trace, from one that `entry_from` has accepted.
+void take_heading(const json& event, Recording& recording) {
+  if (event.at("ph") != "M") return;
+  const json arguments = event.value("args", json::object());
+  const json opened = arguments.value("opened", json());
+  if (opened.is_number()) recording.opened = opened.get<double>();
+  const json path = arguments.value("program", json());
+  const json built = arguments.value("built", json());
   if (path.is_string() && built.is_number_integer()) recording.program = {path, built};
 }
 
@@ -102,7 +104,7 @@ Recording read_trace(const std::string& path) {
     ++events;
     if (entry && entry->microseconds >= latest) {
       latest = entry->microseconds;
-      take_program(value, recording);
+      take_heading(value, recording);
       recording.add(std::move(*entry));
     } else if (!first_bad) {
       first_bad = events;
@@ -136,7 +138,7 @@ std::size_t follow_trace(std::string_view text, Recording& recording) {
     done = end;
     const json event = json::parse(line, nullptr, /*allow_exceptions=*/false);
     if (std::optional<Entry> entry = entry_from(event)) {
-      take_program(event, recording);
+      take_heading(event, recording);
       recording.add(std::move(*entry));
     }
   }

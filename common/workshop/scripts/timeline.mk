@@ -17,7 +17,7 @@ $(WATCHED:%=timeline-%): timeline-%: ## make timeline-N: record stage N as a pag
 	$(build_watched)
 	$(call build,fibbench)
 	@"$(BIN)/fibbench" timeline --html "$(BUILD)/timeline-$(if $(watched_copy),my-)$*.html" \
-	  --record $(watched_command)
+	  --record $(if $(filter stage$*,$(SERVERS)),--stage $*) $(watched_command)
 
 $(WATCHED:%=live-%): live-%: live ## make live-N: watch it live; N may be node, python, go or threads too
 	$(build_watched)

@@ -63,10 +63,10 @@ void Audience::press(std::string_view action, std::string_view client) {
   });
   if (member == members_.end()) throw Refusal(404, "That client has left.");
   if (action == "ask") {
-    member->client.ask(10);
+    member->client.ask({10});
   } else if (action == "ask-heavy") {
     // Some thirty times as long as in a recording, which leaves time to press another button.
-    member->client.ask(std::min(recorder_.slow_n() + 7, 45));
+    member->client.ask({std::min(recorder_.slow_n() + 7, 45)});
   } else if (action == "stop-reading") {
     member->client.stop_reading();
   } else if (action == "read-again") {

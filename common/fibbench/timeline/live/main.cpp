@@ -99,9 +99,6 @@ class LiveTimeline {
     const std::string route = request.method + ' ' + request.path;
     if (route == "GET /") return response("text/html", page_showing("null"));
     if (route == "GET /news") return response("application/json", news(request));
-    if (route == "GET /timeline.html") {
-      return response("text/html", page_showing(batch_json(recording_, sources_)));
-    }
     if (route != "POST /press") throw http::Refusal(404, "The page is at /.");
     audience_->press(request.query("action").value_or(""), request.query("client").value_or(""));
     return {.status = 204};

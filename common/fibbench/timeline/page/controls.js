@@ -44,6 +44,12 @@ function bindButtonsAndKeys(player) {
     action(event);
   });
   player.slider.addEventListener("input", () => player.goTo(player.slider.valueAsNumber));
+  element("boxes").addEventListener("click", ({ target, detail }) => {
+    const row = /** @type {HTMLElement} */ (target).closest("button")?.dataset.row;
+    player.choose(player.trace.lanes[Number(row)]);
+    // The cards have been made anew, and a keyboard should stay on this one.
+    if (detail === 0) element("boxes").querySelector(/** @type {"button"} */ ("[aria-current] button"))?.focus();
+  });
   element("log").addEventListener("click", (event) => {
     const { step } = /** @type {HTMLElement} */ (event.target).dataset;
     if (step) player.goTo(Number(step));
@@ -64,14 +70,17 @@ function bindLanes(player) {
   });
   canvas.addEventListener("pointermove", (event) => {
     if (player.trace.length === 0) return;
-    canvas.title = describeStep(player.trace, lanes.stepAt(event.offsetX, event.offsetY));
+    canvas.title = event.offsetX < lanes.namesWidth ? "Click to see where it is at this step"
+      : describeStep(player.trace, lanes.stepAt(event.offsetX, event.offsetY));
     if (!drag || (!drag.moved && Math.abs(event.offsetX - drag.x) < 4)) return;
     lanes.pan(drag.x - event.offsetX);
     drag = { x: event.offsetX, moved: true };
     player.draw();
   });
   canvas.addEventListener("pointerup", (event) => {
-    if (drag && !drag.moved) player.goTo(lanes.stepAt(event.offsetX, event.offsetY));
+    if (!drag || drag.moved) return;
+    if (event.offsetX < lanes.namesWidth) player.choose(lanes.laneAt(event.offsetY));
+    else player.goTo(lanes.stepAt(event.offsetX, event.offsetY));
   });
   canvas.addEventListener("lostpointercapture", () => (drag = undefined));
   canvas.addEventListener("wheel", (event) => {
@@ -91,18 +100,15 @@ function bindLanes(player) {
 }
 
 function start() {
-  /** @type {import("./model.js").Batch | null} */
-  const batch = JSON.parse(element("data").textContent ?? "");
-  const player = new Player(new Trace(), batch === null);
+  /** @type {import("./model.js").Batch[] | null} */
+  const batches = JSON.parse(element("data").textContent ?? "");
+  const player = new Player(new Trace(), batches === null);
   bindButtonsAndKeys(player);
   bindLanes(player);
-  addEventListener("resize", () => {
-    element("now").style.minHeight = "";
-    player.update(player.trace);
-  });
-  if (batch === null) return void followServer(player);
+  addEventListener("resize", () => player.update(player.trace));
+  if (batches === null) return void followServer(player);
 
-  player.trace.append(batch);
+  for (const batch of batches) player.trace.append(batch);
   player.update(player.trace);
   player.resume(`${player.trace.length} ${player.trace.times.at(-1)}`);
 }

@@ -1,5 +1,5 @@
 // What each state looks like, and what to say about a step.
-import { countUpTo, formatDuration } from "./words.js";
+import { formatDuration } from "./words.js";
 
 /** @typedef {import("./model.js").Trace} Trace */
 
@@ -47,6 +47,33 @@ export const styles = new Map(/** @type {[string, Style][]} */ ([
   ["client", { fill: "#cfd4de", ink: dark,
     meaning: "This happens outside the server, which learns of a client only by asking the kernel." }],
 ]));
+
+/**
+ * Some steps mean more than their category says. The first pattern that fits the text counts.
+ * @type {[RegExp, string][]}
+ */
+const particularMeanings = [
+  [/ sets a timer of 0 ms$/, "Timers run after the tasks' turns and before the poll. So this one is "
+    + "due once the tasks have done all that they can."],
+  [/ sets a timer /, "The loop notes the deadline, and no poll will sleep past it. Nothing waits yet."],
+  [/ fires a timer /, "Its deadline has passed, so the loop calls its callback. No socket had to be ready."],
+  [/^task .* waits [\d.]+ ms$/, "A timer will wake it. Until then it costs no CPU, and the thread serves others."],
+  [/ waits for a promise$/, "Whoever settles that promise will wake it. Until then the thread serves others."],
+  [/ resolves a promise$/, "The promise now has its value. What waits for it is called later, by the loop."],
+  [/ rejects a promise$/, "The promise now has an error, which is thrown in whoever awaits it."],
+  [/^the scheduler writes /, "The task only added to a buffer. One system call now sends all that gathered there."],
+  [/ to a worker$/, "The job goes into the pool's queue, and the task gets a promise of its result."],
+  [/^worker \d+ is added$/, "It is a thread beside the loop's, and takes its jobs from the pool's queue."],
+  [/ waits for a job$/, "Its job is over. The outcome reaches the loop's thread through the mailbox."],
+  [/ asks some work to stop$/, "A cancellation only asks. It travels on to what that work waits for: "
+    + "a task, a timer, or a job's stop token."],
+  [/ sees its stop token/, "Nothing can stop a thread from outside, so the job looks for itself. "
+    + "It throws Cancelled, which now travels back."],
+  [/ has been cancelled$/, "Cancelled was thrown from its wait and has unwound its stack, running each destructor."],
+  [/ and stops reading$/, "Its replies will pile up in the kernel's buffers, until those are full and "
+    + "the server can write no more."],
+  [/ resets its connection$/, "Nobody is left to take a reply. What the server still computes for it is wasted."],
+];
 
 /** @type {Style} */
 const otherStyle = { fill: "#cfd4de", ink: dark, meaning: "" };
@@ -108,10 +135,16 @@ export const onThread = (trace, step) =>
  * @type {(trace: Trace, step: number) => string}
  */
 export function meaning(trace, step) {
-  const { lane, category, text } = trace.steps[step];
+  const { lane, category, text, client, isGuess } = trace.steps[step];
+  const particular = particularMeanings.find(([pattern]) => pattern.test(text));
+  if (particular) return particular[1];
+  if (isGuess) {
+    return `It computes, most likely for ${client}, whose request was read last and has no answer yet. `
+      + "System calls do not say.";
+  }
   const before = trace.steps[trace.spanAt(lane, step - 1) ?? -1];
   if (category === "ready" && before?.category === "waiting") {
-    const wait = predicate(before).replace(/^waits /, "");
+    const wait = predicate(before).replace(/^waits /, "").replace(/^\d/, "of $&");
     return `Its wait ${wait} is over, so it moves to the back of the ready queue.`;
   }
   if (category === "spins" && Number(/(\d+) times?$/.exec(text)?.[1]) < 100) {
@@ -129,67 +162,14 @@ export function meaning(trace, step) {
 
 /**
  * How long a step holds, in words; nothing for an instant outside any span.
- * @type {(trace: Trace, step: number, isLive?: boolean) => string}
+ * @type {(trace: Trace, step: number, isGrowing?: boolean) => string}
  */
-export function duration(trace, step, isLive) {
+export function duration(trace, step, isGrowing) {
   const { lane, category } = trace.steps[step];
   const span = trace.spanAt(lane, step);
   if (span === undefined) return "";
   const end = Math.min(span === step ? Infinity : (lane.next(step) ?? Infinity), trace.steps[span].end);
   const state = span === step ? (styleOf(category).label ?? "lasts") : "goes on";
-  if (end >= trace.length) return `${state} ${isLive ? "now" : "until the trace ends"}`;
+  if (end >= trace.length) return `${state} ${isGrowing ? "now" : "until the trace ends"}`;
   return `${state} for ${formatDuration(trace.times[end] - trace.times[step])}`;
-}
-
-/** In microseconds. A client that is held up for less has only waited its turn. */
-const noticeableDelay = 2000;
-const names = new Intl.ListFormat("en-GB");
-
-/**
- * The client whose request a thread has read last and not answered. A loop may poll once more
- * between reading a request and working on it.
- * @type {(trace: Trace, lane: import("./model.js").Lane, requests: number[], step: number) => string}
- */
-function lastReadBy(trace, lane, requests, step) {
-  const reads = requests.flatMap((request) => {
-    const attention = trace.served.get(trace.steps[request].client) ?? [];
-    const latest = attention[countUpTo(attention, step) - 1];
-    const isRead = latest > request && trace.steps[latest].text.includes(" reads ");
-    return isRead && trace.steps[latest].lane === lane ? [latest] : [];
-  });
-  return trace.steps[Math.max(...reads)]?.client ?? "";
-}
-
-/**
- * Says who waits behind whom, if a thread is stuck with one client and others get no attention.
- * @type {(trace: Trace, step: number) => string}
- */
-export function wall(trace, step) {
-  const requests = trace.openSpans(step).filter((span) => trace.steps[span].category === "asking");
-  for (const span of onThread(trace, step).slice(trace.view === "tasks" ? -1 : 0)) {
-    const { lane } = trace.steps[span];
-    const since = lane.latest(step) ?? span;
-    const until = lane.next(step) ?? trace.length;
-    const { category, text } = trace.steps[since];
-    const client = trace.steps[since].client || lastReadBy(trace, lane, requests, step);
-
-    const behind = requests.flatMap((request) => {
-      const other = trace.steps[request].client;
-      const attention = trace.served.get(other) ?? [];
-      const isIgnored = countUpTo(attention, until - 1) === countUpTo(attention, request);
-      const delay = (trace.times[until] ?? Infinity) - trace.times[Math.max(since, request)];
-      return other !== client && isIgnored && delay >= noticeableDelay ? [other] : [];
-    });
-    if (!client || behind.length === 0) continue;
-
-    let cause = `is busy with ${client}'s request`;
-    if (category === "blocked") {
-      cause = text.includes(" in write ")
-        ? `is blocked writing to ${client}, who does not read`
-        : `is blocked reading from ${client}, who has nothing to say`;
-    }
-    const who = behind.length > 4 ? `${behind.length} clients` : names.format(behind);
-    return `${who} ${behind.length > 1 ? "wait" : "waits"} behind ${client}: the thread ${cause}.`;
-  }
-  return "";
 }

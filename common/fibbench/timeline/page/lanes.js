@@ -163,14 +163,21 @@ export class Lanes {
    */
   stepAt(x, y) {
     const slack = this.axis === "time" ? 3 : 0; // A brief span is drawn wider than it is.
-    const step = this.stepBefore(this.placeOf(Math.max(x, this.namesWidth) + slack));
-    const row = Math.floor((y - rulerHeight + this.scroller.scrollTop) / this.rowHeight);
-    const lane = y >= rulerHeight ? this.trace.lanes[row] : undefined;
-    return clamp(lane?.latest(step) ?? step, 0, this.trace.length - 1);
+    const step = this.stepBefore(this.placeOf(x + slack));
+    return clamp(this.laneAt(y)?.latest(step) ?? step, 0, this.trace.length - 1);
   }
 
-  /** @param {number} current The step to mark. */
-  draw(current) {
+  /** @type {(y: number) => Lane | undefined} */
+  laneAt(y) {
+    const row = Math.floor((y - rulerHeight + this.scroller.scrollTop) / this.rowHeight);
+    return y >= rulerHeight ? this.trace.lanes[row] : undefined;
+  }
+
+  /**
+   * @param {number} current The step to mark.
+   * @param {Lane} marked The lane whose name to mark.
+   */
+  draw(current, marked) {
     const { canvas, pen, scroller, rowHeight, trace } = this;
     const height = scroller.clientHeight;
     const [across, down] = [this.width, height].map((size) => Math.round(size * devicePixelRatio));
@@ -189,7 +196,7 @@ export class Lanes {
     for (let row = Math.floor(scroller.scrollTop / rowHeight); row < trace.lanes.length; ++row) {
       const top = rulerHeight + row * rowHeight - scroller.scrollTop;
       if (top > height) break;
-      this.drawLane(trace.lanes[row], top, trace.lanes[row] === trace.steps[current].lane);
+      this.drawLane(trace.lanes[row], top, trace.lanes[row] === marked);
     }
     if (cursor >= this.namesWidth) this.drawCursor(current, cursor, height);
     this.drawRuler();

@@ -1,5 +1,6 @@
 // The live page: it asks `fibbench live` for the news, and has buttons that work clients.
 import { Trace } from "./model.js";
+import { savePage } from "./save.js";
 import { create, element } from "./words.js";
 
 /**
@@ -13,7 +14,9 @@ import { create, element } from "./words.js";
 /** @type {(label: string, action: string, client?: string) => HTMLElement} */
 function actionButton(label, action, client = "") {
   const button = create("button", "", label);
-  button.addEventListener("click", async () => {
+  button.addEventListener("click", async ({ detail }) => {
+    // The first click of a double click may put another button in this one's place.
+    if (detail > 1 && client) return;
     const address = `press?${new URLSearchParams({ action, client })}`;
     element("refusal").textContent = await fetch(address, { method: "POST" })
       .then((answer) => answer.text())
@@ -49,17 +52,22 @@ export async function followServer(player) {
   element("last").textContent = "Now";
   let edition = 0;
   let buttons = "";
+  /** Those that the trace is made of. @type {import("./model.js").Batch[]} */
+  let batches = [];
+  element("save").addEventListener("click", () => savePage(batches));
 
   /** @param {News} news */
   function take(news) {
     const isFirst = edition === 0;
     const trace = news.edition === edition ? player.trace : new Trace();
-    const { entries, notices } = news.batch;
+    const { batch } = news;
     edition = news.edition;
-    if (trace !== player.trace || entries.length > 0 || notices.length > trace.notices.length) {
-      trace.append(news.batch);
-      player.update(trace);
-    }
+    if (trace !== player.trace) batches = [];
+    const hasNews = batch.entries.length > 0 || batch.notices.length > trace.notices.length;
+    const newFiles = Object.entries(batch.files).filter(([name]) => !trace.files.has(name));
+    if (hasNews) batches.push({ ...batch, files: Object.fromEntries(newFiles) });
+    trace.append(batch);
+    if (hasNews || trace !== player.trace) player.update(trace);
     if (isFirst && !player.resume(String(edition))) {
       player.show(player.last);
       player.play();
@@ -74,8 +82,10 @@ export async function followServer(player) {
       .then((answer) => answer.json())
       .catch(() => undefined);
     element("gone").hidden = news !== undefined;
-    element("live").hidden = element("save").hidden = news === undefined;
+    element("live").hidden = news === undefined;
+    player.isGrowing = news !== undefined;
     if (news) take(news);
+    player.tellTime();
     await rest(news ? 100 : 1000);
   }
 }

@@ -3,7 +3,7 @@
 import { countUpTo } from "./words.js";
 
 /** @typedef {{name: string, file: string, line: number}} Call */
-/** @typedef {{kind: "thread" | "fiber" | "generators", calls: Call[]}} Place */
+/** @typedef {{kind: "thread" | "fiber" | "generators" | "turn", calls: Call[]}} Place */
 /** @typedef {{lines: string[], edited: boolean}} SourceFile */
 /** @typedef {"tasks" | "threads" | "clients"} View */
 
@@ -13,6 +13,7 @@ import { countUpTo } from "./words.js";
  * @property {string} title
  * @property {View} view
  * @property {string[]} notices
+ * @property {number} complete
  * @property {[phase: string, lane: number, microseconds: number, category: string, text: string,
  *   client: string, place: number][]} entries
  * @property {Place[]} places
@@ -25,10 +26,14 @@ import { countUpTo } from "./words.js";
  * @property {string} category
  * @property {string} text
  * @property {string} client Whom it concerns, if anyone.
+ * @property {boolean} [isGuess] Whether that is only the likeliest client.
  * @property {number} end The step at which the span that begins here is over; 0 for an instant.
  * @property {Place | undefined} place
  * @property {number | undefined} origin The step whose place is shown at this one.
  */
+
+/** In microseconds. A thread that runs for this long without a system call is computing. */
+const longRun = 15_000;
 
 export class Lane {
   /**
@@ -52,6 +57,10 @@ export class Lane {
 
   get isClient() {
     return this.id < 0;
+  }
+
+  get isWorker() {
+    return this.name.startsWith("worker");
   }
 
   /** Its name, and whom it is there for. */
@@ -97,6 +106,8 @@ export class Trace {
   view = "tasks";
   title = "";
   entryCount = 0;
+  /** The time up to which all is known, in microseconds. */
+  complete = 0;
 
   /** @type {Map<number, Lane>} */
   #lanesById = new Map();
@@ -107,14 +118,25 @@ export class Trace {
     return this.steps.length;
   }
 
+  /**
+   * When a step happened. For one that has not, the time up to which we know that.
+   * @param {number | undefined} step
+   */
+  timeOf(step) {
+    return this.times[step ?? Infinity] ?? this.complete;
+  }
+
   /** @param {Batch} batch */
   append(batch) {
+    const unsettled = this.view === "threads" ? this.openSpans(this.length - 1) : [];
+    const first = this.length;
     ({ title: this.title, view: this.view, notices: this.notices } = batch);
     for (const [name, file] of Object.entries(batch.files)) this.files.set(name, file);
     for (const [phase, id, time, category, text, client, place] of batch.entries) {
       const lane = this.#lanesById.get(id) ?? new Lane(id, id < 0 ? `client ${client}` : `task ${id}`);
       this.#lanesById.set(id, lane);
       if (phase === "M") lane.name = text;
+      if (phase === "R") this.#reword(lane, text);
       if (phase === "B" || phase === "E") this.#closeSpan(lane);
       if (phase === "B" || phase === "i") {
         const end = phase === "B" ? Infinity : 0;
@@ -123,8 +145,36 @@ export class Trace {
       }
     }
     this.entryCount += batch.entries.length;
+    this.complete = Math.max(batch.complete, this.times.at(-1) ?? 0);
+    if (this.view === "threads") {
+      for (const span of unsettled) this.#guessClient(span);
+      for (let step = first; step < this.length; ++step) this.#guessClient(step);
+    }
     this.lanes.sort((a, b) => Number(b.isClient) - Number(a.isClient) || Math.abs(a.id) - Math.abs(b.id));
     this.lanes.forEach((lane, row) => (lane.row = row));
+  }
+
+  /** @type {(lane: Lane, text: string) => void} */
+  #reword(lane, text) {
+    const span = this.steps[lane.spans.at(-1) ?? -1];
+    if (span) span.text = text;
+  }
+
+  /**
+   * System calls do not say for whom a thread computes. The likeliest client is the one whose
+   * request has been read last, by any thread, and has no answer yet.
+   * @param {number} number
+   */
+  #guessClient(number) {
+    const step = this.steps[number];
+    const lasts = this.timeOf(step.lane.next(number)) - this.times[number];
+    if (step.category !== "running" || step.client || lasts < longRun) return;
+    const reads = [...this.served.values()]
+      .map((attention) => attention[countUpTo(attention, number) - 1])
+      .filter((latest) => / reads \d+ bytes /.test(this.steps[latest]?.text));
+    if (reads.length === 0) return;
+    Object.assign(step, { client: this.steps[Math.max(...reads)].client, isGuess: true });
+    step.lane.clients.add(step.client);
   }
 
   /** @param {Lane} lane */
@@ -154,7 +204,7 @@ export class Trace {
     const isCallbackAtRest = category === "waiting" && !lane.name.startsWith("task");
     if (step.place?.calls.length && !isCallbackAtRest) lane.origin = number;
     step.origin = lane.origin ?? this.#origin;
-    if (!lane.isClient && category !== "working") this.#origin = step.origin;
+    if (!lane.isClient && !lane.isWorker) this.#origin = step.origin;
   }
 
   /**
@@ -172,6 +222,15 @@ export class Trace {
    */
   openSpans(step) {
     return this.lanes.flatMap((lane) => this.spanAt(lane, step) ?? []).sort((a, b) => a - b);
+  }
+
+  /**
+   * Whether a client does something at a step, and does not just see what the server did.
+   * @param {number} step
+   */
+  isClientsAct(step) {
+    const { lane, text } = this.steps[step];
+    return lane.isClient && !/^client \w+ (gets|has all|finds|fails)/.test(text);
   }
 
   /**

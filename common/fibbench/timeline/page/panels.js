@@ -1,6 +1,7 @@
 // Says in words where everything is at one step.
 import { activity, duration, forWhom, meaning, meaningOf, onThread, predicate } from "./explain.js";
-import { sentence, styleOf, styles, wall } from "./explain.js";
+import { sentence, styleOf, styles } from "./explain.js";
+import { lesson } from "./lessons.js";
 import { create, element, fillAround, formatCount, formatDuration } from "./words.js";
 
 /** @typedef {import("./model.js").Trace} Trace */
@@ -42,10 +43,12 @@ export function showHeading(trace) {
     Object.assign(paint(create("li", "", style.label ?? ""), style), { title: meaningOf(trace, style) })));
 }
 
-/** @type {(trace: Trace, step: number) => void} */
-function showBoxes(trace, step) {
+/**
+ * Each box gets as many cards as there is room for, so that the lanes below stay where they are.
+ * @type {(trace: Trace, step: number, current: import("./model.js").Lane) => void}
+ */
+export function showBoxes(trace, step, current) {
   const open = trace.openSpans(step);
-  const current = trace.steps[step].lane;
   const nested = trace.view === "tasks" ? onThread(trace, step) : [];
 
   /** @param {number} span */
@@ -56,16 +59,18 @@ function showBoxes(trace, step) {
     const inner = nested.includes(span) ? nested[nested.indexOf(span) + 1] : undefined;
     let words = category === "ready" ? forWhom(doing) : `${forWhom(doing)} ${predicate(doing)}`;
     if (inner !== undefined) words = `${forWhom({ ...doing, text: "" })} has called ${trace.steps[inner].lane.name}`;
-    const node = paint(create("li", "", create("b", "", lane.name), words), styleOf(category));
+    const button = paint(create("button", "", create("b", "", lane.name), words), styleOf(category));
+    button.dataset.row = String(lane.row);
+    const node = create("li", "", button);
     if (nested.indexOf(span) > 0) node.className = "nested";
     if (lane === current) node.ariaCurrent = "true";
     return node;
   }
 
-  /** @param {Box} box */
-  function section([id, heading, categories, whenEmpty]) {
+  /** @type {(box: Box, most: number) => HTMLElement} */
+  function section([id, heading, categories, whenEmpty], most) {
     const spans = open.filter((span) => categories.includes(trace.steps[span].category));
-    const shown = spans.filter((span, index) => index < mostCards || trace.steps[span].lane === current);
+    const shown = spans.filter((span, index) => index < most || trace.steps[span].lane === current);
     const list = Object.assign(create("ol", "", ...shown.map(card)), { id });
     const hidden = spans.length - shown.length;
     if (hidden > 0) list.append(create("li", "aside", `and ${formatCount(hidden)} more`));
@@ -73,12 +78,18 @@ function showBoxes(trace, step) {
     return create("section", "", create("h2", "", heading), list);
   }
 
-  const sections = boxes[trace.view]
-    .filter(([id]) => id !== "workers" || trace.categories.has("working"))
-    .map(section);
-  const last = sections.splice(-1);
-  const columns = [sections, last].filter((column) => column.length > 0);
-  element("boxes").replaceChildren(...columns.map((column) => create("div", "", ...column)));
+  const used = boxes[trace.view].filter(([id]) => id !== "workers" || trace.categories.has("working"));
+  const columns = [used.slice(0, -1), used.slice(-1)].filter((column) => column.length > 0);
+  const main = element("present");
+  const room = parseFloat(getComputedStyle(main).minHeight) || Infinity;
+  element("boxes").replaceChildren();
+  for (const column of columns) {
+    const node = element("boxes").appendChild(create("div", ""));
+    node.style.gridColumn = columns.length === 1 ? "1 / -1" : "";
+    let most = mostCards;
+    do node.replaceChildren(...column.map((box) => section(box, most)));
+    while (main.offsetHeight > room + 1 && --most > 0);
+  }
 }
 
 /** @type {(trace: Trace, step: number) => void} */
@@ -100,14 +111,30 @@ export function describeStep(trace, step) {
   return [sentence(trace.steps[step]), duration(trace, step)].filter(Boolean).join("; ");
 }
 
-/** @type {(trace: Trace, step: number, isLive: boolean) => void} */
-export function showStep(trace, step, isLive) {
+/** @type {(trace: Trace, step: number) => void} */
+export function showStep(trace, step) {
   element("position").textContent =
     `step ${formatCount(step + 1)} of ${formatCount(trace.length)}, at ` +
     formatDuration(trace.times[step]);
   element("sentence").textContent = sentence(trace.steps[step]);
-  element("duration").textContent = duration(trace, step, isLive);
   element("meaning").textContent = meaning(trace, step);
-  element("wall").textContent = wall(trace, step);
-  showBoxes(trace, step);
+}
+
+/**
+ * Leaves alone what is the same, or a screen reader would say it again.
+ * @type {(id: string, text: string) => void}
+ */
+function change(id, text) {
+  if (element(id).textContent !== text) element(id).textContent = text;
+}
+
+/**
+ * Says how long the step holds, what that teaches, and how far behind the server it is.
+ * @type {(trace: Trace, step: number, isGrowing: boolean) => void}
+ */
+export function showTime(trace, step, isGrowing) {
+  change("duration", duration(trace, step, isGrowing));
+  change("wall", lesson(trace, step));
+  const seconds = Math.floor((trace.complete - trace.timeOf(step + 1)) / 1e6);
+  change("behind", isGrowing && seconds > 0 ? `The page is ${formatCount(seconds)} s behind: press Now.` : "");
 }

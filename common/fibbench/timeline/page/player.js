@@ -1,32 +1,45 @@
 // Keeps the current step, and moves it on at a pace that people can follow.
 import { Lanes } from "./lanes.js";
-import { showHeading, showLog, showStep } from "./panels.js";
+import { beginsLesson } from "./lessons.js";
+import { showBoxes, showHeading, showLog, showStep, showTime } from "./panels.js";
 import { showSource } from "./source.js";
 import { clamp, countUpTo, element } from "./words.js";
 
 /** @typedef {import("./model.js").Trace} Trace */
+/** @typedef {import("./model.js").Lane} Lane */
 
-/** With more steps than this to go, live play hurries. */
+/** Live play leaves out what is more steps than this behind the present. */
 const tolerableBacklog = 40;
+/** For how many steps' time play rests where a lesson begins. */
+const lessonSteps = 9;
 
 export class Player {
   /**
    * @param {Trace} trace
-   * @param {boolean} isLive Whether the trace grows.
+   * @param {boolean} isLive Whether the trace comes from a server.
    */
   constructor(trace, isLive) {
     this.trace = trace;
     this.isLive = isLive;
+    /** Whether that server still runs. */
+    this.isGrowing = isLive;
     this.slider = /** @type {HTMLInputElement} */ (element("slider"));
     const canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
     this.lanes = new Lanes(trace, element("lanes"), canvas, isLive);
     this.step = 0;
+    /** The lane that the reader has asked about, at this step. @type {Lane | undefined} */
+    this.chosen = undefined;
     /** The timer that runs while it plays; otherwise 0. */
     this.timer = 0;
   }
 
   get last() {
     return this.trace.length - 1;
+  }
+
+  /** The lane to mark. */
+  get lane() {
+    return this.chosen ?? this.trace.steps[this.step].lane;
   }
 
   /**
@@ -36,6 +49,7 @@ export class Player {
   update(trace) {
     if (trace !== this.trace) {
       this.step = Math.max(0, countUpTo(trace.times, this.trace.times[this.step] ?? 0) - 1);
+      this.chosen = undefined;
     }
     this.trace = this.lanes.trace = trace;
     this.slider.max = String(this.last);
@@ -51,25 +65,42 @@ export class Player {
       return;
     }
     this.slider.value = String(this.step);
-    showStep(this.trace, this.step, this.isLive);
-    // The boxes grow to hold their cards, and then stay so: the lanes should not jump about.
-    const now = element("now");
-    now.style.minHeight = `${now.offsetHeight}px`;
-    showSource(this.trace, this.step);
+    showStep(this.trace, this.step);
+    this.tellTime();
+    showBoxes(this.trace, this.step, this.lane);
+    showSource(this.trace, this.step, this.chosen);
     showLog(this.trace, this.step);
     this.draw();
   }
 
+  /** Updates what changes as time passes, even if nothing happens. */
+  tellTime() {
+    if (this.trace.length > 0) showTime(this.trace, this.step, this.isGrowing);
+  }
+
   draw() {
-    if (this.trace.length > 0) this.lanes.draw(this.step);
+    if (this.trace.length > 0) this.lanes.draw(this.step, this.lane);
   }
 
   /** @param {number} step */
   show(step) {
     if (this.trace.length === 0) return;
     this.step = clamp(step, 0, this.last);
+    this.chosen = undefined;
     this.lanes.reveal(this.step);
     this.redraw();
+  }
+
+  /**
+   * Stays at this step, and shows where a lane is then.
+   * @param {Lane | undefined} lane
+   */
+  choose(lane) {
+    if (!lane) return;
+    this.pause();
+    this.chosen = lane;
+    this.redraw();
+    element("source").scrollIntoView({ block: "nearest" });
   }
 
   /** @param {number} step */
@@ -89,24 +120,35 @@ export class Player {
     if (this.step === this.last && !this.isLive) this.show(0);
     const speed = /** @type {HTMLSelectElement} */ (element("speed"));
     let before = performance.now();
-    let due = 1;
+    let due = Infinity; // How many steps' time has passed at this one.
     const advance = () => {
       const now = performance.now();
-      const backlog = this.last - this.step;
-      const pace = Math.max(Number(speed.value), this.isLive ? backlog - tolerableBacklog : 0);
-      due += (Math.min(now - before, 250) / 1000) * pace; // A hidden tab stands still.
+      due += (Math.min(now - before, 250) / 1000) * Number(speed.value); // A hidden tab stands still.
       before = now;
-      if (backlog <= 0) {
-        due = Math.min(due, 1); // So that the next event shows at once.
-      } else if (due >= 1) {
-        this.show(this.step + Math.floor(due));
-        due %= 1;
+      if (this.step < this.last && due >= 1) {
+        const rest = beginsLesson(this.trace, this.step) ? lessonSteps : 1;
+        if (due < rest) return;
+        // Time spent at the end of a live trace is not made up for.
+        const stride = clamp(Math.floor(due), 1, Math.ceil(Number(speed.value) / 30));
+        this.show(Math.max(this.step + stride, this.isLive ? this.catchUp() : 0));
+        due = 0;
       }
       if (this.step >= this.last && !this.isLive) this.pause();
     };
     element("play").textContent = "Pause";
     this.timer = window.setInterval(advance, 30);
     advance();
+  }
+
+  /**
+   * The earliest step that live play still has to show. A lesson is never left out, unless it is
+   * far behind. Otherwise what a client has just done matters more than what came before.
+   */
+  catchUp() {
+    const first = Math.max(this.step + 1, this.last - tolerableBacklog);
+    const backlog = Array.from({ length: this.last + 1 - first }, (_, offset) => first + offset);
+    const acts = backlog.filter((step) => this.trace.isClientsAct(step));
+    return backlog.find((step) => beginsLesson(this.trace, step)) ?? acts.at(-1) ?? first;
   }
 
   /** @param {import("./lanes.js").Axis} axis */

@@ -1,11 +1,12 @@
 // Shows the line at which a step's task runs or is paused, and the calls that led there.
-import { create, element, fillAround } from "./words.js";
+import { countUpTo, create, element, fillAround } from "./words.js";
 
 /** @typedef {import("./model.js").Trace} Trace */
 /** @typedef {import("./model.js").Call} Call */
 
 const holders = {
   thread: "The thread's stack:",
+  turn: "The thread's stack, from the loop's tick on:",
   fiber: "Its fiber's own stack, of plain calls:",
   generators: "No stack of its own, but a chain of generator frames:",
 };
@@ -21,7 +22,8 @@ function whatHappensThere(trace, step, origin) {
   if (text.includes(" is spawned")) return "was spawned here";
   if (state === "ends") return "was last here";
   if (category === "blocked") return state === "blocked" ? "is blocked here" : "goes on from here";
-  if (category === "polling") return "polls here";
+  if (category === "polling") return state === "polling" ? "polls here" : "was last here";
+  if (category === "working") return state === "working" ? "computes here" : "was last here";
   if (category === "note") return state === "note" ? "runs here" : "was last here";
   return state === "running" ? "goes on from here" : "is paused here";
 }
@@ -57,13 +59,31 @@ function showLines(trace, { file, line }) {
   });
 }
 
-/** @type {(trace: Trace, step: number) => void} */
-export function showSource(trace, step) {
-  const { origin } = trace.steps[step];
+/**
+ * The step whose place tells where a lane is at `step`, or why there is none. A client is where
+ * the server last dealt with it.
+ * @type {(trace: Trace, step: number, lane: import("./model.js").Lane) => number | string}
+ */
+function originOf(trace, step, lane) {
+  let latest = lane.latest(step);
+  if (latest === undefined) return `${lane.name} is not there yet.`;
+  if (lane.isClient) {
+    const attention = trace.served.get(trace.steps[latest].client) ?? [];
+    latest = attention[countUpTo(attention, step) - 1];
+    if (latest === undefined) return `The server has not accepted ${lane.name} yet.`;
+  }
+  const { origin, lane: owner } = trace.steps[latest];
+  return origin !== undefined && trace.steps[origin].lane === owner ? origin : `${owner.name} has not said where it is.`;
+}
+
+/** @type {(trace: Trace, step: number, chosen?: import("./model.js").Lane) => void} */
+export function showSource(trace, step, chosen) {
+  const origin = chosen ? originOf(trace, step, chosen)
+    : (trace.steps[step].origin ?? "The server has not said where it is yet.");
   element("source").hidden = trace.files.size === 0;
-  if (origin === undefined) {
+  if (typeof origin === "string") {
     for (const id of ["file", "calls", "code"]) element(id).replaceChildren();
-    element("where").textContent = "The server has not said where it is yet.";
+    element("where").textContent = origin;
     return;
   }
 
@@ -79,10 +99,10 @@ export function showSource(trace, step) {
     button.addEventListener("click", () => choose(call));
     return button;
   });
-  /** @param {Call} chosen */
-  function choose(chosen) {
-    buttons.forEach((button, index) => (button.ariaPressed = String(calls[index] === chosen)));
-    showLines(trace, chosen);
+  /** @param {Call} call */
+  function choose(call) {
+    buttons.forEach((button, index) => (button.ariaPressed = String(calls[index] === call)));
+    showLines(trace, call);
   }
   const holder = action.startsWith("was ") ? "Called from:" : holders[kind];
   element("calls").replaceChildren(create("span", "", holder), create("div", kind, ...buttons));

@@ -20,10 +20,11 @@ const complaints = [];
 page.on("pageerror", (error) => complaints.push(error));
 
 /** Like `it`, with `fibbench live` running for that server and its page open. */
-function watching(server, name, body) {
+function watching(command, name, body) {
+  const [server, ...serverOptions] = command.split(" ");
   it(name, async () => {
     const options = ["--page-port", "0", "--client-port", "0"];
-    const live = spawn(program("fibbench"), ["live", ...options, "--", program(server)],
+    const live = spawn(program("fibbench"), ["live", ...options, "--", program(server), ...serverOptions],
       { stdio: ["ignore", "pipe", "inherit"] });
     const exit = once(live, "exit");
     try {
@@ -46,6 +47,17 @@ const shows = (selector, pattern) => page.waitForFunction(([selector, source]) =
 const press = (client, name) =>
   page.getByRole("group", { name: `client ${client}` }).getByRole("button", { name, exact: true }).click();
 const stepCount = async () => Number(await page.getAttribute("#slider", "max")) + 1;
+
+/** Presses Save, and opens that page in place of the live one. */
+async function expectSavedWhole() {
+  const count = await stepCount();
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#save")]);
+  const file = path.join(folder, "saved.html");
+  await download.saveAs(file);
+  await page.goto(pathToFileURL(file).href);
+  assert.ok((await stepCount()) >= count);
+  assert.ok((await page.isHidden("#live")) && (await page.isVisible("#code")));
+}
 
 function statusOf(url, method, headers) {
   return new Promise((resolve, reject) => {
@@ -118,13 +130,72 @@ describe("fibbench live", () => {
     await press("B", "Ask heavy");
     await shows("#thread", /\(client B\) computes fibonacci\([34]\d\)/);
 
-    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#save")]);
-    const file = path.join(folder, "saved.html");
-    await download.saveAs(file);
-    const count = await stepCount();
-    await page.goto(pathToFileURL(file).href);
-    assert.ok((await stepCount()) >= count);
-    assert.ok((await page.isHidden("#live")) && (await page.isVisible("#source")));
+    await expectSavedWhole();
+  });
+
+  watching("stage5_async_socket", "goes straight to a step that teaches, rests there, and says when it is behind", async () => {
+    await page.selectOption("#speed", "1"); // At this pace, connecting alone would take a quarter of a minute.
+    for (const name of ["A", "B"]) {
+      await page.click("text=Connect a client");
+      await page.getByRole("group", { name: `client ${name}` }).waitFor();
+    }
+    await page.evaluate(() => {
+      window.shown = [];
+      new MutationObserver(() => window.shown.push({ time: performance.now(), text: document.getElementById("sentence").textContent }))
+        .observe(document.getElementById("sentence"), { childList: true });
+    });
+    await press("A", "Ask heavy");
+    await shows("#sentence", /^client A asks/);
+    await press("B", "Ask");
+    await shows("#wall", /^B waits behind A/);
+    await shows("#behind", /^The page is \d+ s behind/);
+    await page.selectOption("#speed", "3");
+    await shows("#sentence", /^task/);
+    const shown = await page.evaluate(() => window.shown);
+    const lesson = shown.find(({ text }) => text.startsWith("client B asks"));
+    const next = shown.find(({ time, text }) => time > lesson.time && text !== lesson.text);
+    assert.ok(!shown.some(({ text }) => text.startsWith("task 3 waits")), "it played B's connecting to its end");
+    assert.ok(next.time - lesson.time > 2900, `it rested for ${next.time - lesson.time} ms`);
+    await page.click("#last");
+    await shows("#behind", /^$/);
+  });
+
+  watching("stage5_async_socket", "goes straight to the stall of a client that does not read, and explains it", async () => {
+    await page.selectOption("#speed", "1");
+    await page.click("text=Connect a client");
+    await press("A", "Stop reading");
+    await shows("#wall", /^Backpressure: A does not read, and the buffers are full. Only task 2 waits/);
+    assert.match(await page.textContent("#waiting"), /task 2 waits to write/);
+  });
+
+  watching("stage3_select_scheduler", "takes a double click as one press", async () => {
+    await page.selectOption("#speed", "1000");
+    for (const name of ["A", "B"]) {
+      await page.click("text=Connect a client");
+      await page.getByRole("group", { name: `client ${name}` }).waitFor();
+    }
+    await press("A", "Leave");
+    await page.getByRole("group", { name: "client A" }).waitFor({ state: "detached" });
+    await page.mouse.down({ clickCount: 2 }); // B's button has come under the pointer.
+    await page.mouse.up({ clickCount: 2 });
+    await press("B", "Ask");
+    await shows("#log", /client B gets 55/);
+  });
+
+  watching("stage2_generators", "counts the turns of a spin while it lasts", async () => {
+    const turns = async () => Number(/(\d+) times/.exec(await page.textContent("#thread"))[1]);
+    await shows("#thread", /finds nothing to do, \d+ times/);
+    const first = await turns();
+    await shows("#thread", new RegExp(`nothing to do, (?!${first} )`));
+    assert.ok((await turns()) > first);
+  });
+
+  watching("timeline_faulty_server --repeat", "outlasts a server that repeats its reply for ever", async () => {
+    await page.click("text=Connect a client");
+    await press("A", "Ask");
+    await shows("#notices", /a reply that nobody had asked for/);
+    await page.click("text=Connect a client");
+    await page.getByRole("group", { name: "client B" }).waitFor();
   });
 
   // That an hour's reports of spinning make one step is in recording_test.cpp. Here a client adds
@@ -145,19 +216,24 @@ describe("fibbench live", () => {
     assert.ok((await session.send("Runtime.getHeapUsage")).usedSize < 50e6);
   });
 
-  watching("stage3_select_scheduler", "answers only its own page, and says when it has stopped", async ({ url, live }) => {
+  watching("stage3_select_scheduler", "answers only its own page, says when it has stopped, and can still be saved", async ({ url, live }) => {
     const origin = url.slice(0, -1);
     const connects = `${url}press?action=connect`;
     assert.equal(await statusOf(connects, "POST", { Origin: "http://other.example" }), 403);
     assert.equal(await statusOf(connects, "POST", {}), 403);
     assert.equal(await statusOf(connects, "GET", {}), 404);
     assert.equal(await statusOf(url, "GET", { Host: "other.example" }), 403);
-    assert.equal(await statusOf(`${url}timeline.html`, "GET", { "Sec-Fetch-Site": "cross-site" }), 403);
+    assert.equal(await statusOf(`${url}news`, "GET", { "Sec-Fetch-Site": "cross-site" }), 403);
     assert.equal(await statusOf(`${url}news?edition=x`, "GET", {}), 400);
     assert.equal(await statusOf(`${url}press?action=ask&client=A`, "POST", { Origin: origin }), 404);
     assert.equal(await statusOf(connects, "POST", { Origin: origin }), 204);
     await press("A", "Leave");
+    await page.selectOption("#speed", "1000");
+    await shows("#log", /task 2 \(A\) ends/);
+    await shows("#duration", /now$/);
     live.kill("SIGINT");
     await page.locator("#gone").waitFor();
+    assert.match(await page.textContent("#duration"), /until the trace ends$/);
+    await expectSavedWhole();
   });
 });

@@ -18,14 +18,18 @@ const traceFile = path.join(folder, "trace.json");
 const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
 await page.addInitScript(`window.findClippedText = ${findClippedText};`);
 await page.addInitScript(() => {
-  const { clearRect, fillText } = CanvasRenderingContext2D.prototype;
+  const { clearRect, fillText, strokeRect } = CanvasRenderingContext2D.prototype;
   Object.assign(CanvasRenderingContext2D.prototype, {
     clearRect(...box) {
       window.labels = [];
       clearRect.apply(this, box);
     },
+    strokeRect(x, y, width, height) { // The frame around the current step.
+      window.markedLane = y >= 0 && y + height <= this.canvas.height ? y + height : NaN;
+      strokeRect.call(this, x, y, width, height);
+    },
     fillText(text, x, y) {
-      window.labels.push({ text, x, fits: x + this.measureText(text).width <= this.canvas.width });
+      window.labels.push({ text, x, y, fits: x + this.measureText(text).width <= this.canvas.width });
       fillText.call(this, text, x, y);
     },
   });
@@ -78,6 +82,8 @@ async function walk() {
         ...Object.fromEntries([...lines, ...boxes]),
         calls: texts("#calls button"),
         line: texts("#code [aria-current] code")[0],
+        lanesTop: Math.round(document.getElementById("lanes").getBoundingClientRect().top + scrollY),
+        marksLane: window.markedLane + document.getElementById("canvas").getBoundingClientRect().top + scrollY < innerHeight,
         clipped: [...window.findClippedText("#lanes"), ...cutLabels.map(({ text }) => text)],
       };
       document.getElementById("next").click();
@@ -88,15 +94,18 @@ async function walk() {
 }
 
 /** Records a server, and walks its page in every window. */
-async function walkServer(...command) {
-  await open("--record", "--", ...command);
+async function walkServer(command, options = []) {
+  await open("--record", ...options, "--", ...command);
   assert.equal(await text("#notices"), "");
   let steps;
   for (const size of [windows[2], windows[0], windows[1]]) { // The other tests need the last.
     await page.setViewportSize(size);
     await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
     steps = await walk();
-    for (const { sentence, clipped } of steps) assert.deepEqual(clipped, [], `${size.width}: ${sentence}`);
+    for (const { sentence, clipped, lanesTop, marksLane } of steps) {
+      assert.deepEqual({ clipped, lanesTop, marksLane }, { clipped: [], lanesTop: steps[0].lanesTop, marksLane: true },
+        `${size.width}: ${sentence}: ${JSON.stringify({ clipped, lanesTop, marksLane })}`);
+    }
   }
   const place = (start) => {
     const index = steps.findIndex(({ sentence }) => sentence.startsWith(start));
@@ -106,7 +115,7 @@ async function walkServer(...command) {
   return { steps, place, at: (start) => steps[place(start)] };
 }
 
-const walkStage = (name) => walkServer(program(name));
+const walkStage = (name) => walkServer([program(name)], name === "capstone" ? [] : ["--stage", /\d+/.exec(name)[0]]);
 const pythonServer = fileURLToPath(new URL("fixtures/server.py", import.meta.url));
 const behindSilentA = "B waits behind A: the thread is blocked reading from A, who has nothing to say.";
 const behindBusyA = "B and C wait behind A: the thread is busy with A's request.";
@@ -172,45 +181,79 @@ describe("the timeline", () => {
   for (const stage of ["stage6_timers", "stage7_promises", "stage8_streams", "stage9_workers",
                        "stage10_cancellation"]) {
     behaviour(`shows the task and the line that serve each client of ${stage}`, async () => {
-      const { steps } = await walkStage(stage);
-      const { where, line } = steps.find(({ sentence }) => sentence.endsWith("(client B) computes fibonacci(12)"));
-      assert.match(where, /\(B\) runs here$/);
+      const { steps, place, at } = await walkStage(stage);
+      const { where, line } = steps.find(({ sentence }) => sentence.endsWith("(client A) computes fibonacci(10)"));
+      assert.match(where, /\(A\) runs here$/);
       assert.match(line, /reply_to/);
       assert.ok(steps.every(({ thread }) => thread.length <= 1));
       assert.match(steps.find(({ sentence }) => sentence.includes(" polls ")).line, /epoll_wait/);
+      assert.match(at("the scheduler fires a timer").line, /timers_\.pop\(\)\) callback\(\)/);
       if (stage !== "stage9_workers") return;
-      const waits = steps.find(({ sentence }) => sentence.endsWith("(client A) waits for a promise"));
+      const waits = steps.slice(place("task 2 (client A) hands"))
+        .find(({ sentence }) => sentence.endsWith("(client A) waits for a promise"));
       assert.deepEqual([waits.calls.slice(-2), waits.line], [["handle_client", "await"], "Fiber::suspend();"]);
+      const works = steps.find(({ sentence }) => /^worker \d+ \(client A\) runs/.test(sentence));
+      assert.match(works.where, /^worker \d+ \(A\) computes here$/);
+      assert.match(works.line, /reply_to/);
+      assert.ok(steps.some(({ workers, thread }) => workers.length === 1 && /\(client B\)/.test(thread[0])));
     });
   }
 
   behaviour("shows the capstone's worker beside the thread, and no timer or watcher in the queue", async () => {
     const { steps } = await walkStage("capstone");
-    assert.ok(steps.some(({ workers }) => /^worker \d+ runs job/.test(workers[0])));
+    assert.ok(steps.some(({ workers }) => /^worker \d+ \(client A\) runs job/.test(workers[0])));
     for (const { ready, thread } of steps) {
       assert.ok(!thread.some((card) => card.startsWith("worker")), `${thread}`);
       assert.ok(ready.every((name) => name.startsWith("task")), `${ready}`);
       assert.ok(thread.slice(0, -1).every((card) => card.includes(" has called ")), `${thread}`);
     }
+    const lineOf = (words) => steps.find(({ sentence }) => sentence.includes(words)).line;
+    assert.match(lineOf(" accepts a connection "), /try_accept/);
+    assert.match(lineOf(" reads 3 bytes "), /try_read/);
+    assert.match(lineOf(" writes 9 bytes "), /try_write/);
+    for (const { calls } of steps) assert.ok(calls.every((call, index) => call !== calls[index - 1]), `${calls}`);
   });
 
   behaviour("shows from its system calls that a blocking server keeps B waiting", async () => {
-    const { place, at } = await walkServer("python3", pythonServer, "blocking");
+    const { place, at } = await walkServer(["python3", pythonServer, "blocking"]);
     assert.equal(at("client B asks").wall, behindSilentA);
     assert.ok(place("client A leaves") < place("client B gets 144"));
   });
 
   behaviour("shows from its system calls that asyncio polls, and that a computation stops it", async () => {
-    const { steps } = await walkServer("python3", pythonServer, "asyncio");
+    const { steps } = await walkServer(["python3", pythonServer, "asyncio"]);
     assert.ok(steps.some(({ waiting }) => /^thread 1 polls in epoll/.test(waiting[0])));
     assert.ok(steps.every(({ sentence }) => !sentence.includes("blocks")));
     assert.ok(steps.some(({ wall }) => wall === behindBusyA));
   });
 
-  behaviour("shows from its system calls that Node computes beside a loop that polls", async () => {
-    const { steps } = await walkServer(program("peer_node"), "--port", "0");
+  behaviour("shows from its system calls that Node computes for A beside a loop that polls", async () => {
+    const { steps } = await walkServer([program("peer_node"), "--port", "0"]);
     assert.ok(steps.some(({ thread, waiting }) =>
-      thread.some((card) => /^thread [2-9] runs/.test(card)) && waiting.some((card) => /^thread 1 polls/.test(card))));
+      thread.some((card) => /^thread [2-9] \(client A\) runs/.test(card)) && waiting.some((card) => /^thread 1 polls/.test(card))));
+  });
+
+  behaviour("shows where a task waits when its card or its lane's name is clicked, and stays at the step", async () => {
+    const { place } = await walkStage("stage5_async_socket");
+    const step = place("task 3 (client B) computes fibonacci(12)");
+    await page.fill("#slider", String(step));
+    const clickName = async (name) => {
+      const { y } = (await labels()).find(({ text, x }) => x === 8 && text.startsWith(name));
+      await page.click("#canvas", { position: { x: 20, y } });
+    };
+    for (const [click, where] of [
+      [() => page.click("#waiting >> text=task 2"), "task 2 (A) is paused here"],
+      [() => clickName("task 1"), "task 1 (accepts) is paused here"],
+      [() => clickName("client A"), "task 2 (A) is paused here"],
+      [() => clickName("task 4"), "task 4 is not there yet."],
+      [() => page.press("#waiting button:has-text('task 1')", "Enter"), "task 1 (accepts) is paused here"],
+    ]) {
+      await click();
+      assert.deepEqual([await text("#where"), await stepNumber()], [where, step + 1]);
+    }
+    assert.match(await text("#code [aria-current]"), /Fiber::suspend/);
+    await page.click("#next");
+    assert.match(await text("#where"), /^task 3 /);
   });
 
   behaviour("would notice clipped text", async () => {

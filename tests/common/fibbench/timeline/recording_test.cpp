@@ -2,6 +2,7 @@
 
 #include <fibbench/timeline/recording.hpp>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fibbench/timeline/system_calls.hpp>
@@ -44,6 +45,25 @@ TEST(Recording, AnHourOfSpinningIsOneSpanThatBeginsBeforeWhatClientsDidMeanwhile
   EXPECT_THAT(story(recording),
               ElementsAre("task 1 yields", "the scheduler finds nothing to do, 3600000 times",
                           "client A connects"));
+}
+
+TEST(Recording, EachWorkerServesTheClientWhoseJobItTook) {
+  Recording recording;
+  for (const int task : {2, 3}) {
+    recording.add(
+        {instant, 1, 0, "note", fmt::format("task 1 accepts a connection as socket {}", task)});
+    recording.add({instant, task, 0, "note", fmt::format("task {0} reads from socket {0}", task)});
+    recording.add(
+        {instant, task, 0, "note", fmt::format("task {} hands sum(9) to a worker", task)});
+  }
+  std::vector<std::string> clients;
+  for (const auto& [category, text] : {std::pair{"working", "worker 1 runs sum(9)"},
+                                       {"waiting", "worker 1 waits for a job"},
+                                       {"working", "worker 1 runs sum(9)"}}) {
+    recording.add({begins, 9, 0, category, text});
+    clients.push_back(recording.publish().back().client);
+  }
+  EXPECT_THAT(clients, ElementsAre("A", "", "B"));
 }
 
 TEST(Recording, WhatIsKeptOfTheOldIsWhereEachLaneWas) {

@@ -50,8 +50,8 @@ class Timeline : public testing::Test {
   /// What the page was given to show.
   nlohmann::json batch() const {
     const std::string text = read_file(page);
-    const std::size_t start = text.find('{', text.find("<script id=\"data\""));
-    return nlohmann::json::parse(text.substr(start, text.find("</script>", start) - start));
+    const std::size_t start = text.find('[', text.find("<script id=\"data\""));
+    return nlohmann::json::parse(text.substr(start, text.find("</script>", start) - start)).at(0);
   }
 
   /// The kind of the place of the first step with that text, its calls, and its line of source.
@@ -221,6 +221,12 @@ TEST_F(Timeline, AServerThatHangsStillGetsAPage) {
                     HasSubstr("task 1 reads 3 bytes")));
 }
 
+TEST_F(Timeline, AServerThatRepeatsItsReplyForEverStillGetsAPage) {
+  EXPECT_THAT(run({"--html", page, "--record", "--", faulty_server, "--repeat"}, 0),
+              HasSubstr("a reply that nobody had asked for"));
+  EXPECT_THAT(read_file(page), HasSubstr("client A gets 55 without asking, and gives up"));
+}
+
 TEST_F(Timeline, AProgramThatDoesNotStartIsAnError) {
   EXPECT_THAT(run({"--html", page, "--record", "--", folder / "absent"}, 1),
               AllOf(HasSubstr("absent"), HasSubstr("No such file")));
@@ -246,6 +252,10 @@ TEST_F(Timeline, WithoutStraceThereAreTheClientsAlone) {
               0);
   EXPECT_EQ(batch().at("view"), "clients");
   EXPECT_THAT(read_file(page), AllOf(HasSubstr("install strace"), HasSubstr("client C gets 13")));
+}
+
+TEST_F(Timeline, AStageNeedsAServerToRecord) {
+  EXPECT_THAT(run({trace, "--html", page, "--stage", "7"}, 2), HasSubstr("requires --record"));
 }
 
 TEST_F(Timeline, NeverOverwritesAServersScript) {
