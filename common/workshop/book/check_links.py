@@ -19,8 +19,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.anchors.update(value for name, value in attrs if value and name == "id")
-        if "hidden" not in dict(attrs):  # Such as a timeline's Save, which only a live page shows.
-            self.links.update(value for name, value in attrs if value and name in ("href", "src"))
+        self.links.update(value for name, value in attrs if value and name in ("href", "src"))
 
 
 def on_post_build(config: Any) -> None:

@@ -16,6 +16,8 @@ import figures
 # Code is matched only to be left alone: a lambda such as [](int) looks like a link.
 CODE_OR_LINK = re.compile(r"(?ms)^ *```.*?^ *```$|`[^`]*`|\]\((?P<path>[^)#:\s]+)(?=[)#])")
 IMAGES = (".png", ".svg")
+LANGUAGES = {".cpp": "cpp", ".hpp": "cpp", ".sh": "bash", ".py": "python", ".js": "js",
+             ".mjs": "js", ".html": "html", ".yml": "yaml", ".cmake": "cmake", ".txt": "text"}
 BUILT = ("build", "node_modules", "__pycache__")
 SLIDES = Path("docs/workshop/slides/slides.md")  # Written for Marp, so it is shown as source.
 
@@ -27,25 +29,36 @@ def is_prose(path: Path) -> bool:
 def place_of(path: Path) -> Path:
     """Where a file or folder of the repository is among the pages."""
     if path.is_dir():
-        return path / "README.md"
+        return path / "folder.md"
     if is_prose(path) or path.suffix in IMAGES:
         return path
     return path.with_name(f"{path.name.lstrip('.')}.md")  # MkDocs leaves out hidden files.
 
 
+def in_mkdocs_dialect(text: str) -> str:
+    """The pages are in GitHub's Markdown, which MkDocs reads differently in two places."""
+    # It would leave the Markdown inside a folded answer as it is typed.
+    text = re.sub(r"(?m)^<details>", '<details markdown="1">', text)
+
+    # In a table's code, it would show the backslash before a bar.
+    def unescape_code(row: re.Match[str]) -> str:
+        return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
+
+    return re.sub(r"(?m)^\|.*", unescape_code, text)
+
+
 def source_page(file: Path) -> str:
-    language = "cmake" if file.name == "CMakeLists.txt" else file.suffix[1:] or "text"
+    language = "cmake" if file.name == "CMakeLists.txt" else LANGUAGES.get(file.suffix, "text")
     fence = "`" * 8  # Longer than any in the file.
-    return (f'# {file.name}\n\n<p class="path">{file}</p>\n\n'
-            f'{fence}{language} linenums="1"\n{file.read_text()}{fence}\n')
+    return f'# {file}\n\n{fence}{language} linenums="1"\n{file.read_text().rstrip()}\n{fence}\n'
 
 
 def folder_page(folder: Path) -> str:
-    """The folder's README, if it has one, and a list of what else it holds."""
+    """The folder's README, if it has one, and a list of its sources."""
     readme = folder / "README.md"
     text = f"{readme.read_text()}\n## Files\n\n" if readme.exists() else f"# {folder}\n\n"
     for entry in sorted(folder.iterdir()):
-        if entry != readme and entry.name not in BUILT and not entry.name.startswith("."):
+        if entry.suffix in LANGUAGES or (entry.is_dir() and entry.name not in BUILT):
             text += f"- [`{entry.name}`]({entry.name})\n"
     return text
 
@@ -57,19 +70,15 @@ class Book:
 
     def add(self, path: Path) -> None:
         """Adds a file or folder of the repository, and all that it links to."""
-        if path.name == "README.md" and any(path.parent.glob("main.cpp")):
-            path = path.parent  # A program's README and its folder share a page.
-        if place_of(path) in self.added:
+        if path in self.added:
             return
-        self.added.add(place_of(path))
+        self.added.add(path)
         page = self.pages / place_of(path)
         page.parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir():
             page.write_text(self.follow_links(folder_page(path), place_of(path)))
         elif is_prose(path):
-            text = self.follow_links(path.read_text(), path)
-            # Without the attribute, the Markdown inside a folded answer would stay as it is typed.
-            text = re.sub(r"(?m)^<details>", '<details markdown="1">', text)
+            text = self.follow_links(in_mkdocs_dialect(path.read_text()), path)
             page.write_text(figures.embed(text, self.figures_folder, page.parent))
         elif path.suffix in IMAGES:
             shutil.copy(path, page)

@@ -7,8 +7,13 @@ theme:
   name: material
   custom_dir: theme
   font: false # The theme's fonts come from the network.
-  features: [navigation.sections, toc.integrate, search.highlight]
+  features: [header.autohide, navigation.sections, toc.integrate]
 extra_css: [book.css]
+
+plugins:
+  - search:
+      # So that a name is found inside code too. A star belongs to the syntax of a query.
+      separator: '[^\w*]+'
 
 hooks: [offline.py, check_links.py]
 
@@ -30,7 +35,7 @@ markdown_extensions:
           format: !!python/name:pymdownx.superfences.fence_div_format
 
 nav:
-  - README.md
+  - Home: README.md
   - The workshop:
       - Overview: docs/workshop/README.md
       - docs/workshop/setup.md

@@ -15,11 +15,9 @@ def on_config(config: Any) -> None:
 
 def on_post_build(config: Any) -> None:
     site = Path(config.site_dir)
-    index = json.loads((site / "search/search_index.json").read_text())
+    index = site / "search/search_index.json"
     [worker] = site.glob("assets/javascripts/workers/search.*.min.js")
-    (site / "search/offline.js").write_text(f"""\
-var __search = {{
-  index: Promise.resolve({json.dumps(index)}),
-  worker: URL.createObjectURL(new Blob([{json.dumps(worker.read_text())}])),
-}};
-""")
+    (site / "search/data.js").write_text(
+        f"var searchIndex = {index.read_text()};\n"
+        f"var searchWorker = {json.dumps(worker.read_text())};\n")
+    index.unlink()
