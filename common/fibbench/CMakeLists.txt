@@ -2,7 +2,8 @@ find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
 # Starts servers and talks to them, for fibbench and for the tests.
-add_library(fibbench_driver STATIC driver/connection.cpp driver/process.cpp driver/usage.cpp)
+add_library(fibbench_driver STATIC
+  driver/connection.cpp driver/guard.cpp driver/process.cpp driver/usage.cpp)
 target_link_libraries(fibbench_driver PUBLIC fibloop_base)
 
 # Only the command lines are compiled here, in one piece, because CLI11 is slow to compile.

@@ -3,15 +3,12 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <stdexcept>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -46,38 +43,18 @@ std::string contents(const os::Descriptor& file) {
          read_part(file.number(), size - kept_size, kept_size);
 }
 
-void free_the_middle(int file) {
-  const off_t middle = size_of(file) - 2 * kept_size;
-  if (middle > 0) ::fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, kept_size, middle);
-}
-
-/// The life of a second child, which bounds the first one's output and kills its group if we die.
-/// The kernel's own death signal would reach a shell script, but not the server that it started.
-[[noreturn]] void guard(pid_t group, pid_t parent, int output, int errors) {
-  ::setpgid(0, 0);  // Ctrl-C is not for us.
-  ::dup2(output, STDOUT_FILENO);
-  ::dup2(errors, STDERR_FILENO);
-  ::close(STDIN_FILENO);
-  ::closefrom(STDERR_FILENO + 1);
-  while (::getppid() == parent) {
-    free_the_middle(STDOUT_FILENO);
-    free_the_middle(STDERR_FILENO);
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+void free_the_middle_of_the_output() {
+  for (const int file : {STDOUT_FILENO, STDERR_FILENO}) {
+    const off_t middle = size_of(file) - 2 * kept_size;
+    if (middle > 0) {
+      ::fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, kept_size, middle);
+    }
   }
-  ::kill(-group, SIGKILL);
-  ::_exit(0);
 }
 
-[[noreturn]] void become(const Launch& launch, pid_t parent, char* const* arguments, int output,
-                         int errors) {
-  ::setpgid(0, 0);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (::getppid() != parent) ::_exit(1);  // It died before that call, so no signal will come.
+[[noreturn]] void become(const Launch& launch, char* const* arguments) {
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  ::dup2(output, STDOUT_FILENO);
-  ::dup2(errors, STDERR_FILENO);
-  ::closefrom(STDERR_FILENO + 1);
-  std::signal(SIGPIPE, SIG_DFL);
+  for (const int number : {SIGPIPE, SIGINT}) std::signal(number, SIG_DFL);
   const sigset_t none{};
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 
@@ -96,45 +73,28 @@ void free_the_middle(int file) {
   ::_exit(127);
 }
 
-}  // namespace
-
-Process::Process(const Launch& launch)
-    : program_(launch.command.at(0)), output_(memory_file()), errors_(memory_file()) {
+Guard start(const Launch& launch, const os::Descriptor& output, const os::Descriptor& errors) {
   std::vector<char*> arguments;
   arguments.reserve(launch.command.size() + 1);
   for (const std::string& word : launch.command)
     arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
-
-  const pid_t parent = ::getpid();
-  id_ = os::checked(::fork(), "start " + program_);
-  if (id_ == 0) become(launch, parent, arguments.data(), output_.number(), errors_.number());
-  ::setpgid(id_, id_);  // Here as well, in case we kill the group before the child has run.
-  guard_ = ::fork();
-  if (guard_ == 0) guard(id_, parent, output_.number(), errors_.number());
+  return {output.number(), errors.number(), [&] { become(launch, arguments.data()); },
+          free_the_middle_of_the_output};
 }
 
-Process::~Process() {
-  ::kill(-id_, SIGKILL);
-  if (guard_ > 0) {
-    ::kill(guard_, SIGKILL);
-    ::waitpid(guard_, nullptr, 0);
-  }
-  ::waitpid(id_, nullptr, 0);
-}
+}  // namespace
 
-void Process::signal(int number) const { ::kill(id_, number); }
+Process::Process(const Launch& launch)
+    : program_(launch.command.at(0)),
+      output_(memory_file()),
+      errors_(memory_file()),
+      guard_(start(launch, output_, errors_)) {}
+
+void Process::signal(int number) const { ::kill(id(), number); }
 
 std::optional<int> Process::wait(Clock::duration patience) const {
-  const auto deadline = Clock::now() + patience;
-  while (true) {
-    // WNOWAIT leaves it unreaped, so its id cannot pass to another process while we hold it.
-    siginfo_t ending{};
-    os::checked(::waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT), "wait for a child");
-    if (ending.si_pid != 0) return ending.si_status + (ending.si_code == CLD_EXITED ? 0 : 128);
-    if (Clock::now() >= deadline) return std::nullopt;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
+  return guard_.exit_code(Clock::now() + patience);
 }
 
 std::string Process::output() const { return contents(output_); }

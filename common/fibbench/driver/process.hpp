@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <fibbench/driver/connection.hpp>
+#include <fibbench/driver/guard.hpp>
 #include <fibloop/os/descriptor.hpp>
 
 namespace bench {
@@ -20,17 +21,14 @@ struct Launch {
   std::optional<int> soft_descriptor_limit;
 };
 
-/// The child leads a process group, which is killed with this object, or if this program dies.
+/// It is killed with all its descendants when this object is destroyed, or if this program dies.
 /// Its output is kept in memory, so printing never blocks it.
 class Process {
  public:
   /// A program that cannot be run exits with 127, and says why in `errors`.
   explicit Process(const Launch& launch);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process();
 
-  pid_t id() const { return id_; }
+  pid_t id() const { return guard_.program(); }
   void signal(int number) const;
 
   /// Its exit code, or 128 plus the signal that killed it. Nothing if it still runs by then.
@@ -49,8 +47,7 @@ class Process {
   std::string program_;
   fibloop::os::Descriptor output_;
   fibloop::os::Descriptor errors_;
-  pid_t id_;
-  pid_t guard_;
+  Guard guard_;
 };
 
 /// The address in what follows "listening on ": HOST:PORT, with a numeric host or localhost.

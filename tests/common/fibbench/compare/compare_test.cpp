@@ -1,10 +1,12 @@
 // `fibbench compare`, run as a user runs it.
 
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 #include <thread>
 
@@ -13,6 +15,7 @@
 #include <nlohmann/json.hpp>
 
 #include <fibbench/driver/process.hpp>
+#include <fibbench/driver/usage.hpp>
 #include <support/files.hpp>
 
 using namespace std::chrono_literals;
@@ -155,6 +158,19 @@ TEST_F(Compare, AServerOfYourOwnGetsTimeToWarmUp) {
   EXPECT_TRUE(fs::exists(marker));
 }
 
+TEST_F(Compare, AServersChildWithASessionOfItsOwnIsNotLeftBehind) {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 0) != 0) GTEST_SKIP() << "qemu-user has no subreapers";
+  const std::string ids = folder / "ids";
+  const auto run = start("--only floor --scenario idle --duration 0.01",
+                         {{"--server", "mine=setsid sleep 100 & echo $! >>'" + ids +
+                                           "'; '" FIBLOOP_BIN_DIR "/peer_epoll' --port 0"}});
+  ASSERT_EQ(run.wait(60s), 0) << run.output() << run.errors();
+  std::ifstream file(ids);
+  const std::vector<pid_t> children(std::istream_iterator<pid_t>(file), {});
+  ASSERT_FALSE(children.empty());
+  for (const pid_t child : children) EXPECT_EQ(::kill(child, 0), -1);
+}
+
 TEST_F(Compare, ARateIsMeasuredBesideTheFloorEvenIfThatHasNoRow) {
   const auto run = start("--only stage5-epoll --scenario pipelined");
   ASSERT_EQ(run.wait(110s), 0) << run.output() << run.errors();
@@ -230,7 +246,7 @@ TEST_F(Compare, AnInterruptedRunKeepsTheEarlierResultAndLeavesNoServer) {
     };
     pid_t server = 0;
     while (!runs_stage(server) && in_time()) {
-      std::ifstream(fmt::format("/proc/{0}/task/{0}/children", run.id())) >> server;
+      server = bench::family_of(run.id()).back();
     }
     ASSERT_TRUE(runs_stage(server));
 

@@ -1,0 +1,1 @@
+fibloop_test(driver SOURCES process_test.cpp)
