@@ -17,7 +17,6 @@ def on_post_build(config: Any) -> None:
     site = Path(config.site_dir)
     index = site / "search/search_index.json"
     [worker] = site.glob("assets/javascripts/workers/search.*.min.js")
-    (site / "search/data.js").write_text(
-        f"var searchIndex = {index.read_text()};\n"
+    (site / "search/search_index.js").write_text(
+        f"var __index = {index.read_text()};\n"
         f"var searchWorker = {json.dumps(worker.read_text())};\n")
-    index.unlink()
