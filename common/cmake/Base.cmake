@@ -23,4 +23,9 @@ target_include_directories(fibloop_base PUBLIC "$<BUILD_INTERFACE:${common}>"
 target_compile_features(fibloop_base PUBLIC cxx_std_20)
 # Without it, a large stack frame could step right over a fiber's guard page.
 target_compile_options(fibloop_base PUBLIC -fstack-clash-protection)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # There g++ counts on a guard of 64 KiB, unless it is told of one of 2^12 bytes.
+  target_compile_options(fibloop_base PUBLIC
+    $<$<CXX_COMPILER_ID:GNU>:--param=stack-clash-protection-guard-size=12>)
+endif()
 target_link_libraries(fibloop_base PUBLIC Boost::context fmt::fmt)

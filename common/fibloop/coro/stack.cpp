@@ -27,6 +27,17 @@ struct Mapping {
   ::munmap(stack.bottom - guard_size(), guard_size() + stack.size);
 }
 
+/// Makes a guard page in the way of Linux 6.13, and returns whether that worked. qemu-user answers
+/// success to advice that it ignores, so we check once that such a page really cannot be read.
+bool mark_as_guard(void* page) {
+  constexpr int madv_populate_read = 22;
+  constexpr int madv_guard_install = 102;
+  if (::madvise(page, guard_size(), madv_guard_install) < 0) return false;
+  static const bool marks_are_real =
+      ::madvise(page, guard_size(), madv_populate_read) < 0 && errno == EFAULT;
+  return marks_are_real;
+}
+
 [[gnu::cold, gnu::noinline]] std::byte* map_stack(std::size_t size) {
   void* const guard = ::mmap(nullptr, guard_size() + size, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
@@ -34,10 +45,8 @@ struct Mapping {
   std::byte* const bottom = static_cast<std::byte*>(guard) + guard_size();
 
   // mprotect splits the mapping in two, and a process may have only about 65,000 mappings.
-  // Linux 6.13 can mark a guard page without splitting.
-  constexpr int madv_guard_install = 102;
-  if (::madvise(guard, guard_size(), madv_guard_install) < 0 &&
-      ::mprotect(guard, guard_size(), PROT_NONE) < 0) {
+  // A mark does not split it.
+  if (!mark_as_guard(guard) && ::mprotect(guard, guard_size(), PROT_NONE) < 0) {
     const int error = errno;
     unmap_stack({bottom, size});
     throw std::system_error(error, std::generic_category(),

@@ -2,7 +2,12 @@
 
 #include <fibloop/coro/fiber.hpp>
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -237,6 +242,26 @@ void overflow_a_fiber() {
 
 TEST(FiberDeathTest, AStackOverflowHitsTheGuardPage) {
   EXPECT_EXIT(overflow_a_fiber(), testing::ExitedWithCode(0), "");
+}
+
+/// Has every madvise succeed and do nothing, as it already does under qemu-user.
+void ignore_all_advice() {
+  std::array<sock_filter, 4> rules{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),  // With an errno of 0.
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog filter{.len = rules.size(), .filter = rules.data()};
+  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+  constexpr int no_such_advice = -1;
+  if (::madvise(nullptr, 0, no_such_advice) != 0) ::_exit(2);
+}
+
+TEST(FiberDeathTest, AStackHasItsGuardEvenIfTheKernelOnlyPretendsToTakeAdvice) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, which has had no stack yet.
+  EXPECT_EXIT((ignore_all_advice(), overflow_a_fiber()), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace
