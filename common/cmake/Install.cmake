@@ -35,6 +35,8 @@ function(fibloop_layer name)
       return()
     endif()
   endforeach()
+  set(includes "") # A function starts with its caller's variables, and that may be another project.
+  set(libraries "")
   foreach(header IN LISTS arg_HEADERS)
     string(MAKE_C_IDENTIFIER "FIBLOOP_HEADER_${header}" found)
     find_path(${found} ${header} PATH_SUFFIXES postgresql mariadb)
