@@ -155,6 +155,8 @@ TEST_F(WebSocket, AClientThatAlwaysHasAnotherMessageWaitingCannotPutOffTheShutdo
   const auto work = [&](const websocket::Socket& socket) {
     while (await(socket.receive())) {
       if (++received < 100) client->send(masked(0x81, "more"));
+      // On a slow machine one sleep can end before the poll, and two messages would share a read.
+      await(sleep(1ms));
       await(sleep(1ms));
     }
   };
