@@ -1,6 +1,6 @@
 ### Tests and linters (docs/testing.md)
 
-.PHONY: test test-newest lint soak fuzz
+.PHONY: test test-newest test-arm64 lint soak fuzz
 
 test: ## make test: run every test whose dependencies are present
 	$(call set_up,build test)
@@ -14,6 +14,9 @@ $(SERVERS:%=test-%): test-%: ## make test-stageN: run one stage's tests
 
 test-newest: ## make test-newest: run them on the newest g++ and libraries (needs micromamba)
 	@$(SCRIPTS)/newest.sh "$(BUILD)/newest"
+
+test-arm64: ## make test-arm64: build the stages and the library for arm64, and test them under qemu
+	@$(SCRIPTS)/arm64/test.sh "$(BUILD)/arm64" $(JOBS) $(ARGS)
 
 lint: ## make lint: check the format, and run clang-tidy and the other languages' linters
 	@$(SCRIPTS)/setup.sh build test lint

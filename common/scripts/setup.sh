@@ -59,26 +59,18 @@ fi
 
 name_packages() { packages=("${missing[@]/BOOST/$(boost_version)}"); }
 give_up() {
-  echo "$1 Install them (these are Debian's names) and run this again." >&2
+  echo "Install them (these are Debian's names) and run this again." >&2
   exit 1
 }
 
 name_packages
 echo "Missing packages: ${packages[*]}" >&2
-[[ ${NO_INSTALL:-0} == 0 ]] || give_up "NO_INSTALL is set."
-command -v apt-get >/dev/null || give_up "This system has no apt-get."
 as_root=()
-if ((EUID != 0)); then
-  command -v sudo >/dev/null || give_up "You are not root, and there is no sudo."
-  as_root=(sudo)
-fi
-if [[ -t 0 ]]; then
-  read -rp "Install them with ${as_root[*]:+sudo }apt-get? [Y/n] " answer
-  [[ ${answer:-y} == [Yy]* ]] || give_up "Nothing was installed."
-fi
+((EUID == 0)) || as_root=(sudo)
+"$(dirname "$0")/may_install.sh" "${as_root[@]}" apt-get || give_up
 
 "${as_root[@]}" apt-get update -qq || echo "Some package lists are stale; trying anyway." >&2
 name_packages # Fresh lists may offer another Boost.
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -qq --yes --no-remove --no-upgrade --no-install-recommends "${packages[@]}" ||
-  give_up "apt-get could not install: ${packages[*]}."
+  { echo "apt-get could not install: ${packages[*]}." >&2 && give_up; }
