@@ -6,6 +6,7 @@ set -uo pipefail
 
 scripts=$(dirname "$0")/../../scripts
 probes=$(dirname "$0")/doctor
+needs=$(dirname "$0")/needs.txt
 port=${1:-12021}
 if [[ ! $port =~ ^[0-9]{1,5}$ ]] || ((10#$port > 65535)); then
   echo "doctor: '$port' is not a port; give a number up to 65535" >&2
@@ -30,6 +31,10 @@ try() {
   failures=$((failures + 1))
   return 1
 }
+
+# try_extra WHAT REMEDY COMMAND...: reports on what the chapters can do without. A pipeline runs in
+# a subshell, so the failure is not counted.
+try_extra() { try "$@" | sed '1s/^FAILED /lacking/'; }
 
 # probe SOURCE LINK_OPTION...: builds a program and runs it.
 probe() {
@@ -62,8 +67,21 @@ has_descriptors() {
 }
 
 try "the system is Linux" "use WSL2, or open this folder in its dev container" is_linux || exit 1
-try "the packages for building are installed" "run 'make', which offers to install them" \
-  env NO_INSTALL=1 "$scripts/setup.sh" build
+
+install="run 'make offline' while you have a network, which offers to install them"
+while read -r kind groups purpose; do
+  check=("the packages for $purpose are installed" "$install"
+    env NO_INSTALL=1 "$scripts/setup.sh" "${groups//,/ }")
+  if [[ $kind == needed ]]; then try "${check[@]}"; else try_extra "${check[@]}"; fi
+done < <(grep -v '^#' "$needs")
+try_extra "npm's packages for the slides and the book are installed" "$install" \
+  env NO_INSTALL=1 "$scripts/javascript/install.sh"
+
+if command -v strace >/dev/null; then
+  try "strace may watch a program" \
+    "allow ptrace: kernel.yama.ptrace_scope at most 1; for Docker, --cap-add SYS_PTRACE" \
+    strace -o /dev/null true
+fi
 try "CMake is 3.22 or later" "install a newer one, from your system or cmake.org" has_recent_cmake
 
 if try "$CXX gets C++20 coroutines right" \
@@ -75,6 +93,9 @@ if try "$CXX gets C++20 coroutines right" \
   try "fmt is 9 or later, and links" \
     "install a newer libfmt-dev, as in Debian 12 or Ubuntu 24.04, or use the dev container" \
     probe "$probes/format.cpp" -lfmt
+  try "the sanitizers, which check the exercises, link and start" \
+    "install the compiler's own: libclang-rt-19-dev for clang 19, or libasan and libubsan for g++" \
+    probe "$probes/sanitizers.cpp" -fsanitize=address,undefined
   try "a program can listen on 127.0.0.1 and connect there" \
     "bring loopback up ('sudo ip link set lo up'), and allow it in your firewall" \
     probe "$probes/loopback.cpp" &&
@@ -82,7 +103,7 @@ if try "$CXX gets C++20 coroutines right" \
       "stop what uses it ('ss -ltnp' names it), or give the servers another: ARGS='--port 0'" \
       "$scratch/probe" "$port"
 else
-  echo "skipped Boost.Context, fmt and loopback, which need the compiler"
+  echo "skipped Boost.Context, fmt, the sanitizers and loopback, which need the compiler"
 fi
 
 try "a process may open 4096 descriptors" \

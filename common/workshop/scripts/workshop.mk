@@ -1,6 +1,13 @@
 ### The workshop (docs/workshop/README.md)
 
-.PHONY: doctor
+.PHONY: offline doctor
+
+WORKSHOP_GROUPS = $(shell awk '/^[a-z]/ { gsub(",", " ", $$2); print $$2 }' $(WORKSHOP_SCRIPTS)/needs.txt)
+
+offline: ## make offline: fetch and build now, so that the whole workshop then needs no network
+	$(call set_up,$(WORKSHOP_GROUPS))
+	@$(SCRIPTS)/javascript/install.sh
+	@$(MAKE) all live doctor
 
 doctor: ## make doctor: try this machine, and say how to fix what the workshop lacks
 	@$(WORKSHOP_SCRIPTS)/doctor.sh $(ARGS)
