@@ -36,7 +36,7 @@ $(SERVERS:%=run-%): run-%: % ## make run-stageN: run it (ARGS="--narrate" passes
 	@"$(BIN)/$(call program,$*)" $(ARGS)
 
 deps-all: ## make deps-all: install the optional packages too
-	@$(SCRIPTS)/setup.sh compiler test lint micro optional $(WORKSHOP_GROUPS)
+	@$(SCRIPTS)/setup.sh compiler test lint micro compare-data optional $(WORKSHOP_GROUPS)
 	@$(SCRIPTS)/javascript/install.sh
 
 clean: ## make clean: remove what was built; your exercises in my/ stay

@@ -94,6 +94,7 @@ std::string Database::url(const std::string& host) const {
 
 std::string Database::socket_path() const {
   if (kind_ == "postgres") return folder_ + "/data";
+  if (kind_ == "pgbouncer") return folder_;
   return folder_ + (kind_ == "mariadb" ? "/data/socket" : "/socket");
 }
 

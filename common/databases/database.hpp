@@ -26,7 +26,7 @@ class Database {
 
   /// With the password.
   std::string url(const std::string& host = "127.0.0.1") const;
-  /// The same, through the Unix socket of PostgreSQL or MariaDB.
+  /// The same, through the Unix socket of PostgreSQL, PgBouncer or MariaDB.
   std::string socket_url() const;
   /// The Unix socket of Redis or MariaDB, or the folder that holds PostgreSQL's.
   std::string socket_path() const;

@@ -44,7 +44,7 @@ postgres = host=127.0.0.1 port=$5
 [pgbouncer]
 listen_addr = 127.0.0.1
 listen_port = $port
-unix_socket_dir =
+unix_socket_dir = $PWD
 auth_type = scram-sha-256
 auth_file = users
 pool_mode = transaction

@@ -19,7 +19,7 @@ compare-http: ## make compare-http: run HTTP, WebSocket and TLS beside nginx, Go
 	@"$(BIN)/compare_http" $(if $(UWEBSOCKETS),--uwebsockets) $(ARGS)
 
 compare-data: ## make compare-data: run the SQL and Redis clients beside the vendors' own
-	$(call set_up,build data)
+	$(call set_up,build data compare-data)
 	$(call build,compare_data)
 	@"$(BIN)/compare_data" $(ARGS)
 

@@ -12,20 +12,17 @@ namespace {
 
 class BlockingPostgres final : public BlockingClient {
  public:
-  BlockingPostgres(const Database& database, const std::string& query, Preparing preparing)
-      : text_(query + "$1"), preparing_(preparing) {
+  BlockingPostgres(const Database& database, const std::string& query) {
     connection_.reset(PQconnectdb((database.url() + "?sslmode=disable").c_str()));
-    checked(PQprepare(connection_.get(), "items", text_.c_str(), 0, nullptr), PGRES_COMMAND_OK);
+    const std::string text = query + "$1";
+    checked(PQprepare(connection_.get(), "items", text.c_str(), 0, nullptr), PGRES_COMMAND_OK);
   }
 
   std::int64_t read(int last) override {
     const std::string digits_of_last = std::to_string(last);
     const char* const parameter = digits_of_last.c_str();
     const Answer result =
-        checked(preparing_ == Preparing::once
-                    ? PQexecPrepared(connection_.get(), "items", 1, &parameter, nullptr, nullptr, 0)
-                    : PQexecParams(connection_.get(), text_.c_str(), 1, nullptr, &parameter,
-                                   nullptr, nullptr, 0),
+        checked(PQexecPrepared(connection_.get(), "items", 1, &parameter, nullptr, nullptr, 0),
                 PGRES_TUPLES_OK);
     std::int64_t sum = 0;
     for (int row = 0, rows = PQntuples(result.get()); row < rows; ++row) {
@@ -47,35 +44,25 @@ class BlockingPostgres final : public BlockingClient {
     return answer;
   }
 
-  std::string text_;
-  Preparing preparing_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
 };
 
 class BlockingMariadb final : public BlockingClient {
  public:
-  BlockingMariadb(const Database& database, const std::string& query, Preparing preparing)
-      : text_(query + '?'), preparing_(preparing) {
+  BlockingMariadb(const Database& database, const std::string& query) {
     mysql_options(connection_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
     check(mysql_real_connect(connection_.get(), "127.0.0.1", "fibloop", database.password().c_str(),
                              "fibloop", database.port(), nullptr, 0) != nullptr);
     statement_.reset(mysql_stmt_init(connection_.get()));
-    check(mysql_stmt_prepare(statement_.get(), text_.data(), text_.size()) == 0);
+    const std::string text = query + '?';
+    check(mysql_stmt_prepare(statement_.get(), text.data(), text.size()) == 0);
     bind_parameter();
     bind_columns();
   }
 
   std::int64_t read(int last) override {
     last_ = last;
-    if (preparing_ == Preparing::once) {
-      check(mysql_stmt_execute(statement_.get()) == 0);
-    } else {
-      const unsigned parameters = 1;
-      mysql_stmt_attr_set(statement_.get(), STMT_ATTR_PREBIND_PARAMS, &parameters);
-      bind_parameter();
-      check(mariadb_stmt_execute_direct(statement_.get(), text_.data(), text_.size()) == 0);
-      bind_columns();
-    }
+    check(mysql_stmt_execute(statement_.get()) == 0);
     std::int64_t sum = 0;
     while (mysql_stmt_fetch(statement_.get()) == 0) sum += id_ + static_cast<int>(name_length_);
     return sum;
@@ -100,8 +87,6 @@ class BlockingMariadb final : public BlockingClient {
     if (!worked) throw std::runtime_error(mysql_error(connection_.get()));
   }
 
-  std::string text_;
-  Preparing preparing_;
   std::unique_ptr<MYSQL, decltype(&mysql_close)> connection_{mysql_init(nullptr), mysql_close};
   std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement_{nullptr, mysql_stmt_close};
   int last_ = 0;
@@ -113,9 +98,9 @@ class BlockingMariadb final : public BlockingClient {
 }  // namespace
 
 std::unique_ptr<BlockingClient> connect_blocking(const std::string& kind, const Database& database,
-                                                 const std::string& query, Preparing preparing) {
-  if (kind == "postgres") return std::make_unique<BlockingPostgres>(database, query, preparing);
-  return std::make_unique<BlockingMariadb>(database, query, preparing);
+                                                 const std::string& query) {
+  if (kind == "postgres") return std::make_unique<BlockingPostgres>(database, query);
+  return std::make_unique<BlockingMariadb>(database, query);
 }
 
 }  // namespace bench

@@ -1,14 +1,10 @@
-// The yardsticks: each vendor's blocking API on one connection. They read every value in place.
+// The yardsticks: each vendor's blocking API on one connection, with a statement that is prepared
+// once. They read every value in place.
 #pragma once
 
 #include <databases/database.hpp>
 
 namespace bench {
-
-enum class Preparing {
-  once,       ///< The quickest way: later calls only send the parameter.
-  each_time,  ///< The vendor's one-shot call, which has the server read the statement again.
-};
 
 class BlockingClient {
  public:
@@ -21,6 +17,6 @@ class BlockingClient {
 /// `kind` is "postgres" or "mariadb". `query` selects an id and a name, and stops just short of its
 /// one placeholder.
 std::unique_ptr<BlockingClient> connect_blocking(const std::string& kind, const Database& database,
-                                                 const std::string& query, Preparing preparing);
+                                                 const std::string& query);
 
 }  // namespace bench

@@ -11,8 +11,17 @@ namespace bench::data {
 
 inline constexpr double target = 0.95;
 
-/// `kind` is "postgres" or "mariadb".
-Match select_rows(const std::string& kind, int rows);
+enum class Borrow { statement, transaction, session };
+
+struct SqlLoad {
+  std::string kind = "postgres";  ///< Or "mariadb".
+  Borrow borrow = Borrow::session;
+  int rows = 1;
+  int depth = 1;  ///< Statements that are started before any result is waited for.
+  double target = data::target;
+};
+
+Match select_rows(const SqlLoad& load);
 
 struct RedisLoad {
   std::string kind = "redis";  ///< Or "rediss", with TLS.

@@ -3,8 +3,7 @@ find_path(FIBLOOP_HEADER_libpq_fe_h libpq-fe.h PATH_SUFFIXES postgresql)
 find_path(FIBLOOP_HEADER_mariadb_stmt_h mariadb_stmt.h PATH_SUFFIXES mariadb)
 if(FIBLOOP_HEADER_libpq_fe_h)
   list(APPEND drivers postgres)
-  list(APPEND needs SOURCES detail/placeholders.cpp detail/postgres.cpp detail/postgres_login.cpp
-                            detail/postgres_values.cpp
+  list(APPEND needs SOURCES detail/postgres.cpp detail/postgres_login.cpp detail/postgres_values.cpp
                     HEADERS libpq-fe.h LIBRARIES pq ssl)
 endif()
 if(FIBLOOP_HEADER_mariadb_stmt_h)
@@ -19,9 +18,9 @@ if(NOT drivers)
 endif()
 
 fibloop_layer(sql ${needs}
-  SOURCES pool.cpp result.cpp transaction.cpp detail/driver.cpp detail/lease.cpp
-          detail/open_transaction.cpp detail/result_builder.cpp detail/session.cpp
-          detail/session_change.cpp detail/tokens.cpp
+  SOURCES pool.cpp result.cpp session.cpp value.cpp detail/borrow.cpp detail/connection.cpp
+          detail/driver.cpp detail/lease.cpp detail/placeholders.cpp detail/result_builder.cpp
+          detail/times.cpp
   HEADERS openssl/ssl.h LIBRARIES crypto)
 if(TARGET fibloop_sql)
   set_target_properties(fibloop_sql PROPERTIES FIBLOOP_SQL_DRIVERS "${drivers}")

@@ -1,7 +1,9 @@
 #include <fibloop/sql/pool.hpp>
 
-#include <fibloop/sql/detail/open_transaction.hpp>
-#include <fibloop/sql/detail/turns.hpp>
+#include <fibloop/async/combinators.hpp>
+#include <fibloop/async/spawn.hpp>
+#include <fibloop/sql/detail/borrow.hpp>
+#include <fibloop/util/text.hpp>
 
 namespace fibloop::sql {
 namespace {
@@ -22,45 +24,38 @@ detail::Driver driver_for(const ServerUrl& url, [[maybe_unused]] const Options& 
   throw std::invalid_argument("bad URL: it must start with postgres://, mysql:// or mariadb://");
 }
 
-/// Throws for a statement that only makes sense if its neighbours get the same session.
-void require_self_contained(const detail::Statement& statement) {
-  if (statement.change == detail::SessionChange::intended) {
-    throw std::invalid_argument(
-        "this statement changes its session, but the pool's next statement gets a clean one: put "
-        "it in Options::on_connect, in a transaction, or in a pool of one connection");
-  }
-  if (detail::asks_about_an_earlier_statement(statement.tokens)) {
-    throw std::invalid_argument(
-        "this statement asks about an earlier one, which in a pool may be another caller's: use "
-        "Result::insert_id, Result::affected_rows or RETURNING, or put both in a transaction");
-  }
+/// Calls `work(lease)` in a fiber, once the pool has a connection to spare. Callers are served in
+/// order of arrival. The options bound their queue, and the time that the work may take.
+template <typename Work, typename T = std::invoke_result_t<Work&, std::shared_ptr<detail::Lease>>>
+Promise<T> with_a_connection(const std::shared_ptr<detail::Database>& database, Work work) {
+  database->thread.require("a SQL pool");
+  if (database->closed) return rejected<T>(PoolClosed());
+  auto start = [database, work = std::move(work)](Permit permit) mutable {
+    auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
+    auto body = [work = std::move(work), lease = std::move(lease)]() mutable {
+      lease->connect();
+      return work(std::move(lease));
+    };
+    return timeout(spawn(std::move(body), "SQL statement"), database->options.statement_limit,
+                   detail::outlasted_limit);
+  };
+
+  Semaphore& permits = database->permits;
+  const Options& options = database->options;
+  if (std::optional<Permit> permit = permits.try_acquire()) return start(std::move(*permit));
+  if (permits.waiting() >= options.max_waiting) return rejected<T>(QueueFull(options.max_waiting));
+  return timeout(permits.acquire(), options.wait_limit,
+                 "no connection came free within the wait_limit")
+      .then(std::move(start));
 }
 
-/// Runs a statement that is not part of a transaction.
-Result run_alone(const std::shared_ptr<detail::Database>& database, Permit permit,
-                 const detail::Statement& statement) {
-  const bool one_session = database->options.connections == 1;
-  if (!one_session) require_self_contained(statement);
-
-  const auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
-  lease->connect();
-  if (one_session) database->kept_change = std::max(database->kept_change, statement.change);
-  Outcome<Result> outcome = outcome_of([&] { return lease->run(statement); });
-  const bool left_open = outcome.ok() && lease->in_transaction();
-  lease->tidy_up();
-  if (left_open) {
-    throw std::logic_error("the statement left a transaction open: use Pool::begin for that");
-  }
-  return outcome.take();
-}
-
-/// Calls `work(permit)` in a fiber, once the pool has a connection to spare.
-template <typename Work, typename T = std::invoke_result_t<Work&, Permit>>
-Promise<T> with_a_connection(detail::Database& database, Work work) {
-  database.thread.require("a SQL pool");
-  if (database.closed) return rejected<T>(PoolClosed());
-  const Options& options = database.options;
-  return detail::run_in_turn(database.permits, options.wait_limit, options, std::move(work));
+/// Alone, such a statement would seem to work, and the reset would then undo it.
+bool only_changes_the_session(const Statement& statement) {
+  std::string_view text = statement.text;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  const std::string_view verb = text.substr(0, text.find_first_of(" \t\r\n"));
+  return statement.kind != Statement::Kind::script &&
+         (same_ignoring_case(verb, "SET") || same_ignoring_case(verb, "USE"));
 }
 
 }  // namespace
@@ -68,23 +63,34 @@ Promise<T> with_a_connection(detail::Database& database, Work work) {
 Pool::Pool(std::string_view url, const Options& options)
     : database_(std::make_shared<detail::Database>(driver_for(ServerUrl(url), options), options)) {}
 
-Promise<Result> Pool::query_with(std::string text, std::vector<Value> parameters) const {
-  auto work = [database = database_, text = std::move(text),
-               parameters = std::move(parameters)](Permit permit) {
-    return run_alone(database, std::move(permit), {text, parameters, database->driver.dialect});
-  };
-  return with_a_connection(*database_, std::move(work));
+Promise<Result> Pool::run(detail::Request request) const {
+  if (only_changes_the_session(request.statement)) {
+    return rejected<Result>(std::invalid_argument(
+        "a pool resets its connection after each statement: run SET and USE on a Pool::session, "
+        "or put them in Options::on_connect"));
+  }
+  return with_a_connection(database_, [request = std::move(request)](const auto& lease) {
+    return lease->run_and_reset(request);
+  });
 }
 
 Promise<Transaction> Pool::begin(std::optional<Isolation> isolation) const {
-  auto work = [database = database_, isolation](Permit permit) {
-    auto lease = std::make_shared<detail::Lease>(database, std::move(permit));
-    lease->connect();
-    lease->begin(isolation);
-    auto open = std::make_shared<detail::OpenTransaction>(*database, std::move(lease));
-    return Transaction(std::make_shared<Transaction::State>(open, open->outermost()));
-  };
-  return with_a_connection(*database_, std::move(work));
+  return with_a_connection(database_, [isolation](std::shared_ptr<detail::Lease> lease) {
+    lease->run(detail::request_to_begin(isolation, lease->database().driver.dialect));
+    return Transaction(detail::Borrow::start(std::move(lease), detail::Level::Kind::transaction));
+  });
+}
+
+Promise<Session> Pool::session() const {
+  return with_a_connection(database_, [](std::shared_ptr<detail::Lease> lease) {
+    if (lease->is_pooled() && !lease->database().options.pooler_keeps_sessions) {
+      throw std::logic_error(
+          "a pooler such as PgBouncer may pass a session's settings to others: use a transaction, "
+          "connect to the server itself or, if the pooler is in session mode, set "
+          "Options::pooler_keeps_sessions");
+    }
+    return Session(detail::Borrow::start(std::move(lease), detail::Level::Kind::session));
+  });
 }
 
 Promise<> Pool::close() const {
@@ -97,9 +103,10 @@ Promise<> Pool::close() const {
     database->idle.clear();
     return database->threads.shutdown();
   };
-  return timeout(shield(all(std::move(permits)).then(std::move(disconnect))),
-                 database_->options.statement_limit,
-                 "closing the pool outlasted the statement_limit: is a transaction still open?");
+  return timeout(
+      shield(all(std::move(permits)).then(std::move(disconnect))),
+      database_->options.statement_limit,
+      "closing the pool outlasted the statement_limit: is a session or a transaction still open?");
 }
 
 }  // namespace fibloop::sql

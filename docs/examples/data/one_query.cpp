@@ -34,10 +34,11 @@ void show_all_three(const char* url, bool narrate) {
     if (narrating) fmt::print("  {}\n", describe(event));
   });
 
-  // One connection, because a temporary table belongs to the one that made it.
-  const sql::Pool pool(url, {.connections = 1});
-  await(pool.execute("CREATE TEMPORARY TABLE example_users (id INT PRIMARY KEY, name TEXT)"));
-  await(pool.execute("INSERT INTO example_users VALUES (1, 'A. King')"));
+  const sql::Pool pool(url);
+  await(pool.execute_script(R"(
+      DROP TABLE IF EXISTS example_users;
+      CREATE TABLE example_users (id INT PRIMARY KEY, name TEXT);
+      INSERT INTO example_users VALUES (1, 'A. King'))"));
 
   narrating = narrate;
   await(as_a_chain(pool));

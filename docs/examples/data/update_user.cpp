@@ -21,7 +21,7 @@ struct User {
 struct Stores {
   Promise<> update_database(User user) const {
     co_await sleep(40ms);
-    co_await pool.execute("UPDATE example_users SET name = ? WHERE id = ?", user.name, user.id);
+    co_await database.execute("UPDATE example_users SET name = ? WHERE id = ?", user.name, user.id);
   }
 
   Promise<> update_index(User user) const {
@@ -43,7 +43,7 @@ struct Stores {
     co_await all(std::move(sent));
   }
 
-  sql::Pool pool;
+  sql::Session database;
   redis::Client redis;
 };
 
@@ -84,15 +84,16 @@ Promise<> overlapped(Stores stores, User user) {
 }
 
 void show_both(const char* sql_url, const char* redis_url) {
-  const Stores stores{sql::Pool(sql_url, {.connections = 1}), redis::Client(redis_url)};
-  await(stores.pool.execute("CREATE TEMPORARY TABLE example_users (id INT, name TEXT)"));
-  await(stores.pool.execute("INSERT INTO example_users VALUES (1, 'A. King')"));
+  // A session, because a temporary table belongs to the connection that made it.
+  const Stores stores{await(sql::Pool(sql_url).session()), redis::Client(redis_url)};
+  await(stores.database.execute("CREATE TEMPORARY TABLE example_users (id INT, name TEXT)"));
+  await(stores.database.execute("INSERT INTO example_users VALUES (1, 'A. King')"));
   await(stores.redis.command("DEL", "example:index", "example:queue"));
 
   await(in_sequence(stores, {1, "A. Lovelace"}));
   await(overlapped(stores, {1, "Ada"}));
 
-  const sql::Result users = await(stores.pool.query("SELECT name FROM example_users"));
+  const sql::Result users = await(stores.database.query("SELECT name FROM example_users"));
   fmt::print("the database has {}, the cache {}, and the queue {} messages\n",
              users.rows.at(0)["name"].as<std::string>(),
              await(stores.redis.command("GET", "example:user:1")).text(),

@@ -3,17 +3,18 @@
 
 #include <functional>
 
-#include <fibloop/sql/detail/session.hpp>
-#include <fibloop/sql/pool.hpp>
+#include <fibloop/sql/detail/connection.hpp>
+#include <fibloop/sql/detail/placeholders.hpp>
 #include <fibloop/url/server_url.hpp>
 
 namespace fibloop::sql::detail {
 
 struct Driver {
   Dialect dialect;
-  /// Opens a session, or throws ConnectFailed. It is for fibers. The client libraries block while
-  /// they look up a name, read certificates or hash a password, so it has a thread do the work.
-  std::function<std::unique_ptr<Session>(ThreadPool& threads)> connect;
+  /// Opens a connection, or throws ConnectFailed. It is for fibers. The client libraries block
+  /// while they look up a name, read certificates or hash a password, so it has a thread do the
+  /// work.
+  std::function<std::unique_ptr<Connection>(ThreadPool& threads)> connect;
 };
 
 /// Each throws std::invalid_argument for an option in the URL that it does not know.

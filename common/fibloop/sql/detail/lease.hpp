@@ -1,4 +1,4 @@
-// Borrowing a connection from a pool. Only one that is idle and clean ever goes back.
+// Borrowing a connection from a pool. Only one that has been reset ever goes back.
 #pragma once
 
 #include <fibloop/async/semaphore.hpp>
@@ -6,6 +6,8 @@
 #include <fibloop/sql/detail/driver.hpp>
 
 namespace fibloop::sql::detail {
+
+inline constexpr const char* outlasted_limit = "the statement outlasted the statement_limit";
 
 /// What the copies of a Pool, and its leases, share.
 struct Database {
@@ -15,9 +17,7 @@ struct Database {
   Options options;
   ThreadCheck thread;
   Semaphore permits;  // One for each connection that may be open.
-  std::vector<std::unique_ptr<Session>> idle;
-  // What a pool of one has done to its session. No cleaning undoes a change of that kind.
-  SessionChange kept_change = SessionChange::none;
+  std::vector<std::unique_ptr<Connection>> idle;
   bool closed = false;
   ThreadPool threads;  // For what the client libraries can only do by blocking.
 };
@@ -28,41 +28,35 @@ class Lease : public std::enable_shared_from_this<Lease> {
  public:
   Lease(std::shared_ptr<Database> database, Permit permit)
       : database_(std::move(database)), permit_(std::move(permit)) {}
-  /// Gives back a connection that is unused or tidied. Any other is closed, which rolls it back.
+  /// Gives back a connection that is unused or reset. Any other is closed, which rolls it back.
   ~Lease();
+
+  const Database& database() const { return *database_; }
+  bool connected() const { return connection_ != nullptr; }
+  bool is_pooled() const { return connection_->is_pooled(); }
+  bool in_transaction() const { return connection_ && connection_->in_transaction(); }
 
   /// Takes an idle connection, or opens one.
   void connect();
-  Result run(const Statement& statement);
-  void begin(std::optional<Isolation> isolation);
-  void commit();
-
-  /// A savepoint is known by its depth, which is 1 for the outermost.
-  void set_savepoint(std::size_t depth);
-  void release_savepoint(std::size_t depth);
-  void roll_back_savepoint(std::size_t depth);
-
-  /// Rolls back what is open, and undoes changes to the session. It never throws: if it fails, it
-  /// closes the connection.
-  void tidy_up();
-
-  bool in_transaction() const { return session_ && session_->in_transaction(); }
+  Result run(const Request& request, Then then = Then::more);
+  /// As Connection::send_ahead.
+  std::size_t send_ahead(std::span<const Request* const> requests, bool as_one);
+  /// Runs the lease's last statement. Throws std::logic_error if that leaves a transaction open.
+  Result run_and_reset(const Request& request);
+  /// Returns whether it rolled a transaction back. If it fails, it only closes the connection.
+  bool reset();
 
  private:
   bool take_idle();
   void open();
-  template <typename Step>
-  void use(Step step);
-  void command(const std::string& text);
+  template <typename Call>
+  auto use(Call call);
   void stop_statement();
-  bool is_postgres() const { return database_->driver.dialect == Dialect::postgres; }
-  bool needs_cleaning() const { return change_ > database_->kept_change; }
 
   std::shared_ptr<Database> database_;
   Permit permit_;
-  std::unique_ptr<Session> session_;
-  SessionChange change_ = SessionChange::none;  // The greatest of this lease's statements.
-  bool tidy_ = true;
+  std::unique_ptr<Connection> connection_;
+  bool used_ = false;  // Since it was last reset.
 };
 
 }  // namespace fibloop::sql::detail

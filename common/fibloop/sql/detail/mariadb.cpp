@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <unordered_map>
+
 #include <fibloop/async/events.hpp>
 #include <fibloop/async/fiber.hpp>
 #include <fibloop/os/error.hpp>
@@ -21,28 +23,21 @@ constexpr std::size_t rows_per_turn = 4096;
 // A request of less than this always fits in the empty buffer of a socket.
 constexpr std::size_t small_request = 4096;
 
-std::size_t request_size(const Statement& statement) {
-  std::size_t size = statement.text.size();
-  for (const Value& value : statement.parameters) {
-    size += 16 + value.bytes().value_or("").size();
-  }
-  return size;
-}
-
 /// Whether the server is sure to find one placeholder for each parameter. If it found fewer, it
 /// would misread the parameters. What a backslash means depends on the server's settings.
-bool placeholders_surely_match(const Statement& statement) {
-  const std::size_t count = statement.parameters.size();
-  return count <= most_parameters && statement.tokens.count("?") == count &&
-         std::cmp_equal(std::ranges::count(statement.text, '?'), count) &&
-         statement.text.find('\\') == std::string_view::npos;
+bool placeholders_surely_match(const Request& request) {
+  const std::string_view text = request.statement.text;
+  const std::size_t count = request.parameters.size();
+  return count <= most_parameters && find_placeholders(text, Dialect::mysql).size() == count &&
+         std::cmp_equal(std::ranges::count(text, '?'), count) &&
+         text.find('\\') == std::string_view::npos;
 }
 
-class MariadbSession final : public Session {
+class MariadbConnection final : public Connection {
  public:
-  MariadbSession(MyConnection connection, MariadbIdentity identity,
-                 std::shared_ptr<const MariadbLogin> login, std::vector<std::string> on_connect)
-      : Session(mysql_get_socket(connection.get())),
+  MariadbConnection(MyConnection connection, MariadbIdentity identity,
+                    std::shared_ptr<const MariadbLogin> login, std::vector<std::string> on_connect)
+      : Connection(mysql_get_socket(connection.get())),
         connection_(std::move(connection)),
         identity_(std::move(identity)),
         login_(std::move(login)),
@@ -53,33 +48,38 @@ class MariadbSession final : public Session {
     os::enable_keepalive(socket(), std::chrono::seconds(30));
   }
 
-  ~MariadbSession() override {
+  ~MariadbConnection() override {
     connection_.reset();  // First, so that closing a statement only frees its memory.
-    if (statement_ != nullptr) mysql_stmt_close(statement_);
+    if (one_shot_ != nullptr) mysql_stmt_close(one_shot_);
+    forget_prepared();
     clear_tls_errors();
   }
 
   void set_up() override {
-    // A server may have other defaults. And on MariaDB, a role outlasts even a new login.
-    const std::string role = identity_.role.empty() ? "" : ", ROLE " + identity_.role;
-    command("SET NAMES utf8mb4, autocommit = 1" + role);
-    for (const std::string& statement : on_connect_) command(statement);
+    restore_settings();
+    first_database_ = current_database();
   }
 
-  // mysql_reset_connection is quicker, but it keeps the current database.
-  void clean() override {
-    const ServerUrl& url = login_->url();
-    if (call(mysql_change_user, my(), url.user.c_str(), url.password.c_str(), login_->database()) !=
-        0) {
-      fail();
+  // mysql_change_user would do more of this, but the server counts it against an account's logins.
+  bool reset() override {
+    const bool rolls_back = in_transaction();
+    if (call(mysql_reset_connection, my()) != 0) fail();
+    forget_prepared();
+    restore_settings();
+    if (current_database() != first_database_) {
+      throw ConnectionLost("no statement takes a session back to having no database", "08003");
     }
-    set_up();
+    return rolls_back;
   }
 
-  void run(const Statement& statement, ResultBuilder& builder) override {
-    statement_ = mysql_stmt_init(my());
-    if (statement_ == nullptr) throw std::bad_alloc();
-    execute(statement);
+  void run(const Request& request, ResultBuilder& builder, Then then) override {
+    refuse_nul_in_statement(request.statement.text);
+    if (request.statement.kind == Statement::Kind::script)
+      return run_script(request.statement.text);
+    if (std::ranges::any_of(request.parameters, &Value::items)) {
+      return run(without_lists(request), builder, then);
+    }
+    execute(request, request.statement.kind == Statement::Kind::prepared && then == Then::more);
     if (mysql_stmt_field_count(statement_) == 0) {
       builder.result.affected_rows = mysql_stmt_affected_rows(statement_);
       builder.result.insert_id = mysql_stmt_insert_id(statement_);
@@ -89,21 +89,8 @@ class MariadbSession final : public Session {
       if (call(mysql_stmt_next_result, statement_) > 0) fail();
       read_rows(builder);
     }
-    status_is_stale_ = false;
+    take_status();
     close_statement();
-  }
-
-  void command(const std::string& text) override {
-    large_request_ = text.size() >= small_request;
-    if (call(mysql_query, my(), text.c_str()) != 0) fail();
-    int status = 0;
-    while (status == 0) {
-      mysql_free_result(call(mysql_store_result, my()));
-      if (mysql_errno(my()) != 0) fail();
-      status = call(mysql_next_result, my());
-    }
-    if (status > 0) fail();
-    status_is_stale_ = false;
   }
 
   bool in_transaction() const override {
@@ -142,7 +129,7 @@ class MariadbSession final : public Session {
 
   /// Returns 1 to have the library try again, and 0 to have it give up.
   static int wait_for_socket(my_socket /*socket*/, my_bool to_read, int /*limit*/) noexcept {
-    MariadbSession* const self = std::exchange(calling, nullptr);
+    MariadbConnection* const self = std::exchange(calling, nullptr);
     if (self == nullptr || self->interruption_) return 0;
     try {
       self->pause(to_read != 0);
@@ -162,29 +149,77 @@ class MariadbSession final : public Session {
     wait(/*or_write=*/::poll(&room, 1, 0) == 0, std::chrono::milliseconds(20));
   }
 
-  void execute(const Statement& statement) {
-    large_request_ = request_size(statement) >= small_request;
-    std::vector<Value::Data> parameters(statement.parameters.size());
-    std::ranges::transform(statement.parameters, parameters.begin(), &Value::data);
-    std::vector<MYSQL_BIND> binds(parameters.size());
-    std::ranges::transform(parameters, binds.begin(), bind_parameter);
-    const auto bind = [&] {
-      if (!binds.empty() && mysql_stmt_bind_param(statement_, binds.data()) != 0) fail();
-    };
-    const std::string_view text = statement.text;
+  void restore_settings() {
+    is_in_utc_ = false;  // Until the server says so.
+    run_script(identity_.after_reset);
+    for (const std::string& statement : on_connect_) run_script(statement);
+  }
 
-    if (!large_request_ && placeholders_surely_match(statement)) {
-      // MariaDB prepares and executes in one round trip. For MySQL the library takes two.
-      const auto count = static_cast<unsigned>(binds.size());
-      mysql_stmt_attr_set(statement_, STMT_ATTR_PREBIND_PARAMS, &count);
-      bind();
-      if (call(mariadb_stmt_execute_direct, statement_, text.data(), text.size()) != 0) fail();
-      return;
+  std::string current_database() const {
+    const char* name = nullptr;
+    mariadb_get_info(my(), MARIADB_CONNECTION_SCHEMA, static_cast<void*>(&name));
+    return name != nullptr ? name : "";
+  }
+
+  /// Notes what the server has said at the end of a statement.
+  void take_status() {
+    status_is_stale_ = false;
+    constexpr auto variables = SESSION_TRACK_SYSTEM_VARIABLES;
+    const char* text = nullptr;
+    std::size_t size = 0;
+    for (int end = mysql_session_track_get_first(my(), variables, &text, &size); end == 0;
+         end = mysql_session_track_get_next(my(), variables, &text, &size)) {
+      const bool is_zone = std::string_view(text, size) == "time_zone";
+      if (mysql_session_track_get_next(my(), variables, &text, &size) != 0 || !is_zone) continue;
+      std::string_view zone(text, size);
+      if (zone == "SYSTEM") zone = identity_.system_zone;
+      is_in_utc_ = zone == "+00:00" || zone == "UTC" || zone == "Etc/UTC";
     }
-    if (call(mysql_stmt_prepare, statement_, text.data(), text.size()) != 0) fail();
+  }
+
+  void run_script(const std::string& text) {
+    if (text.find_first_not_of(" \t\r\n") == std::string::npos) return;  // That would be an error.
+    large_request_ = text.size() >= small_request;
+    int status = call(mysql_query, my(), text.c_str());
+    for (; status == 0; status = call(mysql_next_result, my())) {
+      const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> rows(
+          call(mysql_store_result, my()), mysql_free_result);
+      if (mysql_errno(my()) != 0) fail();
+      take_status();
+    }
+    if (status > 0) fail();
+  }
+
+  void execute(const Request& request, bool keep) {
+    const std::string& text = request.statement.text;
+    large_request_ = size_of(request) >= small_request;
+    parameters_.assign(request.parameters, is_in_utc_);
+    const auto count = static_cast<unsigned>(parameters_.binds.size());
+    const auto bind = [&] {
+      if (count > 0 && mysql_stmt_bind_param(statement_, parameters_.binds.data()) != 0) fail();
+    };
+
+    if (const auto found = keep ? prepared_.find(text) : prepared_.end();
+        found != prepared_.end()) {
+      statement_ = found->second;
+      statement_->field_count = 0;  // Or the library would not notice that its columns changed.
+    } else {
+      statement_ = one_shot_ = mysql_stmt_init(my());
+      if (statement_ == nullptr) throw std::bad_alloc();
+      if (!keep && !large_request_ && placeholders_surely_match(request)) {
+        // MariaDB prepares and executes in one round trip. For MySQL the library takes two.
+        mysql_stmt_attr_set(statement_, STMT_ATTR_PREBIND_PARAMS, &count);
+        bind();
+        if (call(mariadb_stmt_execute_direct, statement_, text.data(), text.size()) != 0) fail();
+        return;
+      }
+      if (call(mysql_stmt_prepare, statement_, text.data(), text.size()) != 0) fail();
+      if (keep && prepared_.size() < most_prepared)
+        prepared_[text] = std::exchange(one_shot_, nullptr);
+    }
     const std::size_t placeholders = mysql_stmt_param_count(statement_);
-    if (placeholders != binds.size()) close_statement();
-    statement.require_parameter_count(placeholders);
+    if (placeholders != count) close_statement();
+    require_parameter_count(placeholders, count);
     bind();
     if (call(mysql_stmt_execute, statement_) != 0) fail();
   }
@@ -198,7 +233,7 @@ class MariadbSession final : public Session {
     std::vector<MYSQL_BIND> binds(count);
     for (unsigned column = 0; column < count; ++column) {
       names[column] = fields[column].name;
-      binds[column] = columns[column].bind_to(fields[column]);
+      binds[column] = columns[column].bind_to(fields[column], is_in_utc_);
     }
     if (mysql_stmt_bind_result(statement_, binds.data()) != 0) fail();
     builder.start_rows(std::move(names));
@@ -214,7 +249,13 @@ class MariadbSession final : public Session {
 
   /// The server does not answer this, so it costs no round trip.
   void close_statement() {
-    if (statement_ != nullptr) call(mysql_stmt_close, std::exchange(statement_, nullptr));
+    statement_ = nullptr;
+    if (one_shot_ != nullptr) call(mysql_stmt_close, std::exchange(one_shot_, nullptr));
+  }
+
+  /// Once the server has dropped them, closing one only frees its memory.
+  void forget_prepared() {
+    for (const auto& [text, statement] : std::exchange(prepared_, {})) mysql_stmt_close(statement);
   }
 
   [[noreturn]] void fail() {
@@ -229,15 +270,20 @@ class MariadbSession final : public Session {
     throw_refusal(message, state, number);
   }
 
-  // The session whose call is running. The library's hook takes no argument that could say.
-  static inline thread_local MariadbSession* calling = nullptr;
+  // The connection whose call is running. The library's hook takes no argument that could say.
+  static inline thread_local MariadbConnection* calling = nullptr;
 
   MyConnection connection_;
   bool uses_tls_ = mysql_get_ssl_cipher(my()) != nullptr;
   MariadbIdentity identity_;
   std::shared_ptr<const MariadbLogin> login_;
   std::vector<std::string> on_connect_;
-  MYSQL_STMT* statement_ = nullptr;  // Owned, while a statement runs.
+  std::string first_database_;
+  bool is_in_utc_ = false;
+  std::unordered_map<std::string, MYSQL_STMT*> prepared_;  // Owned.
+  MYSQL_STMT* one_shot_ = nullptr;                         // Owned, while it runs.
+  MYSQL_STMT* statement_ = nullptr;                        // The one of those that runs.
+  MariadbParameters parameters_;
   std::exception_ptr interruption_;
   bool large_request_ = false;
   // An error does not say whether a transaction is open, and a procedure may have begun one.
@@ -251,8 +297,8 @@ Driver mariadb_driver(const ServerUrl& url, const Options& options) {
   return {Dialect::mysql, [login, on_connect = options.on_connect](ThreadPool& threads) {
             auto [connection, identity] =
                 await(threads.submit([login] { return login->connect(); }));
-            return std::make_unique<MariadbSession>(std::move(connection), std::move(identity),
-                                                    login, on_connect);
+            return std::make_unique<MariadbConnection>(std::move(connection), std::move(identity),
+                                                       login, on_connect);
           }};
 }
 

@@ -3,38 +3,91 @@
 #include <poll.h>
 #include <sys/un.h>
 
-#include <array>
 #include <thread>
+
+#include <fmt/ranges.h>
 
 namespace fibloop::sql::detail {
 namespace {
 
-/// The values of a query's first row. They are empty if they are NULL, or if there is no row.
-template <std::size_t Count>
-std::array<std::string, Count> first_row(MYSQL* connection, const std::string& query) {
-  std::array<std::string, Count> values;
-  if (mysql_query(connection, query.c_str()) != 0) return values;
-  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> rows(
-      mysql_store_result(connection), mysql_free_result);
-  const char* const* const row = rows ? mysql_fetch_row(rows.get()) : nullptr;
-  for (std::size_t column = 0; row != nullptr && column < Count; ++column) {
-    if (row[column] != nullptr) values[column] = row[column];
+using Rows = std::vector<std::vector<std::string>>;
+
+[[noreturn]] void refuse_login(MYSQL* connection) {
+  throw ConnectFailed(mysql_error(connection), mysql_sqlstate(connection), mysql_errno(connection));
+}
+
+/// The rows of a script's statements. NULL is the empty string.
+Rows rows_of(MYSQL* connection, const std::string& script) {
+  Rows rows;
+  int status = mysql_query(connection, script.c_str());
+  for (; status == 0; status = mysql_next_result(connection)) {
+    const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
+        mysql_store_result(connection), mysql_free_result);
+    while (const char* const* const row = result ? mysql_fetch_row(result.get()) : nullptr) {
+      rows.emplace_back();
+      for (const char* const value : std::span(row, mysql_num_fields(result.get()))) {
+        rows.back().emplace_back(value != nullptr ? value : "");
+      }
+    }
   }
-  return values;
+  if (status > 0) refuse_login(connection);
+  return rows;
+}
+
+std::map<std::string, std::string> variables_of(MYSQL* connection, const std::string& script) {
+  std::map<std::string, std::string> variables;
+  for (const auto& row : rows_of(connection, script)) variables[row.at(0)] = row.at(1);
+  return variables;
+}
+
+/// A reset gives each variable its global value, which undoes the server's `init_connect`. So we
+/// try one, and add to the script whatever it has changed.
+std::string with_variables_of_login(MYSQL* connection, std::string script) {
+  const std::string probe = script + "; SHOW SESSION VARIABLES";
+  const auto at_login = variables_of(connection, probe);
+  if (mysql_reset_connection(connection) != 0) refuse_login(connection);
+  auto after_reset = variables_of(connection, probe);
+  // Those that have no global value are no settings, but such things as the time.
+  const auto settings = variables_of(connection, "SHOW GLOBAL VARIABLES");
+  for (const auto& [name, value] : at_login) {
+    if (value == after_reset[name] || !settings.contains(name)) continue;
+    const bool is_number = !value.empty() && value.find_first_not_of("0123456789.") == value.npos;
+    const std::string as_text =
+        fmt::format("_utf8mb4 x'{:02x}'", fmt::join(std::as_bytes(std::span(value)), ""));
+    const std::string set = fmt::format("SET SESSION {} = {}", name, is_number ? value : as_text);
+    if (mysql_query(connection, set.c_str()) == 0) script += "; " + set;  // Some are read-only.
+  }
+  return script;
 }
 
 std::string origin_query(const std::string& id) {
   return "SELECT HEX(host) FROM information_schema.processlist WHERE id = " + id;
 }
 
+std::string as_name(std::string_view expression) {
+  return fmt::format("CONCAT('`', REPLACE({}, '`', '``'), '`')", expression);
+}
+
 MariadbIdentity identify(MYSQL* connection, const ServerUrl::Host& server) {
-  const std::string role =
-      mariadb_connection(connection) != 0
-          ? "IFNULL(CONCAT('`', REPLACE(CURRENT_ROLE(), '`', '``'), '`'), 'NONE')"
-          : "NULL";
-  const auto row =
-      first_row<2>(connection, "SELECT (" + origin_query("CONNECTION_ID()") + "), " + role);
-  return {.server = server, .id = mysql_thread_id(connection), .origin = row[0], .role = row[1]};
+  const bool is_mariadb = mariadb_connection(connection) != 0;
+  const std::vector<std::string> row =
+      rows_of(connection, fmt::format("SET NAMES utf8mb4; SELECT ({}), @@system_time_zone, {}, {}",
+                                      origin_query("CONNECTION_ID()"), as_name("DATABASE()"),
+                                      is_mariadb ? as_name("CURRENT_ROLE()") : "NULL"))
+          .at(0);
+  // A server may have other defaults. Setting the zone makes it tell us that, as it will each
+  // change.
+  std::string script =
+      "SET NAMES utf8mb4, autocommit = 1, session_track_schema = 1,"
+      " session_track_system_variables = 'time_zone', time_zone = @@time_zone";
+  // The role and the current database outlast a reset.
+  if (is_mariadb) script += ", ROLE " + (row[3].empty() ? "NONE" : row[3]);
+  if (!row[2].empty()) script += "; USE " + row[2];
+  return {.server = server,
+          .id = mysql_thread_id(connection),
+          .origin = row[0],
+          .system_zone = row[1],
+          .after_reset = with_variables_of_login(connection, script)};
 }
 
 bool has_hung_up(int socket) {
@@ -105,7 +158,7 @@ void MariadbLogin::kill(const MariadbIdentity& victim, int socket) const {
   if (is_unix_socket(victim.server.name) && has_hung_up(socket)) return;
   const std::string id = std::to_string(victim.id);
   const auto lives = [&] {
-    return first_row<1>(killer.get(), origin_query(id))[0] == victim.origin;
+    return rows_of(killer.get(), origin_query(id)) == Rows{{victim.origin}};
   };
   if (!lives() || mysql_query(killer.get(), ("KILL " + id).c_str()) != 0) return;
   // KILL only marks the connection, which may yet have much to roll back.
@@ -143,9 +196,11 @@ MyConnection MariadbLogin::connect_to(const ServerUrl::Host& host, unsigned seco
   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
 
   // With CLIENT_FOUND_ROWS an update counts the rows that it matched, as PostgreSQL's does.
+  // CLIENT_MULTI_STATEMENTS is for scripts: a statement with parameters is still only one.
   if (mysql_real_connect(mysql, local ? "localhost" : host.name.c_str(), url_.user.c_str(),
-                         url_.password.c_str(), database(), host.port,
-                         local ? host.name.c_str() : nullptr, CLIENT_FOUND_ROWS) == nullptr) {
+                         url_.password.c_str(), url_.path.empty() ? nullptr : url_.path.c_str(),
+                         host.port, local ? host.name.c_str() : nullptr,
+                         CLIENT_FOUND_ROWS | CLIENT_MULTI_STATEMENTS) == nullptr) {
     const bool advise = verifies_by_default(url_, host_names_);
     throw ConnectFailed(advise ? with_tls_advice(mysql_error(mysql)) : mysql_error(mysql),
                         mysql_sqlstate(mysql), mysql_errno(mysql));

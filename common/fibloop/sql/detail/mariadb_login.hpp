@@ -17,7 +17,9 @@ struct MariadbIdentity {
   /// Where the server sees it coming from, in hexadecimal. A server that has been restarted gives
   /// out the same ids again, so the id alone could be a stranger's.
   std::string origin;
-  std::string role;  ///< The one that it starts with on MariaDB, as SET ROLE wants it written.
+  std::string system_zone;  ///< What its time zone SYSTEM stands for.
+  /// The script that puts back what its login has set, after mysql_reset_connection.
+  std::string after_reset;
 };
 
 class MariadbLogin {
@@ -30,10 +32,6 @@ class MariadbLogin {
   /// Returns once the server has ended that connection, or after the limit. `socket` is our end of
   /// it.
   void kill(const MariadbIdentity& victim, int socket) const;
-
-  const ServerUrl& url() const { return url_; }
-  /// Null if the URL names none.
-  const char* database() const { return url_.path.empty() ? nullptr : url_.path.c_str(); }
 
  private:
   MyConnection connect_to(const ServerUrl::Host& host, unsigned seconds) const;

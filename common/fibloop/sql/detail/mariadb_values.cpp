@@ -1,6 +1,11 @@
 #include <fibloop/sql/detail/mariadb_values.hpp>
 
+#include <cmath>
+
 #include <fmt/format.h>
+
+#include <fibloop/sql/detail/connection.hpp>
+#include <fibloop/sql/detail/placeholders.hpp>
 
 namespace fibloop::sql::detail {
 namespace {
@@ -15,9 +20,39 @@ std::uint64_t number_from_bits(std::string_view bytes) {
 /// The FLOAT 0.1 is read as 0.1, as PostgreSQL writes it. A cast would make it 0.10000000149.
 double widen(float number) { return Value(fmt::format("{}", number)).as<double>(); }
 
-}  // namespace
+/// A DECIMAL has at most 38 digits after its point, and 65 in all.
+bool fits_a_decimal(double number) {
+  return number == 0 || (std::abs(number) >= 1e-20 && std::abs(number) < 1e27);
+}
 
-MYSQL_BIND bind_parameter(const Value::Data& value) {
+std::string subquery_of(std::size_t items) {
+  if (items == 0) return "SELECT NULL FROM DUAL WHERE FALSE";
+  std::string rows = "SELECT ? AS item";
+  while (--items > 0) rows += " UNION ALL SELECT ?";
+  // As a table of its own, it lets the server use an index.
+  return fmt::format("SELECT item FROM ({}) AS items", rows);
+}
+
+Value::Form form_of(const MYSQL_FIELD& field, bool is_in_utc) {
+  constexpr unsigned binary_character_set = 63;
+  switch (field.type) {
+    case MYSQL_TYPE_DATETIME:
+    case MYSQL_TYPE_TIMESTAMP:
+      return is_in_utc ? Value::Form::text : Value::Form::local_time;
+    case MYSQL_TYPE_STRING:
+    case MYSQL_TYPE_VAR_STRING:
+    case MYSQL_TYPE_TINY_BLOB:
+    case MYSQL_TYPE_MEDIUM_BLOB:
+    case MYSQL_TYPE_LONG_BLOB:
+    case MYSQL_TYPE_BLOB:
+      return field.charsetnr == binary_character_set ? Value::Form::bytes : Value::Form::text;
+    default:
+      return Value::Form::text;
+  }
+}
+
+/// It points into the value.
+MYSQL_BIND bind_to(const Value::Data& value) {
   MYSQL_BIND bind{.buffer_type = MYSQL_TYPE_NULL};
   const auto point_at = [&](const void* data, enum_field_types type) {
     bind.buffer = const_cast<void*>(data);
@@ -37,7 +72,50 @@ MYSQL_BIND bind_parameter(const Value::Data& value) {
   return bind;
 }
 
-MYSQL_BIND ColumnBuffer::bind_to(const MYSQL_FIELD& field) {
+}  // namespace
+
+Request without_lists(const Request& request) {
+  const std::string_view text = request.statement.text;
+  const std::vector<std::string_view> placeholders = find_placeholders(text, Dialect::mysql);
+  require_parameter_count(placeholders.size(), request.parameters.size());
+  Request plain{{"", request.statement.kind}};
+  const char* copied_up_to = text.begin();
+  for (std::size_t index = 0; index < placeholders.size(); ++index) {
+    const std::vector<Value>* const items = request.parameters[index].items();
+    if (items == nullptr) {
+      plain.parameters.push_back(request.parameters[index]);
+      continue;
+    }
+    plain.parameters.insert(plain.parameters.end(), items->begin(), items->end());
+    plain.statement.text.append(copied_up_to, placeholders[index].begin());
+    plain.statement.text += subquery_of(items->size());
+    copied_up_to = placeholders[index].end();
+  }
+  plain.statement.text.append(copied_up_to, text.end());
+  return plain;
+}
+
+void MariadbParameters::assign(std::span<const Value> values, bool is_in_utc) {
+  binds.resize(values.size());
+  data_.resize(values.size());
+  decimals_.resize(values.size());
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const Value::Data& data = data_[index] = values[index].data();
+    MYSQL_BIND& bind = binds[index] = bind_to(data);
+    const auto* const real = std::get_if<double>(&data);
+    if (real != nullptr && fits_a_decimal(*real)) {
+      bind = bind_to(decimals_[index] = literal_of(*real));
+      bind.buffer_type = MYSQL_TYPE_NEWDECIMAL;
+    } else if (values[index].form() == Value::Form::bytes) {
+      bind.buffer_type = MYSQL_TYPE_BLOB;
+    } else if (values[index].form() == Value::Form::time_point) {
+      if (!is_in_utc) throw std::invalid_argument(needs_utc);
+      bind.buffer_length -= utc_suffix.size();
+    }
+  }
+}
+
+MYSQL_BIND ColumnBuffer::bind_to(const MYSQL_FIELD& field, bool is_in_utc) {
   MYSQL_BIND bind{.length = &length_, .is_null = &is_null_};
   switch (field.type) {
     case MYSQL_TYPE_TINY:
@@ -60,6 +138,8 @@ MYSQL_BIND ColumnBuffer::bind_to(const MYSQL_FIELD& field) {
       break;
     default:
       type_ = field.type;
+      has_digits_ = (field.flags & BINARY_FLAG) != 0;
+      form_ = form_of(field, is_in_utc);
       bind.buffer_type = MYSQL_TYPE_STRING;
       bind.buffer = short_bytes_.data();
       bind.buffer_length = short_bytes_.size();
@@ -78,10 +158,11 @@ void ColumnBuffer::read(MYSQL_STMT* statement, unsigned column, ResultBuilder& b
     case MYSQL_TYPE_DOUBLE:
       return builder.add(real_);
     case MYSQL_TYPE_BIT:
-      return builder.add(number_from_bits({short_bytes_.data(), length_}));
+      if (has_digits_) return builder.add(Value(short_bytes()).as<std::uint64_t>());
+      return builder.add(number_from_bits(short_bytes()));
     default:
-      if (length_ <= short_bytes_.size()) return builder.add_string({short_bytes_.data(), length_});
-      return builder.add_string(read_long_bytes(statement, column));
+      if (length_ <= short_bytes_.size()) return builder.add_string(short_bytes(), form_);
+      return builder.add_string(read_long_bytes(statement, column), form_);
   }
 }
 

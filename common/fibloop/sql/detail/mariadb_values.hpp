@@ -6,25 +6,42 @@
 #include <array>
 
 #include <fibloop/sql/detail/result_builder.hpp>
+#include <fibloop/sql/pool.hpp>
 
 namespace fibloop::sql::detail {
 
-/// It points into the value.
-MYSQL_BIND bind_parameter(const Value::Data& value);
+/// MySQL has no arrays. This gives a request with each list written as a subquery of its items.
+Request without_lists(const Request& request);
+
+/// A statement's parameters, as the array that mysql_stmt_bind_param takes. It views the values.
+class MariadbParameters {
+ public:
+  /// Throws std::invalid_argument for a time point, unless the session is in UTC.
+  void assign(std::span<const Value> values, bool is_in_utc);
+
+  std::vector<MYSQL_BIND> binds;
+
+ private:
+  std::vector<Value::Data> data_;
+  std::vector<std::string> decimals_;
+};
 
 /// Where libmariadb puts one column of each row that it fetches.
 class ColumnBuffer {
  public:
   /// It points into this buffer.
-  MYSQL_BIND bind_to(const MYSQL_FIELD& field);
+  MYSQL_BIND bind_to(const MYSQL_FIELD& field, bool is_in_utc);
   /// Gives the builder the column's value in the row that was fetched last.
   void read(MYSQL_STMT* statement, unsigned column, ResultBuilder& builder) const;
 
  private:
+  std::string_view short_bytes() const { return {short_bytes_.data(), length_}; }
   std::string read_long_bytes(MYSQL_STMT* statement, unsigned column) const;
 
   enum_field_types type_ = MYSQL_TYPE_STRING;
+  Value::Form form_ = Value::Form::text;
   bool is_unsigned_ = false;
+  bool has_digits_ = false;  // For a BIT: it comes so once an expression has passed it on.
   std::int64_t integer_ = 0;
   float single_ = 0;
   double real_ = 0;

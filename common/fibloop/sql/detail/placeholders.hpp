@@ -1,26 +1,26 @@
-// PostgreSQL numbers its placeholders, and wants to know their types. MySQL does neither.
+// Finds a statement's placeholders. That is all that the library reads of its text.
 #pragma once
 
 #include <string>
-
-#include <fibloop/sql/detail/statement.hpp>
+#include <string_view>
+#include <vector>
 
 namespace fibloop::sql::detail {
 
-/// Where a placeholder stands, as far as that matters to its type.
-enum class Position {
-  column_value,  ///< `name = ?`, `name <> ?`, `name IN (?, ?)` or `INSERT ... VALUES (?, ?)`.
-  null_test,     ///< `? IS NULL`.
-  expression,    ///< Anywhere else.
-};
+enum class Dialect { postgres, mysql };
 
-struct NumberedText {
-  std::string text;
-  std::vector<Position> positions;  ///< One for each placeholder.
-};
+/// Both protocols count parameters in 16 bits.
+inline constexpr std::size_t most_parameters = 65'535;
 
-/// Turns each `?` into $1, $2 and so on. `??` stands for a real question mark, as in the JSON
-/// operators.
-NumberedText number_placeholders(const Statement& statement);
+/// Each `?` that is in no string, quoted name or comment, as a view of the text. For PostgreSQL
+/// also each `??`, and each of its own, such as `$2`.
+std::vector<std::string_view> find_placeholders(std::string_view text, Dialect dialect);
+
+/// For PostgreSQL: turns each `?` into $1, $2 and so on, and `??` into a real question mark, as in
+/// the JSON operators. Throws as `require_parameter_count` does.
+std::string number_placeholders(std::string_view text, std::size_t parameters);
+
+/// Throws std::invalid_argument if the two differ.
+void require_parameter_count(std::size_t placeholders, std::size_t parameters);
 
 }  // namespace fibloop::sql::detail

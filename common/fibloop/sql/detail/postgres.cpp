@@ -1,10 +1,13 @@
 // The PostgreSQL driver, on libpq's asynchronous calls.
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
-#include <random>
+#include <deque>
 #include <thread>
+#include <unordered_map>
 
 #include <fibloop/async/events.hpp>
 #include <fibloop/async/fiber.hpp>
@@ -17,41 +20,40 @@ namespace {
 
 using PgResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-// Our tokens are cut as these settings read strings.
-constexpr const char* needed_settings =
-    "SET client_encoding = 'UTF8'; SET standard_conforming_strings = on;";
 // With this, the server stops a statement whose program has died. Not every server knows it.
-constexpr const char* wanted_setting = "SET client_connection_check_interval = 100;";
-// What DISCARD ALL does, which itself cannot share a message with other statements.
-constexpr const char* discard_all =
-    "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL; DEALLOCATE ALL; "
-    "UNLISTEN *; SELECT pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES;";
+constexpr const char* wanted_setting =
+    "set_config('client_connection_check_interval', '100', false)";
 
-// A domain has the send function of the type that it is built on.
-constexpr const char* which_are_bytes =
-    "SELECT (SELECT typsend = 'byteasend'::regproc FROM pg_catalog.pg_type WHERE oid = type) "
-    "FROM pg_catalog.pg_prepared_statements, unnest(parameter_types) AS type WHERE name = $1";
+// PgBouncer applies these of a login's settings with SET, so a reset would undo them.
+constexpr std::array login_settings{"TimeZone", "DateStyle", "IntervalStyle", "application_name"};
 
-// libpq takes a description of over 30,000 bytes, at four a parameter, for a broken connection.
-constexpr int most_described = 7'000;
+// A request of less than this fits in one packet with the reset. A longer one is answered first.
+constexpr std::size_t one_packet = 700;
 
 constexpr std::chrono::milliseconds between_cancel_requests{200};
 
 constexpr std::string_view serialization_failure = "40001";
 constexpr std::string_view deadlock_detected = "40P01";
+constexpr std::string_view indeterminate_type = "42P18";
+constexpr std::string_view result_has_changed = "0A000";
 
 std::string error_field(const PGresult* result, int field) {
   const char* const text = PQresultErrorField(result, field);
   return text != nullptr ? text : "";
 }
 
+bool is_refusal(const PgResult& result) {
+  return result && PQresultStatus(result.get()) == PGRES_FATAL_ERROR;
+}
+
 void throw_if_refused(const PgResult& result) {
-  if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) return;
-  const std::string message = error_field(result.get(), PG_DIAG_MESSAGE_PRIMARY);
+  if (!is_refusal(result)) return;
+  std::string message = error_field(result.get(), PG_DIAG_MESSAGE_PRIMARY);
   const std::string state = error_field(result.get(), PG_DIAG_SQLSTATE);
   if (state == serialization_failure || state == deadlock_detected) {
     throw SerializationFailure(message, state);
   }
+  if (state == indeterminate_type) message += " (give it one with a cast, as in ?::text)";
   throw Error(message, state, 0, error_field(result.get(), PG_DIAG_CONSTRAINT_NAME));
 }
 
@@ -68,61 +70,107 @@ void request_cancel(std::shared_ptr<PGcancel> canceller) {
   await(readable(ours.number()));
 }
 
-class PostgresSession final : public Session {
+/// It is always in libpq's pipeline mode, except for a script. In that mode the server answers each
+/// request in turn, up to a *sync*. There it commits, unless a transaction is open, and there it
+/// goes on after a failure.
+class PostgresConnection final : public Connection {
  public:
-  PostgresSession(PgConnection connection, const std::vector<std::string>& on_connect)
-      : Session(PQsocket(connection.get())),
+  PostgresConnection(PgConnection connection, std::vector<std::string> on_connect)
+      : Connection(PQsocket(connection.get())),
         connection_(std::move(connection)),
-        canceller_(PQgetCancel(pg()), PQfreeCancel) {
+        canceller_(PQgetCancel(pg()), PQfreeCancel),
+        on_connect_(std::move(on_connect)) {
     PQsetnonblocking(pg(), 1);
     PQsetNoticeProcessor(pg(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-    for (const std::string& statement : on_connect) settings_ += statement + "\n;";
+    check(PQenterPipelineMode(pg()));
   }
 
-  ~PostgresSession() override {
+  ~PostgresConnection() override {
     connection_.reset();
     clear_tls_errors();
   }
 
   void set_up() override {
-    try {
-      command(wanted_setting + settings_);
-      settings_ = wanted_setting + settings_;
-    } catch (const ConnectionLost&) {
-      throw;
-    } catch (const Error&) {
-      command(settings_);
+    for (const char* const name : login_settings) {
+      const char* const value = PQparameterStatus(pg(), name);
+      if (value != nullptr)
+        settings_ += fmt::format(", set_config('{}', {}, false)", name, quote(value));
     }
+    send_text(fmt::format("SELECT {}", wanted_setting));
+    send_sync();
+    if (!read_to_sync()) settings_ += fmt::format(", {}", wanted_setting);
+
+    // A pooler makes up the process id that it tells its client.
+    ResultBuilder process(std::numeric_limits<std::size_t>::max());
+    run({"SELECT pg_backend_pid()"}, process, Then::reset);
+    is_pooled_ = process.result.rows.at(0)[0].as<int>() != PQbackendPID(pg());
+    reset();
   }
 
-  // In one message, so that PgBouncer sends all of it to the server connection that is unclean.
-  void clean() override {
-    command(std::string(in_transaction() ? "ROLLBACK;" : "") + discard_all + settings_);
+  bool reset() override {
+    prepared_.clear();
+    if (std::exchange(reset_is_sent_, false)) {
+      const PgResult refusal = read_to_sync();
+      if (!in_transaction()) {
+        throw_if_refused(refusal);
+        return false;
+      }
+    }
+    const bool rolls_back = in_transaction();
+    if (rolls_back) send_text("ROLLBACK");
+    send_reset();
+    read_to_sync();
+    throw_if_refused(read_to_sync());
+    return rolls_back;
   }
 
-  void run(const Statement& statement, ResultBuilder& builder) override {
-    if (statement.parameters.size() > most_parameters) {
-      throw std::invalid_argument("a statement may have at most 65,535 parameters");
+  void run(const Request& request, ResultBuilder& builder, Then then) override {
+    if (request.statement.kind == Statement::Kind::script) {
+      return run_script(request.statement.text, then);
     }
-    const NumberedText numbered = number_placeholders(statement);
-    statement.require_parameter_count(numbered.positions.size());
-    PostgresParameters parameters(statement.parameters, numbered.positions);
-    find_bytes(numbered.text, parameters);
-
-    check(PQsendQueryParams(pg(), numbered.text.c_str(), parameters.count(),
-                            parameters.types.data(), parameters.starts.data(),
-                            parameters.lengths.data(), parameters.formats.data(), 0));
-    PQsetSingleRowMode(pg());  // Or libpq would gather a result of any size before we saw it.
-    const PgResult last = read_answer(&builder);
+    if (sent_.empty()) {
+      send(request, then);
+      if (then == Then::more) {
+        send_sync();
+      } else if (!is_pooled_ || size_of(request) < one_packet) {
+        send_reset_ahead();
+      } else {
+        check(PQsendFlushRequest(pg()));
+      }
+    }
+    const Sent sent = sent_.front();
+    sent_.pop_front();
+    PgResult last = read_statement(sent, builder);
+    if (then == Then::reset && !reset_is_sent_) send_reset_ahead();
+    if (is_refusal(last) && !sent.has_sync) forget_skipped();
+    if (is_refusal(last) || sent.has_sync) {
+      PgResult at_commit = read_to_sync();
+      if (!is_refusal(last) && at_commit) last = std::move(at_commit);
+    }
     throw_if_refused(last);
     builder.result.affected_rows = std::strtoull(PQcmdTuples(last.get()), nullptr, 10);
   }
 
-  void command(const std::string& text) override {
-    check(PQsendQuery(pg(), text.c_str()));
-    throw_if_refused(read_answer());
+  std::size_t send_ahead(std::span<const Request* const> requests, bool as_one) override {
+    cork(1);
+    for (const Request* const request : requests) {
+      try {
+        send(*request, Then::more);
+      } catch (const std::invalid_argument&) {
+        break;  // `run` will throw it again, in this request's turn.
+      }
+      sent_.back().has_sync = !as_one;
+      if (!as_one) send_sync();
+    }
+    if (as_one && !sent_.empty()) {
+      sent_.back().has_sync = true;
+      send_sync();
+    }
+    cork(0);
+    return sent_.size();
   }
 
+  bool is_pooled() const override { return is_pooled_; }
   bool in_transaction() const override { return PQtransactionStatus(pg()) != PQTRANS_IDLE; }
 
   // A request to cancel travels on a connection of its own, so it may overtake the statement and
@@ -135,83 +183,172 @@ class PostgresSession final : public Session {
   }
 
  private:
+  struct Prepared {
+    std::string name;       // Empty until it is sent.
+    bool is_ready = false;  // The server has accepted it.
+  };
+
+  /// A statement whose answer has not been read.
+  struct Sent {
+    Prepared* prepared = nullptr;
+    bool prepares = false;  // The answer to that comes first.
+    bool has_sync = true;
+  };
+
   PGconn* pg() const { return connection_.get(); }
 
-  /// Asks the server which strings are for a bytea, if that makes a difference to any of them.
-  void find_bytes(const std::string& text, PostgresParameters& parameters) {
-    const std::vector<int> doubtful = parameters.doubtful_strings();
-    if (doubtful.empty()) return;
-    PgResult description(nullptr, PQclear);
-    if (parameters.count() <= most_described) description = describe(text, parameters);
-    const auto type_of = [&](int index) { return PQparamtype(description.get(), index); };
-    const auto is_built_in = [&](int index) { return type_of(index) < first_user_defined; };
+  std::string quote(std::string_view text) const {
+    const std::unique_ptr<char, decltype(&PQfreemem)> literal(
+        PQescapeLiteral(pg(), text.data(), text.size()), PQfreemem);
+    if (!literal) throw Error(PQerrorMessage(pg()), "22021");
+    return literal.get();
+  }
 
-    if (description && std::ranges::all_of(doubtful, is_built_in)) {
-      for (const int index : doubtful) {
-        if (type_of(index) == bytea) parameters.send_as_bytes(index);
-      }
-    } else {
-      const PgResult rows = ask_catalogue(text, parameters);
-      for (const int index : doubtful) {
-        const char* const is_bytes = PQgetvalue(rows.get(), index, 0);
-        if (is_bytes != nullptr && *is_bytes == 't') parameters.send_as_bytes(index);
-      }
+  void send_sync() { check(PQpipelineSync(pg())); }
+
+  void send_text(const std::string& text) {
+    check(PQsendQueryParams(pg(), text.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
+  }
+
+  /// libpq writes at each sync. While the socket is corked, the kernel gathers those writes into
+  /// one packet. Returns false for a Unix socket, which cannot do that.
+  bool cork(int on) const {
+    return ::setsockopt(socket(), IPPROTO_TCP, TCP_CORK, &on, sizeof on) == 0;
+  }
+
+  /// Ends what has been sent with a sync, and follows that with the reset and a second sync.
+  /// PgBouncer passes its server on when the first is answered, unless it has seen the second. So
+  /// the two must reach it in one packet. Failing that, what succeeds is reset before its sync too.
+  void send_reset() {
+    if (!cork(1) && is_pooled_) {
+      for (const char* const text : {"BEGIN", "COMMIT", "DISCARD ALL"}) send_text(text);
     }
-    parameters.refuse_nul_in_text();
+    send_sync();
+    send_text("DISCARD ALL");
+    send_text(settings_);
+    for (const std::string& statement : on_connect_) send_text(statement);
+    send_sync();
+    cork(0);
   }
 
-  PgResult describe(const std::string& text, const PostgresParameters& parameters) {
-    check(PQenterPipelineMode(pg()));
-    check(PQsendPrepare(pg(), "", text.c_str(), parameters.count(), parameters.types.data()));
-    check(PQsendDescribePrepared(pg(), ""));
-    return std::move(finish_pipeline(2)[1]);
+  void send_reset_ahead() {
+    send_reset();
+    reset_is_sent_ = true;
   }
 
-  /// Gives a row for each parameter. It is slower than `describe`, but it sees through domains.
-  PgResult ask_catalogue(const std::string& text, const PostgresParameters& parameters) {
-    const std::string name = "fibloop_" + std::to_string(std::random_device()());
-    const char* const argument = name.c_str();
-    check(PQenterPipelineMode(pg()));
-    check(PQsendPrepare(pg(), argument, text.c_str(), parameters.count(), parameters.types.data()));
-    check(PQsendQueryParams(pg(), which_are_bytes, 1, nullptr, &argument, nullptr, nullptr, 0));
-    check(PQsendQueryParams(pg(), ("DEALLOCATE " + name).c_str(), 0, nullptr, nullptr, nullptr,
-                            nullptr, 0));
-    return std::move(finish_pipeline(3)[1]);
-  }
-
-  /// A pipeline's requests take one round trip, and PgBouncer keeps them on one server connection.
-  std::vector<PgResult> finish_pipeline(int requests) {
-    check(PQpipelineSync(pg()));
-    std::vector<PgResult> answers;
-    answers.reserve(requests);
-    for (int count = 0; count < requests; ++count) answers.push_back(read_answer());
-    next_result();  // The pipeline's end.
-    check(PQexitPipelineMode(pg()));
-    for (const PgResult& answer : answers) throw_if_refused(answer);
-    return answers;
-  }
-
-  /// Sends the rest of a request, gives its rows to the builder, and returns the answer's last
-  /// part.
-  PgResult read_answer(ResultBuilder* builder = nullptr) {
-    while (PQflush(pg()) == 1) receive(/*or_write=*/true);
-
-    PgResult last(nullptr, PQclear);
-    while (PgResult next = next_result()) {
-      if (builder != nullptr && PQresultStatus(next.get()) == PGRES_SINGLE_TUPLE) {
-        if (builder->result.rows.empty()) builder->start_rows(postgres_column_names(next.get()));
-        add_postgres_row(next.get(), 0, *builder);
-      } else {
-        check_in_step(next.get());
-        last = std::move(next);
+  void send(const Request& request, Then then) {
+    const Statement& statement = request.statement;
+    parameters_.assign(request.parameters);
+    const bool keeps = statement.kind == Statement::Kind::prepared && then == Then::more;
+    Sent sent{.prepared = keeps ? find_prepared(statement.text) : nullptr};
+    if (sent.prepared == nullptr || !sent.prepared->is_ready) {
+      refuse_nul_in_statement(statement.text);
+      const std::string text = number_placeholders(statement.text, request.parameters.size());
+      // Until the server has accepted the text, its name might stand for nothing.
+      if (sent.prepared == nullptr || !sent.prepared->name.empty()) {
+        check(PQsendQueryParams(pg(), text.c_str(), parameters_.count(), parameters_.types.data(),
+                                parameters_.starts.data(), parameters_.lengths.data(),
+                                parameters_.formats.data(), 0));
+        return sent_.push_back({});
       }
+      sent.prepares = true;
+      sent.prepared->name = fmt::format("fibloop_{}", ++names_given_);
+      check(PQsendPrepare(pg(), sent.prepared->name.c_str(), text.c_str(), parameters_.count(),
+                          parameters_.types.data()));
     }
-    while (PGnotify* const unread = PQnotifies(pg())) PQfreemem(unread);  // After a LISTEN.
+    check(PQsendQueryPrepared(pg(), sent.prepared->name.c_str(), parameters_.count(),
+                              parameters_.starts.data(), parameters_.lengths.data(),
+                              parameters_.formats.data(), 0));
+    sent_.push_back(sent);
+  }
+
+  /// The server fixes the types of a statement's parameters, so other types make another statement.
+  /// Null if there is no room for one more.
+  Prepared* find_prepared(const std::string& text) {
+    key_.assign(text).push_back('\0');
+    key_.append(reinterpret_cast<const char*>(parameters_.types.data()),
+                parameters_.types.size() * sizeof(Oid));
+    if (prepared_.size() < most_prepared) return &prepared_[key_];
+    const auto found = prepared_.find(key_);
+    return found != prepared_.end() ? &found->second : nullptr;
+  }
+
+  /// After a failure, the server prepares and runs nothing more until the sync.
+  void forget_skipped() {
+    for (const Sent& skipped : std::exchange(sent_, {})) {
+      if (skipped.prepares) *skipped.prepared = {};
+    }
+  }
+
+  PgResult read_statement(const Sent& sent, ResultBuilder& builder) {
+    if (sent.prepares) {
+      PgResult answer = read_answer(nullptr);
+      if (is_refusal(answer)) {
+        *sent.prepared = {};
+        return answer;
+      }
+      sent.prepared->is_ready = true;
+    }
+    PgResult last = read_answer(&builder);
+    if (sent.prepared != nullptr && !sent.prepares && is_refusal(last) &&
+        error_field(last.get(), PG_DIAG_SQLSTATE) == result_has_changed) {
+      *sent.prepared = {};  // Its tables have changed, so the next call prepares it again.
+    }
     return last;
   }
 
+  /// Only a transaction keeps PgBouncer from passing its server on between a script and the reset.
+  void run_script(const std::string& text, Then then) {
+    refuse_nul_in_statement(text);
+    if (then == Then::reset) run_script("BEGIN", Then::more);
+    check(PQexitPipelineMode(pg()));
+    check(PQsendQuery(pg(), text.c_str()));
+    const PgResult last = read_answer(nullptr);
+    check(PQenterPipelineMode(pg()));
+    throw_if_refused(last);
+    ResultBuilder nothing(0);
+    if (then == Then::reset && in_transaction()) run({"COMMIT"}, nothing, then);
+  }
+
+  /// Gives the rows of one request's answer to the builder, or drops them. Returns its last part.
+  PgResult read_answer(ResultBuilder* builder) {
+    PQsetSingleRowMode(pg());  // Or libpq would gather a result of any size before we saw it.
+    PgResult last(nullptr, PQclear);
+    while (PgResult next = next_result()) {
+      if (PQresultStatus(next.get()) != PGRES_SINGLE_TUPLE) {
+        check_in_step(next.get());
+        last = std::move(next);
+      } else if (builder != nullptr) {
+        if (builder->result.rows.empty()) builder->start_rows(postgres_column_names(next.get()));
+        add_postgres_row(next.get(), 0, *builder);
+      }
+    }
+    return last;
+  }
+
+  /// Drops the answers up to the next sync. Returns the first refusal among them, or null.
+  PgResult read_to_sync() {
+    PgResult refusal(nullptr, PQclear);
+    while (true) {
+      PgResult next = next_result();
+      if (!next) {
+        check(static_cast<int>(PQstatus(pg()) == CONNECTION_OK));
+        continue;
+      }
+      if (PQresultStatus(next.get()) == PGRES_PIPELINE_SYNC) break;
+      check_in_step(next.get());
+      if (!refusal && is_refusal(next)) refusal = std::move(next);
+    }
+    // After a LISTEN. Asking makes libpq read on, which must wait for PQsetSingleRowMode.
+    while (PGnotify* const unread = sent_.empty() ? PQnotifies(pg()) : nullptr) PQfreemem(unread);
+    return refusal;
+  }
+
   PgResult next_result() {
-    while (PQisBusy(pg()) != 0) receive(/*or_write=*/false);
+    while (PQisBusy(pg()) != 0) {
+      const bool has_more_to_send = PQflush(pg()) == 1;  // That may read, too.
+      if (PQisBusy(pg()) != 0) receive(has_more_to_send);
+    }
     return {PQgetResult(pg()), PQclear};
   }
 
@@ -259,7 +396,19 @@ class PostgresSession final : public Session {
 
   PgConnection connection_;
   std::shared_ptr<PGcancel> canceller_;
-  std::string settings_ = needed_settings;  // The statements that set the session up.
+  std::vector<std::string> on_connect_;
+  // What follows each reset. Placeholders are found as these two read strings.
+  std::string settings_ =
+      "SELECT set_config('client_encoding', 'UTF8', false),"
+      " set_config('standard_conforming_strings', 'on', false)";
+  bool is_pooled_ = false;
+  bool reset_is_sent_ = false;
+  std::deque<Sent> sent_;
+  std::unordered_map<std::string, Prepared> prepared_;
+  std::uint64_t names_given_ = 0;
+  // These two are only kept for their memory.
+  PostgresParameters parameters_;
+  std::string key_;
 };
 
 }  // namespace
@@ -268,7 +417,7 @@ Driver postgres_driver(const ServerUrl& url, const Options& options) {
   const auto login = std::make_shared<const PostgresLogin>(url, options.connect_limit);
   return {Dialect::postgres, [login, on_connect = options.on_connect](ThreadPool& threads) {
             PgConnection connection = await(threads.submit([login] { return login->connect(); }));
-            return std::make_unique<PostgresSession>(std::move(connection), on_connect);
+            return std::make_unique<PostgresConnection>(std::move(connection), on_connect);
           }};
 }
 

@@ -1,11 +1,12 @@
 #include <fibloop/sql/detail/postgres_values.hpp>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 
-#include <fibloop/util/text.hpp>
+#include <fmt/ranges.h>
+
+#include <fibloop/sql/detail/connection.hpp>
+#include <fibloop/sql/detail/placeholders.hpp>
 
 namespace fibloop::sql::detail {
 namespace {
@@ -13,24 +14,79 @@ namespace {
 constexpr int text_format = 0;
 constexpr int binary_format = 1;
 
-/// A number must say that it is one. Left to guess, the server takes the 10 and 9 of GREATEST(?, ?)
-/// for text, and the 2.0 of 5 / ? for an integer.
-PgType type_of(const Value& value, Position position) {
-  const Value::Data data = value.data();
-  const bool for_column = position == Position::column_value;
-  if (const auto* const real = std::get_if<double>(&data)) {
-    // On its way into a decimal column, a float8 would be rounded to 15 digits.
-    return for_column && std::isnormal(*real) ? numeric : float8;
-  }
-  if (std::holds_alternative<std::uint64_t>(data)) return numeric;
-  if (position == Position::null_test) return plain_text;  // Nothing there suggests a type.
+// From the catalogue pg_type, where they never change.
+enum PgType : Oid {
+  untyped = 0,  // The server works it out from the statement, as for a quoted literal.
+  boolean = 16,
+  bytea = 17,
+  int8 = 20,
+  int2 = 21,
+  int4 = 23,
+  float4 = 700,
+  float8 = 701,
+  bit = 1560,
+  numeric = 1700,
+};
 
-  const auto* const integer = std::get_if<std::int64_t>(&data);
-  if (integer == nullptr || value.is_boolean()) return inferred;
-  if (!std::in_range<std::int32_t>(*integer)) return int8;
-  // As on MySQL, 1 then suits a boolean column, and 7 a text column. Elsewhere it is an int4, as in
-  // a statement's text: few functions take an int8.
-  return for_column ? inferred : int4;
+struct ArrayType {
+  Oid of;
+  Oid array;
+};
+
+/// Of the numbers, each can hold those before it.
+constexpr std::array<ArrayType, 7> array_types{{{untyped, untyped},
+                                                {boolean, 1000},
+                                                {bytea, 1001},
+                                                {int4, 1007},
+                                                {int8, 1016},
+                                                {numeric, 1231},
+                                                {float8, 1022}}};
+
+/// The type that the value's literal has.
+Oid type_of(const Value& value) {
+  if (value.is_boolean()) return boolean;
+  if (value.form() == Value::Form::bytes) return bytea;
+  const Value::Data data = value.data();
+  if (const auto* const integer = std::get_if<std::int64_t>(&data)) {
+    return std::in_range<std::int32_t>(*integer) ? int4 : int8;
+  }
+  if (const auto* const real = std::get_if<double>(&data)) {
+    return std::isfinite(*real) ? numeric : float8;
+  }
+  return std::holds_alternative<std::uint64_t>(data) ? numeric : untyped;
+}
+
+Oid type_of(const std::vector<Value>& items) {
+  const auto* widest = array_types.begin();
+  for (const Value& item : items) {
+    widest = std::max(widest, std::ranges::find(array_types, type_of(item), &ArrayType::of));
+  }
+  return widest->array;
+}
+
+std::string text_of(const Value& value) {
+  const Value::Data data = value.data();
+  if (const auto* const real = std::get_if<double>(&data)) return literal_of(*real);
+  if (value.form() != Value::Form::bytes) return value.as<std::string>();
+  return fmt::format("\\x{:02x}", fmt::join(std::as_bytes(std::span(*value.bytes())), ""));
+}
+
+std::string text_of(const std::vector<Value>& items) {
+  std::string text = "{";
+  for (const Value& item : items) {
+    if (text.size() > 1) text += ',';
+    if (item.is_null()) {
+      text += "NULL";
+      continue;
+    }
+    text += '"';
+    for (const char byte : text_of(item)) {
+      if (byte == '"' || byte == '\\') text += '\\';
+      text += byte;
+    }
+    text += '"';
+  }
+  return text + '}';
 }
 
 template <typename Number>
@@ -45,7 +101,7 @@ void add_bytes(ResultBuilder& builder, const char* escaped) {
   const std::unique_ptr<unsigned char, decltype(&PQfreemem)> bytes(
       PQunescapeBytea(reinterpret_cast<const unsigned char*>(escaped), &size), PQfreemem);
   if (!bytes) throw std::bad_alloc();
-  builder.add_string({reinterpret_cast<const char*>(bytes.get()), size});
+  builder.add_string({reinterpret_cast<const char*>(bytes.get()), size}, Value::Form::bytes);
 }
 
 /// libpq ends each value with a NUL, which `length` does not count.
@@ -73,46 +129,30 @@ void add_value(ResultBuilder& builder, Oid type, const char* start, std::size_t 
 
 }  // namespace
 
-PostgresParameters::PostgresParameters(std::span<const Value> values,
-                                       std::span<const Position> positions)
-    : types(values.size()),
-      starts(values.size()),
-      lengths(values.size()),
-      formats(values.size(), text_format),
-      values_(values),
-      digits_(values.size()) {
+void PostgresParameters::assign(std::span<const Value> values) {
+  if (values.size() > most_parameters) {
+    throw std::invalid_argument("a statement may have at most 65,535 parameters");
+  }
+  types.resize(values.size());
+  starts.assign(values.size(), nullptr);
+  lengths.assign(values.size(), 0);
+  formats.assign(values.size(), text_format);
+  literals_.resize(values.size());
   for (std::size_t index = 0; index < values.size(); ++index) {
-    types[index] = type_of(values[index], positions[index]);
-    if (values[index].is_null()) continue;
-    const std::optional<std::string_view> bytes = values[index].bytes();
-    if (!bytes) digits_[index] = values[index].as<std::string>();
-    const std::string_view text = bytes.value_or(digits_[index]);
+    const Value& value = values[index];
+    const std::vector<Value>* const items = value.items();
+    types[index] = items != nullptr ? type_of(*items) : type_of(value);
+    if (value.is_null()) continue;
+    if (!value.bytes()) literals_[index] = items != nullptr ? text_of(*items) : text_of(value);
+    const std::string_view text = value.bytes().value_or(literals_[index]);
     if (text.size() >= 1 << 30) throw std::invalid_argument("a parameter must be under 1 GiB");
+    if (types[index] == bytea) {
+      formats[index] = binary_format;
+    } else if (text.find('\0') != std::string_view::npos) {
+      throw std::invalid_argument("PostgreSQL's text cannot hold a NUL byte: use sql::Bytes");
+    }
     starts[index] = text.data();  // A parameter owns its std::string, so a NUL follows.
     lengths[index] = static_cast<int>(text.size());
-  }
-}
-
-std::vector<int> PostgresParameters::doubtful_strings() const {
-  std::vector<int> indices;
-  for (int index = 0; index < count(); ++index) {
-    const std::optional<std::string_view> bytes = values_[index].bytes();
-    if (bytes && (bytes->find('\\') != std::string::npos ||
-                  bytes->find('\0') != std::string::npos || !is_utf8(*bytes))) {
-      indices.push_back(index);
-    }
-  }
-  return indices;
-}
-
-void PostgresParameters::send_as_bytes(int index) { formats.at(index) = binary_format; }
-
-void PostgresParameters::refuse_nul_in_text() const {
-  for (int index = 0; index < count(); ++index) {
-    const std::string_view text(starts[index], lengths[index]);
-    if (formats[index] == text_format && text.find('\0') != std::string_view::npos) {
-      throw std::invalid_argument("PostgreSQL's text cannot hold a NUL byte: use bytea");
-    }
   }
 }
 

@@ -25,11 +25,11 @@ class ResultBuilder {
 
   void add(auto number_or_null) { block_->values.emplace_back(number_or_null); }
 
-  void add_string(std::string_view bytes) {
+  void add_string(std::string_view bytes, Value::Form form = Value::Form::text) {
     count(bytes.size());
     auto* const copy = static_cast<char*>(block_->strings.allocate(bytes.size(), 1));
     bytes.copy(copy, bytes.size());
-    block_->values.emplace_back(Value::Borrowed({copy, bytes.size()}));
+    block_->values.emplace_back(Value::Borrowed({copy, bytes.size()}), form);
   }
 
   [[noreturn]] void refuse_as_too_large() const;

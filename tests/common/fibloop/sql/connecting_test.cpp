@@ -34,7 +34,7 @@ TEST_F(Sql, TlsChecksTheServersCertificateAndName) {
                                     " WHERE variable_name = 'SSL_CIPHER'");
   EXPECT_THAT(one<std::string>(secure.query(cipher)), HasSubstr("TLS"));
   const std::string bytes = all_bytes(5'000'000);
-  EXPECT_TRUE(round_trip(secure, either("BYTEA", "LONGBLOB"), bytes) == bytes);
+  EXPECT_TRUE(round_trip(secure, either("BYTEA", "LONGBLOB"), sql::Bytes{bytes}) == bytes);
 
   const Promise<sql::Result> slow = nap(secure, 60);
   ASSERT_TRUE(naps_become(1));  // So it does not block the loop either.
@@ -81,8 +81,7 @@ TEST_F(Sql, AUnixSocketIsGivenAsAnOptionOrAsTheHost) {
     const sql::Pool local(address);
     EXPECT_EQ(one<std::string>(local.query(origin)), "localhost");
     const std::string bytes = all_bytes(1'000'000);
-    EXPECT_TRUE(round_trip(local, either("BYTEA", "LONGBLOB"), bytes) == bytes);
-    await(local.query("SELECT version()"));  // This has the connection cleaned.
+    EXPECT_TRUE(round_trip(local, either("BYTEA", "LONGBLOB"), sql::Bytes{bytes}) == bytes);
 
     const auto slow = nap(local, 60);
     ASSERT_TRUE(naps_become(1));
@@ -113,13 +112,12 @@ TEST_F(Sql, AConnectionThatOpensTooLateForOneCallerServesTheNext) {
 TEST_F(Sql, AServerWithAutocommitOffStillCommitsEachStatement) {
   if (postgres) GTEST_SKIP() << "PostgreSQL has no such setting";
   const sql::Pool admin(admin_url());
-  await(admin.execute("SET GLOBAL autocommit = 0"));
-  const os::ScopeExit restore([&] { await(admin.execute("SET GLOBAL autocommit = 1")); });
+  await(admin.execute_script("SET GLOBAL autocommit = 0"));
+  const os::ScopeExit restore([&] { await(admin.execute_script("SET GLOBAL autocommit = 1")); });
   const sql::Pool fresh(url());
   for (int id = 0; id < 2; ++id) {
     EXPECT_EQ(one(fresh.query("SELECT COUNT(*) FROM users")), id);
     await(fresh.execute("INSERT INTO users VALUES (?, 'a')", id));
-    await(fresh.query("SELECT @a := 1"));  // Cleaning brings the server's defaults back.
   }
   EXPECT_EQ(users(), 2);
 }

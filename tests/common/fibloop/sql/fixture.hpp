@@ -70,6 +70,14 @@ inline sql::Value round_trip(const sql::Pool& pool, const std::string& type,
   return await(pool.query("SELECT content FROM box")).rows.at(0)["content"];
 }
 
+inline std::string time_zone(const sql::Queries& on) {
+  return one<std::string>(on.query(either("SHOW TIME ZONE", "SELECT @@time_zone")));
+}
+
+inline std::string set_zone_to(const std::string& zone) {
+  return either("SET timezone = '", "SET time_zone = '") + zone + "'";
+}
+
 inline std::string all_bytes(std::size_t size) {
   std::string bytes(size, '\0');
   for (std::size_t at = 0; at < size; ++at) bytes[at] = static_cast<char>(at + at / 256);

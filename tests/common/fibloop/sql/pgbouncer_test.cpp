@@ -17,7 +17,7 @@ TEST_F(Sql, BehindPgBouncerResultsSettingsAndCancellationsStayWithTheirOwners) {
   for (int n = 0; n < 800; ++n) {
     const std::string text =
         fmt::format("SELECT ? + {}, ?::{}", n % 40 * 1000, n % 8 == 0 ? "bytea" : "lump");
-    queries[n] = bounced.query(text, n, n % 4 == 0 ? bytes(n) : "");
+    queries[n] = bounced.query(text, n, sql::Bytes{n % 4 == 0 ? bytes(n) : ""});
   }
   for (int n = 0; n < 800; ++n) {
     const sql::Row row = await(queries[n]).rows.at(0);
@@ -25,8 +25,11 @@ TEST_F(Sql, BehindPgBouncerResultsSettingsAndCancellationsStayWithTheirOwners) {
     EXPECT_EQ(row[1].as<std::string>(), n % 4 == 0 ? bytes(n) : "");
   }
 
+  await(pool.execute("CREATE EXTENSION citext"));
+  EXPECT_TRUE(round_trip(bounced, "CITEXT", "CORP\\ada") == "CORP\\ada");
+
   const sql::Transaction transaction = await(bounced.begin());
-  await(transaction.execute("INSERT INTO users VALUES (1, 'a')"));
+  await(transaction.execute(sql::prepared("INSERT INTO users VALUES (?, 'a')"), 1));
   await(transaction.execute("SET search_path = nowhere"));
   await(transaction.commit());
   for (int round = 0; round < 6; ++round) {  // Twice round its connections to the server.

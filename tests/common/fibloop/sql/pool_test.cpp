@@ -69,8 +69,9 @@ TEST_F(Sql, CancellingStopsTheStatementOnTheServer) {
 }
 
 TEST_F(Sql, ACancelledStatementHasStoppedByTheTimeItsPromiseSettles) {
-  if (postgres) await(single.execute("RESET ALL"));  // No setting is needed for it.
-  const auto slow = nap(single, 60);
+  const sql::Session session = await(single.session());
+  if (postgres) await(session.execute("RESET ALL"));  // No setting is needed for it.
+  const auto slow = nap(session, 60);
   ASSERT_TRUE(naps_become(1));
   bool gave_up = false;  // As it may after a second, on a busy machine.
   trace::set_hook([&](const trace::Event& event) {

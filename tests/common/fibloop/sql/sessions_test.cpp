@@ -1,159 +1,222 @@
-// What one borrower does to a connection must not reach the next.
+// A borrowed connection: what it keeps, its transactions, prepared statements and pipelines.
+
+#include <fibloop/testing/explore.hpp>
 
 #include "fixture.hpp"
 
 namespace sql_test {
 namespace {
 
-void commit_all(const sql::Pool& pool, const std::vector<std::string>& statements) {
-  const sql::Transaction transaction = await(pool.begin());
-  for (const std::string& statement : statements) await(transaction.execute(statement));
-  await(transaction.commit());
-}
-
-/// A second `users`, with one row, in a schema of its own. Returns the statement that goes there.
-std::string make_other_users() {
-  const sql::Pool admin(admin_url());
-  await(admin.execute("CREATE SCHEMA IF NOT EXISTS other"));
-  await(admin.execute("DROP TABLE IF EXISTS other.users"));
-  await(admin.execute("CREATE TABLE other.users AS SELECT 1 AS id"));
-  return either("SET search_path = other", "USE other");
-}
-
-std::string setting(const sql::Pool& pool) {
-  return one<std::string>(pool.query(either("SHOW TIME ZONE", "SELECT @@time_zone")));
-}
-
-std::string set_to(const std::string& zone) {
-  return either("SET timezone = '", "SET time_zone = '") + zone + "'";
+int prepared_in(const sql::Queries& on) {
+  return one(on.query(either("SELECT COUNT(*) FROM pg_prepared_statements",
+                             "SELECT variable_value - 1 FROM information_schema.global_status"
+                             " WHERE variable_name = 'PREPARED_STMT_COUNT'")));
 }
 
 }  // namespace
 
-TEST_F(Sql, WhatATransactionDoesToItsSessionEndsWithIt) {
-  const std::string go_elsewhere = make_other_users();
-  await(sql::Pool(admin_url()).execute(either("CREATE ROLE clerk SUPERUSER", "CREATE ROLE clerk")));
-  const std::string role = either("SELECT current_user", "SELECT COALESCE(CURRENT_ROLE(), '')");
+TEST_F(Sql, ASessionKeepsItsSettingsTablesAndLocksUntilItIsClosedOrDropped) {
   const std::string lock = either("SELECT pg_try_advisory_lock(1)", "SELECT GET_LOCK('a', 0)");
-  for (const int connections : {1, sql::Options().connections}) {
-    const sql::Pool lender(admin_url(), {.connections = connections});
-    const int session = session_of(lender);
-    commit_all(lender, {"CREATE TEMPORARY TABLE scratch (n INT)", lock, set_to("+05:00"),
-                        go_elsewhere, "SET ROLE clerk"});
+  const int id = session_of(single);
+  for (const bool close : {true, false}) {
+    const sql::Session session = await(single.session());
+    EXPECT_EQ(time_zone(session), time_zone(pool));
+    await(session.execute(set_zone_to("+05:00")));
+    await(session.execute("CREATE TEMPORARY TABLE scratch (n INT)"));
+    EXPECT_TRUE(one<bool>(session.query(lock)));
+    EXPECT_THROW(await(session.query("SELECT nothing")), sql::Error);
 
-    EXPECT_EQ(one<std::string>(lender.query(role)), either("fibloop", ""));
-    EXPECT_EQ(one(lender.query("SELECT COUNT(*) FROM users")), 0);
-    EXPECT_EQ(setting(lender), setting(pool));
-    EXPECT_THROW(await(lender.query("SELECT * FROM scratch")), sql::Error);
-    EXPECT_TRUE(one<bool>(await(pool.begin()).query(lock)));
-    loop.run();
-    EXPECT_EQ(session_of(lender), session);
+    EXPECT_EQ(await(session.execute("INSERT INTO scratch VALUES (1)")), 1);
+    EXPECT_EQ(time_zone(session), "+05:00");
+    EXPECT_FALSE(one<bool>(pool.query(lock)));
+    if (!close) continue;
+    await(session.close());
+    await(session.close());
+    EXPECT_TRUE(one<bool>(pool.query(lock)));
+    EXPECT_THAT(error_of<sql::Error>(session.query("SELECT 1")).what(), HasSubstr("closed"));
   }
+  EXPECT_EQ(session_of(single), id);
+  EXPECT_TRUE(one<bool>(pool.query(lock)));
 }
 
-TEST_F(Sql, CleaningKeepsTheRoleThatAnAccountStartsWith) {
-  if (postgres) GTEST_SKIP() << "PostgreSQL's RESET does that";
-  const sql::Pool admin(admin_url());
-  await(admin.execute("CREATE ROLE `o'dd``one`"));
-  await(admin.execute("GRANT `o'dd``one` TO fibloop@'127.0.0.1'"));
-  await(admin.execute("SET DEFAULT ROLE `o'dd``one` FOR fibloop@'127.0.0.1'"));
-  const sql::Pool fresh(url());
-  commit_all(fresh, {"SET ROLE NONE"});
-  EXPECT_EQ(one<std::string>(fresh.query("SELECT CURRENT_ROLE()")), "o'dd`one");
+TEST_F(Sql, ASessionOutlastsItsTransactionsHoweverTheyEnd) {
+  const sql::Session session = await(pool.session());
+  await(session.execute(set_zone_to("+05:00")));
+  const sql::Transaction committed = await(session.begin(sql::Isolation::serializable));
+  await(add_user(committed, 1));
+  EXPECT_THAT(error_of<std::logic_error>(add_user(session, 9)).what(),
+              HasSubstr("transaction was open"));
+  EXPECT_THROW(await(session.begin()), std::logic_error);
+  await(committed.commit());
+
+  await(add_user(await(session.begin()), 2));  // It is dropped.
+  const sql::Transaction failed = await(session.begin());
+  await(add_user(failed, 3));
+  EXPECT_THROW(await(add_user(failed, 1)), sql::Error);
+  session.begin().cancel();
+  await(add_user(session, 4));
+  EXPECT_THROW(await(failed.commit()), sql::Error);
+  EXPECT_EQ(one(pool.query("SELECT SUM(id) FROM users")), 1 + 4);
+  EXPECT_EQ(time_zone(session), "+05:00");
 }
 
-TEST_F(Sql, WhatAFunctionDoesToItsSessionEndsWithItsStatement) {
-  await(pool.execute(
-      either("CREATE FUNCTION sly() RETURNS text AS $$ SELECT set_config('timezone', '+05:00', "
-             "false) $$ LANGUAGE sql",
-             "CREATE FUNCTION sly() RETURNS INT BEGIN SET time_zone = '+05:00'; RETURN 1; END")));
-  const std::string before = setting(pool);
-  await(pool.query("SELECT sly()"));
-  EXPECT_EQ(setting(pool), before);
-}
-
-TEST_F(Sql, ASettingThatTheNextStatementWouldNotSeeIsRefused) {
-  for (const std::string& statement :
-       {make_other_users(), std::string("CREATE TEMPORARY TABLE scratch (n INT)")}) {
-    EXPECT_THAT(error_of<std::invalid_argument>(pool.execute(statement)).what(),
-                HasSubstr("on_connect"));
-  }
-}
-
-TEST_F(Sql, AQuestionAboutTheLastInsertIsRefusedWhereItCouldBeAStrangers) {
-  await(pool.execute("DROP TABLE IF EXISTS orders"));
-  await(pool.execute("CREATE TABLE orders (id SERIAL)"));
-  const std::string insert = "INSERT INTO orders VALUES (DEFAULT)";
-  const std::string last_id = either("SELECT lastval()", "SELECT LAST_INSERT_ID()");
-  await(pool.execute(insert));
-  for (const std::string& question :
-       {last_id, either("SELECT currval('orders_id_seq')", "SELECT ROW_COUNT()")}) {
-    EXPECT_THAT(error_of<std::invalid_argument>(pool.query(question)).what(),
-                HasSubstr("insert_id"));
-  }
-
-  await(single.execute(insert));
-  EXPECT_EQ(one(single.query(last_id)), 2);
-  const sql::Transaction transaction = await(pool.begin());
-  await(transaction.execute(insert));
-  EXPECT_EQ(one(transaction.query(last_id)), 3);
+TEST_F(Sql, ATransactionKeepsItsDroppedSessionOpen) {
+  const sql::Transaction transaction = await(await(pool.session()).begin());
+  await(add_user(transaction, 1));
   await(transaction.commit());
-  // These set the value that they read.
-  EXPECT_EQ(one(pool.query(either("SELECT nextval('orders_id_seq'), currval('orders_id_seq')",
-                                  "SELECT LAST_INSERT_ID(4)"))),
-            4);
+  EXPECT_EQ(users(), 1);
 }
 
-TEST_F(Sql, ARepeatedStatementFollowsItsSessionToAnotherSchema) {
-  const sql::Pool own(admin_url(), {.connections = 1});
-  await(own.execute("DELETE FROM users"));
-  await(pool.execute("INSERT INTO users VALUES (1, 'a'), (2, 'b')"));
-  await(own.execute(make_other_users()));
-  commit_all(own, {"SELECT " + either("version()", "VERSION()")});  // This cleans nothing away.
-  EXPECT_EQ(await(own.execute("DELETE FROM users")), 1);
+TEST_F(Sql, ASessionSaysWhenItHasLostItsSettings) {
+  const sql::Session killed = await(single.session());
+  const std::string id = std::to_string(session_of(killed));
+  await(pool.execute(postgres ? "SELECT pg_terminate_backend(" + id + ", 30000)" : "KILL " + id));
+  EXPECT_THROW(time_zone(killed), sql::ConnectionLost);
+
+  const sql::Session interrupted = await(single.session());
+  const auto slow = nap(interrupted, 60);
+  ASSERT_TRUE(naps_become(1));
+  EXPECT_THROW(await(timeout(slow, 1ms)), TimedOut);
+  for (const sql::Session& session : {killed, interrupted}) {
+    EXPECT_THAT(error_of<sql::ConnectionLost>(session.execute("DELETE FROM users")).what(),
+                HasSubstr("settings"));
+  }
+  EXPECT_EQ(time_zone(single), time_zone(pool));
+}
+
+TEST_F(Sql, EachStatementOfASessionHasItsOwnDeadline) {
+  const sql::Pool hasty(url(), {.statement_limit = 1s});
+  ASSERT_TRUE(eventually([&] { return outcome_of([&] { session_of(hasty); }).ok(); }));
+  const sql::Session session = await(hasty.session());
+  await(sleep(1100ms));
+  EXPECT_EQ(one(nap(session, 0, 7)), 7);
+  EXPECT_THAT(error_of<TimedOut>(nap(session, 60)).what(), HasSubstr("statement_limit"));
+  EXPECT_TRUE(naps_become(0));
+}
+
+TEST_F(Sql, APreparedStatementIsPreparedOnceAndGoneAfterTheSession) {
+  const sql::Statement add = sql::prepared("INSERT INTO users VALUES (?, ?)");
+  const sql::Session session = await(single.session());
+  for (int id = 0; id < 5; ++id) EXPECT_EQ(await(session.execute(add, id, "a")), 1);
+  EXPECT_THROW(await(session.execute(add, 0, "again")), sql::Error);
+  EXPECT_THROW(await(session.execute(add, 0)), std::invalid_argument);
+  EXPECT_THROW(await(session.execute(sql::prepared("SELEKT"))), sql::Error);
+  const sql::Transaction transaction = await(session.begin());
+  await(transaction.execute(add, 5, nullptr));
+  await(transaction.commit());
+  EXPECT_EQ(prepared_in(session), 1);
+  await(session.close());
+  await(single.execute(add, 6, "alone"));
+  EXPECT_EQ(prepared_in(single), 0);
+  EXPECT_EQ(users(), 7);
+}
+
+TEST_F(Sql, ASessionKeeps256StatementsPreparedAndStillRunsMore) {
+  const sql::Session session = await(pool.session());
+  for (int n = 0; n < 600; ++n) {
+    ASSERT_EQ(one(session.query(sql::prepared(fmt::format("SELECT {} + ?", n % 300)), 1)),
+              n % 300 + 1);
+  }
+  EXPECT_EQ(prepared_in(session), 256);
+}
+
+TEST_F(Sql, APreparedStatementRecoversWhenItsTableHasChanged) {
+  const sql::Statement everything = sql::prepared("SELECT * FROM users");
+  const sql::Session session = await(pool.session());
+  await(add_user(session, 1));
+  await(session.query(everything));
+  for (const auto& [change, column] : {std::pair{"ADD age INT DEFAULT 7", "age"},
+                                       std::pair{"RENAME COLUMN age TO years", "years"}}) {
+    await(pool.execute(std::string("ALTER TABLE users ") + change));
+    if (postgres) {
+      EXPECT_EQ(error_of<sql::Error>(session.query(everything)).sqlstate, "0A000");
+    }
+    for (int time = 0; time < 3; ++time) {
+      EXPECT_EQ(await(session.query(everything)).rows.at(0)[column].as<int>(), 7);
+    }
+  }
+}
+
+TEST_F(Sql, StatementsThatAreStartedTogetherEachGetTheirOwnOutcome) {
+  const sql::Session session = await(pool.session());
+  const std::array<sql::Statement, 6> statements{
+      sql::prepared("SELECT ? + 0"),
+      "SELECT ? + 0",
+      sql::prepared("SELECT nothing + ?"),
+      "SELECT ? + ?",
+      "INSERT INTO users VALUES (? % 12, 'a') RETURNING id + 0",
+      sql::prepared("SELECT ? + 0")};
+  std::vector<Promise<sql::Result>> started(600);
+  for (int n = 0; n < 600; ++n) started[n] = session.query(statements[n % 6], n);
+  for (int n = 0; n < 600; ++n) {
+    if (n % 6 == 2) {
+      EXPECT_THAT(error_of<sql::Error>(started[n]).what(), HasSubstr("nothing"));
+    } else if (n % 6 == 3) {
+      EXPECT_THROW(await(started[n]), std::invalid_argument);
+    } else if (n % 6 == 4 && n > 12) {
+      EXPECT_THAT(error_of<sql::Error>(started[n]).what(), HasSubstr("uplicate"));
+    } else {
+      EXPECT_EQ(one(started[n]), n);
+    }
+  }
   EXPECT_EQ(users(), 2);
 }
 
-TEST_F(Sql, APoolOfOneSaysWhenItHasLostItsSettings) {
-  await(single.execute(set_to("+05:00")));
-  const std::string session = std::to_string(session_of(single));
-  await(pool.execute(postgres ? "SELECT pg_terminate_backend(" + session + ", 30000)"
-                              : "KILL " + session));
-  EXPECT_THROW(setting(single), sql::ConnectionLost);
-  EXPECT_EQ(setting(single), setting(pool));
-
-  await(single.execute(set_to("+05:00")));
-  const auto slow = nap(single, 60);
-  ASSERT_TRUE(naps_become(1));
-  EXPECT_THROW(await(timeout(slow, 1ms)), TimedOut);
-  EXPECT_THAT(error_of<sql::ConnectionLost>(single.execute("DELETE FROM users")).what(),
-              HasSubstr("settings"));
-  EXPECT_EQ(setting(single), setting(pool));
-}
-
-TEST_F(Sql, OnConnectSetsUpEveryConnectionAndOutlastsCleaning) {
-  const sql::Pool zoned(url(), {.on_connect = {"SELECT 1 -- Rows are dropped.", set_to("+03:00")}});
-  EXPECT_EQ(setting(zoned), "+03:00");
-  commit_all(zoned, {set_to("+05:00")});
-  EXPECT_EQ(setting(zoned), "+03:00");
-  const sql::Transaction holder = await(zoned.begin());
-  EXPECT_EQ(setting(zoned), "+03:00");
-
-  const sql::Pool broken(url(), {.on_connect = {"SELECT nothing"}});
-  EXPECT_THAT(error_of<sql::ConnectFailed>(broken.query("SELECT 1")).what(), HasSubstr("nothing"));
-}
-
-TEST_F(Sql, AProcedureThatFailsInsideItsOwnTransactionLeavesNothing) {
-  await(pool.execute(
-      either("CREATE PROCEDURE half() AS $$ BEGIN COMMIT; INSERT INTO users VALUES (1, 'a');"
-             " INSERT INTO users VALUES (1, 'b'); END $$ LANGUAGE plpgsql",
-             "CREATE PROCEDURE half() BEGIN START TRANSACTION; INSERT INTO users VALUES (1, 'a');"
-             " INSERT INTO users VALUES (1, 'b'); COMMIT; END")));
-  for (const sql::Pool& lender : {pool, single}) {
-    EXPECT_THAT(error_of<sql::Error>(lender.execute("CALL half()")).what(), HasSubstr("uplicate"));
-    commit_all(lender, {});
-    EXPECT_EQ(users(), 0);
+TEST_F(Sql, OnPostgresStatementsThatAreStartedTogetherAreSentTogether) {
+  if (!postgres) GTEST_SKIP() << "MySQL takes one at a time";
+  for (const bool in_transaction : {false, true}) {
+    const sql::Session session = await(pool.session());
+    const std::optional<sql::Transaction> transaction =
+        in_transaction ? std::optional(await(session.begin())) : std::nullopt;
+    const auto& on = transaction ? static_cast<const sql::Queries&>(*transaction) : session;
+    const auto slow = nap(on, 60);
+    const auto behind = on.query("SELECT 1");
+    ASSERT_TRUE(naps_become(1));
+    behind.cancel();  // Were it still in our queue, this would leave the first alone.
+    EXPECT_THROW(await(behind), Cancelled);
+    EXPECT_THAT(error_of<sql::ConnectionLost>(slow).what(), HasSubstr("another statement"));
+    EXPECT_TRUE(naps_become(0));
   }
+}
+
+TEST_F(Sql, AFailureAmongStatementsThatWereSentTogetherOnlyUndoesTheirSavepoint) {
+  const sql::Statement add = sql::prepared("INSERT INTO users VALUES (?, 'a')");
+  const sql::Statement rename = sql::prepared("UPDATE users SET name = 'b' WHERE id = ?");
+  const sql::Transaction transaction = await(pool.begin());
+  {
+    const sql::Transaction attempt = await(transaction.savepoint());
+    const auto together = all(attempt.execute(add, 1), attempt.execute(add, 1),
+                              attempt.execute(rename, 1), attempt.execute(add, 2));
+    EXPECT_THAT(error_of<sql::Error>(together).what(), HasSubstr("uplicate"));
+  }
+  await(all(transaction.execute(add, 3), transaction.execute(rename, 3), transaction.commit()));
+  EXPECT_EQ(one(pool.query("SELECT SUM(id) FROM users WHERE name = 'b'")), 3);
+  EXPECT_EQ(users(), 1);
+}
+
+TEST_F(Sql, APipelineLargerThanTheSocketsBuffersDoesNotJam) {
+  const sql::Session session = await(pool.session());
+  std::vector<Promise<sql::Result>> echoes(40);
+  for (auto& echo : echoes) echo = session.query("SELECT ?", std::string(1 << 20, 'x'));
+  for (const auto& echo : echoes) EXPECT_EQ(one<std::string>(echo).size(), 1 << 20);
+}
+
+TEST_F(Sql, NoCancellationLeavesHalfOfASessionsTransactionOrItsConnectionBehind) {
+  const auto test = [](Trial& trial) {
+    const sql::Pool own(url(), {.connections = 1});
+    await(own.execute("DELETE FROM users"));
+    await(trial.spawn([&] {
+      const sql::Session session = await(own.session());
+      await(session.execute(set_zone_to("+05:00")));
+      const sql::Transaction transaction = await(session.begin());
+      await(all(add_user(transaction, 1), add_user(transaction, 2)));
+      await(transaction.commit());
+    }));
+    EXPECT_THAT(one(own.query("SELECT COUNT(*) FROM users")), testing::AnyOf(0, 2));
+    EXPECT_NE(time_zone(own), "+05:00");
+    await(own.close());
+  };
+  EXPECT_GT(explore(test, {.rounds = 1, .has_failed = HasFailure}), 10);
 }
 
 }  // namespace sql_test

@@ -46,6 +46,47 @@ TEST_F(Sql, ASecondStatementInTheTextIsRefused) {
   EXPECT_EQ(users(), 0);
 }
 
+TEST_F(Sql, AScriptRunsItsStatementsUpToTheFirstThatFails) {
+  await(
+      pool.execute_script("\xEF\xBB\xBF-- As an editor saved it.\r\nDROP TABLE IF EXISTS "
+                          "log;\r\nCREATE TABLE log (line TEXT);\r\n"
+                          "SELECT 1; INSERT INTO log VALUES ('what?;'); -- The end?\r\n"));
+  EXPECT_EQ(one<std::string>(pool.query("SELECT line FROM log")), "what?;");
+  await(pool.execute_script("\n"));
+  await(pool.execute_script("-- Nothing yet.\n"));
+
+  const std::string broken =
+      "INSERT INTO users VALUES (1, 'a'); SELECT nothing; INSERT INTO users VALUES (2, 'a')";
+  const sql::Transaction transaction = await(pool.begin());
+  EXPECT_THAT(error_of<sql::Error>(transaction.execute_script(broken)).what(),
+              HasSubstr("nothing"));
+  EXPECT_THROW(await(transaction.commit()), sql::Error);
+  EXPECT_EQ(users(), 0);
+  EXPECT_THROW(await(pool.execute_script(broken)), sql::Error);
+  EXPECT_EQ(users(), postgres ? 0 : 1);
+}
+
+TEST_F(Sql, AStatementThatAllowsNoTransactionAroundItRunsAlone) {
+  if (!postgres) GTEST_SKIP() << "MySQL has none";
+  await(pool.execute("VACUUM users"));
+  await(pool.execute("CREATE INDEX CONCURRENTLY by_name ON users (name) /*" +
+                     std::string(9000, ' ') + "*/"));
+  EXPECT_EQ(one(pool.query("SELECT COUNT(*) FROM pg_indexes WHERE indexname = 'by_name'")), 1);
+}
+
+TEST_F(Sql, AFailureAtTheCommitIsTheStatementsOwn) {
+  if (!postgres) GTEST_SKIP() << "MySQL defers no check";
+  await(pool.execute("ALTER TABLE users ADD UNIQUE (name) DEFERRABLE INITIALLY DEFERRED"));
+  await(add_user(pool, 1));
+  const sql::Session session = await(pool.session());
+  const sql::Transaction transaction = await(pool.begin());
+  EXPECT_EQ(error_of<sql::Error>(add_user(pool, 2)).sqlstate, "23505");
+  EXPECT_EQ(error_of<sql::Error>(add_user(session, 2)).sqlstate, "23505");
+  await(add_user(transaction, 2));
+  EXPECT_EQ(error_of<sql::Error>(transaction.commit()).sqlstate, "23505");
+  EXPECT_EQ(users(), 1);
+}
+
 TEST_F(Sql, AnErrorHasTheServersCodeAndMessageAndKeepsTheConnection) {
   const int session = session_of(single);
   await(single.execute("INSERT INTO users VALUES (?, ?)", 1, "a"));
@@ -82,8 +123,9 @@ TEST_F(Sql, AnErrorNamesTheConstraintThatWasViolated) {
   EXPECT_EQ(violated(pool.execute(insert, nullptr, 1, 1)), "");
   EXPECT_EQ(violated(pool.execute(insert, "Rex", sly, 1)), "");
   if (postgres) return;
-  await(single.execute("SET lc_messages = 'de_DE'"));
-  EXPECT_EQ(violated(single.execute(insert, sly, 1, 1)), "one_name");
+  const sql::Session german = await(pool.session());
+  await(german.execute("SET lc_messages = 'de_DE'"));
+  EXPECT_EQ(violated(german.execute(insert, sly, 1, 1)), "one_name");
 }
 
 TEST_F(Sql, AnErrorAfterSomeRowsIsNoShortResult) {
@@ -107,12 +149,13 @@ TEST_F(Sql, AStatementStillWorksAfterItsTableHasChanged) {
 }
 
 TEST_F(Sql, AParameterFollowsItsColumnToANewType) {
-  await(single.execute("CREATE TEMPORARY TABLE agents (code INT)"));
-  await(single.execute("INSERT INTO agents VALUES (?)", 1));
-  await(single.execute(
+  const sql::Session session = await(pool.session());
+  await(session.execute("CREATE TEMPORARY TABLE agents (code INT)"));
+  await(session.execute("INSERT INTO agents VALUES (?)", 1));
+  await(session.execute(
       either("ALTER TABLE agents ALTER code TYPE TEXT", "ALTER TABLE agents MODIFY code TEXT")));
-  await(single.execute("INSERT INTO agents VALUES (?)", "007"));
-  EXPECT_EQ(one<std::string>(single.query("SELECT MIN(code) FROM agents")), "007");
+  await(session.execute("INSERT INTO agents VALUES (?)", "007"));
+  EXPECT_EQ(one<std::string>(session.query("SELECT MIN(code) FROM agents")), "007");
 }
 
 TEST_F(Sql, AValueIsNotAlteredByATypeThatAnotherProgramHasChanged) {
@@ -125,15 +168,16 @@ TEST_F(Sql, AValueIsNotAlteredByATypeThatAnotherProgramHasChanged) {
 }
 
 TEST_F(Sql, NoStatementStaysPreparedOnTheServer) {
+  const sql::Session session = await(pool.session());
   for (int n = 0; n < 20; ++n) {
-    ASSERT_EQ(one<std::string>(single.query("SELECT ?", "\\")), "\\");
-    EXPECT_THROW(await(single.query("SELECT nothing, ?", "\\")), sql::Error);
-    EXPECT_THROW(await(single.query("SELECT ?, ?", 1)), std::invalid_argument);
+    ASSERT_EQ(one<std::string>(session.query("SELECT ?", "\\")), "\\");
+    EXPECT_THROW(await(session.query("SELECT nothing, ?", "\\")), sql::Error);
+    EXPECT_THROW(await(session.query("SELECT ?, ?", 1)), std::invalid_argument);
   }
   // MySQL counts this statement itself, and perhaps the last one of the other pool.
-  EXPECT_LE(one(single.query(either("SELECT COUNT(*) FROM pg_prepared_statements",
-                                    "SELECT variable_value FROM information_schema.global_status"
-                                    " WHERE variable_name = 'PREPARED_STMT_COUNT'"))),
+  EXPECT_LE(one(session.query(either("SELECT COUNT(*) FROM pg_prepared_statements",
+                                     "SELECT variable_value FROM information_schema.global_status"
+                                     " WHERE variable_name = 'PREPARED_STMT_COUNT'"))),
             postgres ? 0 : 2);
 }
 
@@ -144,9 +188,10 @@ TEST_F(Sql, AProcedureReturnsItsRowsAndANewRowItsId) {
   for (int call = 0; call < 2; ++call) {
     EXPECT_EQ(one(single.query(either("CALL five(NULL)", "CALL five()"))), 5);
   }
-  await(single.execute("CREATE TEMPORARY TABLE notes (id SERIAL, n INT)"));
-  EXPECT_EQ(await(single.query("INSERT INTO notes (n) VALUES (0)")).insert_id, postgres ? 0 : 1);
-  EXPECT_EQ(one(single.query("INSERT INTO notes (n) VALUES (0) RETURNING id")), 2);
+  const sql::Session session = await(pool.session());
+  await(session.execute("CREATE TEMPORARY TABLE notes (id SERIAL, n INT)"));
+  EXPECT_EQ(await(session.query("INSERT INTO notes (n) VALUES (0)")).insert_id, postgres ? 0 : 1);
+  EXPECT_EQ(one(session.query("INSERT INTO notes (n) VALUES (0) RETURNING id")), 2);
 }
 
 TEST_F(Sql, AStatementTakes65535ParametersAndNoMore) {
@@ -158,7 +203,7 @@ TEST_F(Sql, AStatementTakes65535ParametersAndNoMore) {
     std::vector<sql::Value> values;
     for (int id = 0; id < rows; ++id) {
       text += id == 0 ? "(?, ?, ?)" : ", (?, ?, ?)";
-      values.insert(values.end(), {id, "name", bytes});
+      values.insert(values.end(), {id, "name", sql::Bytes{bytes}});
     }
     return single.query_with(text, values);
   };

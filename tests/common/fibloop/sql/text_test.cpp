@@ -64,47 +64,39 @@ TEST(SqlUrl, ABadOneIsRefusedWithoutQuotingIt) {
   EXPECT_THROW(sql::Pool("mysql://?socket=" + std::string(108, '/')), std::invalid_argument);
 }
 
-TEST(SqlSessionChange, IsNoneOnlyForStatementsThatAreKnownToBeHarmless) {
-  using enum sql::detail::SessionChange;
-  constexpr auto pg = sql::detail::Dialect::postgres;
-  constexpr auto mysql = sql::detail::Dialect::mysql;
-  for (const auto& [text, dialect, change] :
-       {std::tuple{"select count(*) from t where a in (?) and b = 'f(x)'", pg, none},
-        {"INSERT INTO shop.t (a) VALUES (lower(?)) ON CONFLICT (a) DO NOTHING", pg, none},
-        {"CREATE TABLE t (a VARCHAR(9))", pg, none},
-        {"SELECT 'it\\'s @a' # f(x)", mysql, none},
-        {"SELECT choose_tenant(?)", pg, possible},
-        {"SELECT shop.count(1)", pg, possible},
-        {"SELECT 1 INTO TEMP t", pg, possible},
-        {"SELECT @a := 1", mysql, possible},
-        {"/*! SET @a = 1 */", mysql, possible},
-        {"CALL p", mysql, possible},
-        {"SET @@global.x = 1", mysql, possible},
-        {"SET LOCAL ROLE r", pg, possible},
-        {"/* why */ set role r", pg, intended},
-        {"SELECT pg_catalog.set_config('a.b', ?, false)", pg, intended},
-        {"SELECT GET_LOCK('a', 1)", mysql, intended},
-        {"CREATE OR REPLACE TEMPORARY TABLE t (a INT)", mysql, intended}}) {
-    EXPECT_EQ(sql::detail::Statement(text, {}, dialect).change, change) << text;
+TEST(SqlValue, ReadsTimesWithAndWithoutAnOffset) {
+  using namespace std::chrono;
+  const sys_time<microseconds> noon = sys_days(2024y / 2 / 29) + 12h;
+  for (const char* text : {"2024-02-29 12:00:00", "2024-02-29 12:00:00.000000+00",
+                           "2024-02-29 17:30:00+05:30", "2024-02-28 23:00:00-13"}) {
+    EXPECT_EQ(sql::Value(text).as<sys_seconds>(), noon) << text;
   }
+  EXPECT_EQ(sql::Value("2024-02-29 12:00:00.25").as<system_clock::time_point>(), noon + 250ms);
+  EXPECT_EQ(sql::Value(noon + 999ns).as<sys_seconds>(), noon);
+  EXPECT_EQ(sql::Value("2024-02-29").as<year_month_day>(), 2024y / 2 / 29);
+  for (const sql::Value& misfit : std::vector<sql::Value>{
+           "2024-02-29 12:00:00.25", "2023-02-29", "0000-00-00", "infinity", "12:00:00", "",
+           "0044-03-15 BC", "29.02.2024", "12024-01-01", 20240229, nullptr}) {
+    EXPECT_THROW(misfit.as<sys_seconds>(), sql::TypeError);
+  }
+  EXPECT_THROW(sql::Value(noon).as<year_month_day>(), sql::TypeError);
+  EXPECT_THROW(sql::Value("9999-12-31").as<sys_time<nanoseconds>>(), sql::TypeError);
+  EXPECT_THROW(sql::Value(2023y / 2 / 29), std::invalid_argument);
+  EXPECT_THROW(sql::Value(sys_days(10000y / 1 / 1) + 1s), std::invalid_argument);
 }
 
-#ifdef FIBLOOP_HAS_POSTGRES
 TEST(SqlPlaceholders, AreNumberedOutsideStringsNamesAndComments) {
-  const auto number_placeholders = [](const std::string& text) {
-    return sql::detail::number_placeholders({text, {}, sql::detail::Dialect::postgres}).text;
-  };
-  EXPECT_EQ(number_placeholders("LIMIT?OFFSET?"), "LIMIT $1 OFFSET $2 ");
-  EXPECT_EQ(number_placeholders("json ?? ?"), "json ?  $1 ");
+  using sql::detail::number_placeholders;
+  EXPECT_EQ(number_placeholders("LIMIT?OFFSET?", 2), "LIMIT $1 OFFSET $2 ");
+  EXPECT_EQ(number_placeholders("json ?? ?", 1), "json ?  $1 ");
   for (const std::string inert :
        {"'?''?'", R"('\')", R"(E'\'?''\'?')", R"(date'\')", R"("?""?")", "$$?$$", "$a1$ $$ ? $a1$",
         "a$b$", "$1", "/* /* ? */ ? */", "-- ?\n"}) {
-    EXPECT_EQ(number_placeholders(inert + " ?"), inert + "  $1 ");
+    EXPECT_EQ(number_placeholders(inert + " ?", 1), inert + "  $1 ");
   }
   for (const std::string unfinished : {"'?", "E'?\\", "/* ?", "$a$ ?", "$"}) {
-    EXPECT_EQ(number_placeholders(unfinished), unfinished);
+    EXPECT_EQ(number_placeholders(unfinished, 0), unfinished);
   }
 }
-#endif
 
 }  // namespace sql_test

@@ -2,6 +2,7 @@
 
 #include <cfloat>
 #include <limits>
+#include <numeric>
 
 #include "fixture.hpp"
 
@@ -18,7 +19,8 @@ TEST_F(Sql, TextComesBackUnchanged) {
 TEST_F(Sql, BytesComeBackUnchanged) {
   for (const std::string& bytes :
        {std::string(), std::string("\\x41"), all_bytes(256), all_bytes(10'000'000)}) {
-    EXPECT_TRUE(round_trip(single, either("BYTEA", "LONGBLOB"), bytes) == bytes) << bytes.size();
+    EXPECT_TRUE(round_trip(single, either("BYTEA", "LONGBLOB"), sql::Bytes{bytes}) == bytes)
+        << bytes.size();
   }
 }
 
@@ -69,63 +71,122 @@ TEST_F(Sql, OtherTypesHaveTheSameFormOnBothServers) {
                          "2024-02-29 23:59:58.123456") == "2024-02-29 23:59:58.123456");
 }
 
-TEST_F(Sql, ExpressionsGiveTheSameResultsOnBothServers) {
-  await(pool.execute("DROP TABLE IF EXISTS items"));
-  await(pool.execute(
-      "CREATE TABLE items (cents INT, price DECIMAL(20, 2), code VARCHAR(9), sold BOOLEAN)"));
-  await(pool.execute("INSERT INTO items VALUES (?, ?, ?, ?)", 100.0, 1234567890123456.0, 7, 1));
-  struct Case {
-    std::string expression;
-    std::vector<sql::Value> parameters;
-    sql::Value expected;
-  };
-  const std::int64_t large = std::int64_t{1} << 40;
-  for (const auto& [expression, parameters, expected] :
-       std::vector<Case>{{"?", {7}, 7},
-                         {"?", {2.5}, 2.5},
-                         {"?", {"007"}, "007"},
-                         {"?", {nullptr}, nullptr},
-                         {"GREATEST(?, ?)", {10, 9}, 10},
-                         {"GREATEST(?, ?)", {"10", "9"}, "9"},
-                         {"LEAST(?, ?)", {10, 9.5}, 9.5},
-                         {"? < ?", {9, 10}, true},
-                         {"? = ?", {1, 1.0}, true},
-                         {"? IN (?, ?)", {1, 1.0, 2}, true},
-                         {"? > ?", {UINT64_MAX, 2}, true},
-                         {"5 / ?", {2.0}, 2.5},
-                         {"? + ?", {0.1, 0.2}, 0.1 + 0.2},
-                         {"cents * ?", {1.5}, 150.0},
-                         {"cents + ?", {large}, large + 100},
-                         {"cents > ?", {99.5}, true},
-                         {"cents = ?", {100.5}, false},
-                         {"cents = ?", {large}, false},
-                         {"cents = ? * ?", {10, 10}, true},
-                         {"price", {}, "1234567890123456.00"},
-                         {"code = ?", {7}, true},
-                         {"code NOT IN (?, ?)", {6, 7}, false},
-                         {"sold = ?", {1}, true},
-                         {"sold AND ?", {false}, false},
-                         {"COALESCE(?, sold)", {false}, false},
-                         {"COALESCE(?, ?)", {nullptr, 3}, 3},
-                         {"? IS NULL", {nullptr}, true},
-                         {"? IS NOT NULL", {"a"}, true},
-                         {"CASE WHEN ? THEN ? ELSE ? END", {true, 10, 9}, 10},
-                         {"SUBSTR(?, ?, ?)", {"abcd", 2, 2}, "bc"},
-                         {"REPEAT(?, ?)", {"\\", 2}, "\\\\"}}) {
-    const sql::Result result =
-        await(pool.query_with("SELECT " + expression + " FROM items LIMIT 1", parameters));
-    const sql::Value& value = result.rows.at(0)[0];
-    EXPECT_TRUE(value == expected)
-        << expression << " gave " << value.as<std::optional<std::string>>().value_or("NULL");
+/// The server's answer to a query of one value: that value's text, NULL, or the state of its error.
+std::string answer_to(const Promise<sql::Result>& query) try {
+  return await(query).rows.at(0)[0].as<std::optional<std::string>>().value_or("NULL");
+} catch (const sql::Error& error) {
+  return "error " + error.sqlstate;
+}
+
+TEST_F(Sql, AParameterGivesWhatItsLiteralGives) {
+  await(pool.execute_script(
+      "DROP TABLE IF EXISTS items;"
+      "CREATE TABLE items (cents INT, small SMALLINT, amount DECIMAL(20, 8), code VARCHAR(9),"
+      " sold BOOLEAN, day DATE);"
+      "INSERT INTO items VALUES (100, 7, 123456789012.12345678, '7', TRUE, '2024-02-29')"));
+  const std::vector<std::pair<sql::Value, std::string>> values{
+      {0, "0"},
+      {1, "1"},
+      {-7, "(-7)"},
+      {40'000, "40000"},
+      {std::int64_t{1} << 40, "1099511627776"},
+      {UINT64_MAX, "18446744073709551615"},
+      {1.0, "1.0"},
+      {0.1, "0.1"},
+      {100.5, "100.5"},
+      {1e-8, "0.00000001"},
+      {true, "TRUE"},
+      {false, "FALSE"},
+      {nullptr, "NULL"},
+      {"7", "'7'"},
+      {"007", "'007'"},
+      {"it's", "'it''s'"},
+      {"2024-02-29", "'2024-02-29'"}};
+  std::vector<std::string> expressions{"?",
+                                       "amount + ?",
+                                       "cents * ?",
+                                       "cents = ?",
+                                       "cents > ?",
+                                       "small = ?",
+                                       "code = ?",
+                                       "code NOT IN ('6', ?)",
+                                       "sold = ?",
+                                       "sold AND ?",
+                                       "day = ?",
+                                       "GREATEST(9, ?)",
+                                       "COALESCE(?, cents)",
+                                       "COALESCE(?, code)",
+                                       "CASE WHEN sold THEN ? ELSE cents END",
+                                       "SUBSTR('abcd', ?, 2)",
+                                       "ROUND(amount, ?)",
+                                       "CAST(? AS DECIMAL(30, 9))"};
+  if (postgres) expressions.emplace_back(R"(jsonb_set('{}', '{dark}', to_jsonb(sold AND ?)))");
+  if (postgres) expressions.emplace_back(R"(jsonb_set('{}', '{dark}', ?))");
+
+  const sql::Session session = await(pool.session());
+  for (const std::string& expression : expressions) {
+    const std::string text = "SELECT " + expression + " FROM items";
+    for (const auto& [value, literal] : values) {
+      const std::string written = std::string(text).replace(text.find('?'), 1, literal);
+      const std::string expected = answer_to(session.query(written));
+      EXPECT_EQ(answer_to(pool.query(text, value)), expected) << written;
+      EXPECT_EQ(answer_to(session.query(sql::prepared(text), value)), expected)
+          << "kept: " << written;
+    }
   }
   EXPECT_EQ(one(pool.query("SELECT AVG(cents) FROM items LIMIT ? OFFSET ?", 1, 0)), 100);
+}
+
+TEST_F(Sql, NumbersStayNumbersAndKeepTheirDigitsOnBothServers) {
+  EXPECT_EQ(one(pool.query("SELECT GREATEST(?, ?)", 10, 9)), 10);
+  EXPECT_EQ(one(pool.query("SELECT GREATEST(?, ?)", "10", "9")), 9);
+  EXPECT_EQ(one<double>(pool.query("SELECT 5 / ?", 2.0)), 2.5);
+  EXPECT_EQ(one<double>(pool.query("SELECT ? + ?", 0.1, 0.2)), 0.3);
+  EXPECT_TRUE(round_trip(pool, "DECIMAL(20, 2)", 1234567890123456.0) == "1234567890123456.00");
+  await(pool.execute("UPDATE box SET content = content + ?", 0.01));
+  EXPECT_EQ(one<std::string>(pool.query("SELECT content FROM box")), "1234567890123456.01");
+  if (!postgres) return;
+  EXPECT_EQ(one<std::string>(pool.query(
+                "WITH added AS (INSERT INTO box VALUES (?) RETURNING content) SELECT * FROM added",
+                1234567890123456.0)),
+            "1234567890123456.00");
+  EXPECT_EQ(one<double>(pool.query("SELECT ?", -HUGE_VAL)), -HUGE_VAL);
+}
+
+TEST_F(Sql, AStringOrNullThatNothingGivesATypeNeedsACastOnPostgres) {
+  if (postgres) {
+    EXPECT_THAT(error_of<sql::Error>(pool.query("SELECT ? IS NULL", "a")).what(),
+                HasSubstr("?::text"));
+  }
+  const std::string test = either("SELECT ?::text IS NULL", "SELECT ? IS NULL");
+  EXPECT_FALSE(one<bool>(pool.query(test, "a")));
+  EXPECT_TRUE(one<bool>(pool.query(test, nullptr)));
+}
+
+TEST_F(Sql, ABitIsTheSameNumberHoweverItIsSelected) {
+  if (postgres) GTEST_SKIP() << "PostgreSQL writes bits in one way";
+  await(pool.execute_script(
+      "DROP TABLE IF EXISTS box; CREATE TABLE box (id INT, flag BIT(1), wide BIT(16));"
+      "INSERT INTO box VALUES (0, 0, 12594), (1, 1, 12594)"));  // Its two bytes are "12".
+  for (const char* form :
+       {"SELECT {0} FROM box WHERE id = ?", "SELECT (SELECT {0} FROM box WHERE id = ?)",
+        "SELECT MAX({0}) FROM box WHERE id = ?", "SELECT COALESCE({0}, {0}) FROM box WHERE id = ?",
+        "SELECT CASE WHEN TRUE THEN {0} END FROM box WHERE id = ?",
+        "SELECT MAX({0}) FROM box WHERE id = ? GROUP BY wide ORDER BY RAND()",
+        "SELECT * FROM (SELECT MAX({0}) FROM box WHERE id = ?) AS derived",
+        "SELECT {0} FROM box WHERE id = ? UNION SELECT {0} FROM box WHERE FALSE"}) {
+    for (const int id : {0, 1}) {
+      EXPECT_EQ(one(pool.query(fmt::format(fmt::runtime(form), "flag"), id)), id) << form;
+      EXPECT_EQ(one(pool.query(fmt::format(fmt::runtime(form), "wide"), id)), 12594) << form;
+    }
+  }
 }
 
 TEST_F(Sql, BitsAreNumbersAndASinglePrecisionNumberKeepsItsDigits) {
   await(pool.execute("DROP TABLE IF EXISTS box"));
   await(pool.execute("CREATE TABLE box (one BIT(1), eight BIT(8), most BIT(64))"));
-  await(pool.execute("INSERT INTO box VALUES (?, B'00110001', B'" + std::string(64, '1') + "')",
-                     true));
+  await(
+      pool.execute("INSERT INTO box VALUES (B'1', B'00110001', B'" + std::string(64, '1') + "')"));
   const sql::Row row = await(pool.query("SELECT * FROM box")).rows.at(0);
   EXPECT_TRUE(std::ranges::equal(row.values(), std::vector<sql::Value>{1, 49, UINT64_MAX}));
   EXPECT_TRUE(round_trip(pool, either("REAL", "FLOAT"), 0.1) == 0.1);
@@ -137,10 +198,92 @@ TEST_F(Sql, BytesAreBytesInADomainAndBackslashesAreTextElsewhere) {
   for (const std::string& bytes :
        std::vector<std::string>{"a\\\\b", "\\x41", "\\101", "\xff", "\xed\xa0\x80", "\xc0\x80",
                                 "\xe2\x82", "é", all_bytes(256)}) {
-    EXPECT_TRUE(round_trip(pool, either("picture", "BLOB"), bytes) == bytes);
-    EXPECT_EQ(one(pool.query("SELECT COUNT(*) FROM box WHERE content = ?", bytes)), 1);
+    EXPECT_TRUE(round_trip(pool, either("picture", "BLOB"), sql::Bytes{bytes}) == bytes);
+    const sql::Value read = await(pool.query("SELECT content FROM box")).rows.at(0)[0];
+    EXPECT_EQ(read.as<sql::Bytes>(), sql::Bytes{bytes});
+    EXPECT_EQ(one(pool.query("SELECT COUNT(*) FROM box WHERE content = ?", read)), 1);
   }
   EXPECT_TRUE(round_trip(pool, either("JSONB", "JSON"), R"(["a\\b"])") == R"(["a\\b"])");
+}
+
+TEST_F(Sql, BytesAreNotTranslatedForADatabaseInAnotherEncoding) {
+  await(sql::Pool(admin_url())
+            .execute(either("CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0",
+                            "CREATE DATABASE latin CHARACTER SET latin1")));
+  const sql::Pool latin(admin_url().substr(0, admin_url().rfind('/')) + "/latin");
+  EXPECT_TRUE(round_trip(latin, either("BYTEA", "BLOB"), sql::Bytes{"\xC3\xA9"}) == "\xC3\xA9");
+  EXPECT_TRUE(round_trip(latin, "TEXT", "é") == "é");
+}
+
+TEST_F(Sql, ATimePointIsTheSameInstantInEveryColumnAndZone) {
+  using namespace std::chrono;
+  const sys_time<microseconds> instant = sys_days(2024y / 2 / 29) + 23h + 59min + 58'123'456us;
+  const std::string with_zone = either("TIMESTAMPTZ", "TIMESTAMP(6)");
+  const std::string without_zone = either("TIMESTAMP", "DATETIME(6)");
+  const sql::Pool utc(url(), {.on_connect = {set_zone_to("+00:00")}});
+  const sql::Pool east(url(), {.on_connect = {set_zone_to("+05:30")}});
+  for (const sql::Pool& writer : {utc, postgres ? east : utc}) {
+    EXPECT_EQ(round_trip(writer, with_zone, instant).as<system_clock::time_point>(), instant);
+    EXPECT_EQ(one<double>(east.query(either("SELECT EXTRACT(EPOCH FROM content) FROM box",
+                                            "SELECT UNIX_TIMESTAMP(content) FROM box"))),
+              1709251198.123456);
+    const sql::Value plain = round_trip(writer, without_zone, instant);
+    EXPECT_TRUE(plain == "2024-02-29 23:59:58.123456");
+    EXPECT_EQ(plain.as<system_clock::time_point>(), instant);
+  }
+  EXPECT_EQ(round_trip(east, "DATE", 2024y / 2 / 29).as<year_month_day>(), 2024y / 2 / 29);
+  EXPECT_EQ(round_trip(east, "DATE", sys_days(1y / 1 / 1)).as<sys_days>(), sys_days(1y / 1 / 1));
+}
+
+TEST_F(Sql, MysqlRefusesTimePointsWhileItsSessionIsNotInUtc) {
+  if (postgres) GTEST_SKIP() << "PostgreSQL gives each time's offset";
+  using Time = std::chrono::sys_seconds;
+  const sql::Pool utc(url(), {.connections = 1, .on_connect = {set_zone_to("+00:00")}});
+  const sql::Session session = await(utc.session());
+  await(session.execute(set_zone_to("+05:30")));
+  EXPECT_THAT(error_of<std::invalid_argument>(session.query("SELECT ?", Time())).what(),
+              HasSubstr("on_connect"));
+  EXPECT_THROW(one<Time>(session.query("SELECT FROM_UNIXTIME(0)")), sql::TypeError);
+  EXPECT_EQ(one<std::string>(session.query("SELECT FROM_UNIXTIME(0)")), "1970-01-01 05:30:00");
+  await(session.close());
+  EXPECT_EQ(one<Time>(utc.query("SELECT FROM_UNIXTIME(0)")), Time());
+
+  // With no option, it goes by the zone of the server's machine.
+  const bool is_utc = one<std::string>(pool.query("SELECT @@system_time_zone")) == "UTC";
+  EXPECT_EQ(outcome_of([&] { await(pool.query("SELECT ?", Time())); }).ok(), is_utc);
+}
+
+TEST_F(Sql, AListIsAParameterForAny) {
+  const std::vector<std::string> names{"", "NULL", "a,b", "{\"q\"}", "back\\slash", "Zoë ?"};
+  if (!postgres)
+    await(pool.execute("ALTER TABLE users MODIFY name TEXT COLLATE utf8mb4_unicode_ci"));
+  for (int id = 0; id < std::ssize(names); ++id) {
+    await(pool.execute("INSERT INTO users VALUES (?, ?)", id, names[id]));
+  }
+  const auto count = [&](const std::string& condition, const auto& list) {
+    return one(pool.query("SELECT COUNT(*) FROM users WHERE id >= ? AND " + condition + " LIMIT ?",
+                          0, list, 9));
+  };
+  EXPECT_EQ(count("name = ANY(?)", names), 6);
+  EXPECT_EQ(count("id = ANY(?)", std::vector<std::int64_t>{1, 3, std::int64_t{1} << 40}), 2);
+  EXPECT_EQ(count("id = ANY(?)", std::vector{1.0, 2.5}), 1);
+  EXPECT_EQ(count("id = ANY(?)", std::vector<std::optional<int>>{std::nullopt, 4}), 1);
+  EXPECT_EQ(count("id = ANY(?)", std::vector<int>{}), 0);
+  EXPECT_EQ(count("id <> ALL(?)", std::vector<int>{}), 6);
+  EXPECT_EQ(count("id <> ALL(?)", std::vector{0, 1}), 4);
+  std::vector<int> many(10'000);
+  std::iota(many.begin(), many.end(), 1);
+  EXPECT_EQ(count("id = ANY(?)", many), 5);
+
+  const sql::Bytes bytes{all_bytes(256)};
+  round_trip(pool, either("BYTEA", "BLOB"), bytes);
+  EXPECT_EQ(await(pool.execute("SELECT 1 FROM box WHERE content = ANY(?)",
+                               std::vector{sql::Bytes{"a"}, bytes})),
+            1);
+  round_trip(pool, "DATE", "2024-02-29");
+  EXPECT_EQ(
+      await(pool.execute("SELECT 1 FROM box WHERE content = ANY(?)", std::vector{2024y / 2 / 29})),
+      1);
 }
 
 }  // namespace sql_test

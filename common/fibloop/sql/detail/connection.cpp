@@ -1,4 +1,4 @@
-#include <fibloop/sql/detail/session.hpp>
+#include <fibloop/sql/detail/connection.hpp>
 
 #include <fcntl.h>
 #include <openssl/err.h>
@@ -8,13 +8,27 @@
 #include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop::sql::detail {
+namespace {
 
-Session::Session(int socket)
+std::size_t size_of(const std::vector<Value>& values) {
+  constexpr std::size_t number_and_heading = 40;
+  std::size_t size = 0;
+  for (const Value& value : values) {
+    // In a list, a byte may take two to write.
+    if (value.items() != nullptr) size += 2 * size_of(*value.items());
+    size += number_and_heading + value.bytes().value_or("").size();
+  }
+  return size;
+}
+
+}  // namespace
+
+Connection::Connection(int socket)
     : socket_(os::checked(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "duplicate a database socket")) {}
 
-bool Session::has_input() const { return os::has_input(socket()); }
+bool Connection::has_input() const { return os::has_input(socket()); }
 
-void Session::wait(bool or_write) {
+void Connection::wait(bool or_write) {
   Loop& loop = Loop::current();
   if (!reader_.active()) {
     reader_ = loop.watch(socket(), os::Direction::read, [this] {
@@ -32,10 +46,24 @@ void Session::wait(bool or_write) {
   await(ready_.wait());
 }
 
-bool Session::wait(bool or_write, Delay limit) {
+bool Connection::wait(bool or_write, Delay limit) {
   const Handle timer = Loop::current().after(limit, [this] { ready_.resolve_all(); });
   wait(or_write);
   return timer.active();
+}
+
+std::size_t size_of(const Request& request) {
+  return request.statement.text.size() + size_of(request.parameters);
+}
+
+void refuse_nul_in_statement(std::string_view text) {
+  if (text.find('\0') == std::string_view::npos) return;
+  throw std::invalid_argument("the statement holds a NUL byte: pass such values as parameters");
+}
+
+std::string literal_of(double number) {
+  const std::string digits = fmt::format("{}", number);
+  return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
 }
 
 void clear_tls_errors() {

@@ -3,26 +3,40 @@
 
 #include <fibloop/async/wait_queue.hpp>
 #include <fibloop/sql/detail/result_builder.hpp>
-#include <fibloop/sql/detail/statement.hpp>
+#include <fibloop/sql/pool.hpp>
 #include <fibloop/work/thread_pool.hpp>
 
 namespace fibloop::sql::detail {
 
+/// How many statements a connection keeps prepared. Any more are read afresh each time.
+inline constexpr std::size_t most_prepared = 256;
+
+/// What follows a statement.
+enum class Then { more, reset };
+
 /// It is used in fibers, one call at a time. After an Error or a std::invalid_argument it is fit
 /// for more. After a ConnectionLost it is only fit to be destroyed. Any other exception has
 /// interrupted a statement: call `stop`, and then destroy it.
-class Session {
+class Connection {
  public:
-  virtual ~Session() = default;
+  virtual ~Connection() = default;
 
-  /// The first call on a new session. It applies the driver's settings and Options::on_connect.
+  /// The first call on a new connection. It notes what the login has set, and then resets it.
   virtual void set_up() = 0;
-  /// Rolls back, and leaves the session as `set_up` left it.
-  virtual void clean() = 0;
-  /// Nothing of the statement is kept afterwards, here or on the server.
-  virtual void run(const Statement& statement, ResultBuilder& builder) = 0;
-  /// Sends text that has no parameters, and drops any rows.
-  virtual void command(const std::string& text) = 0;
+  /// Rolls back, leaves only what the login has set, and runs Options::on_connect. Returns whether
+  /// there was a transaction to roll back.
+  virtual bool reset() = 0;
+  /// After Then::reset, the next call must be `reset`, which may be under way by then.
+  virtual void run(const Request& request, ResultBuilder& builder, Then then) = 0;
+  /// Sends as many of the requests as can go without waiting for answers, and returns how many.
+  /// The next calls must be `run` for each of those. If they go `as_one`, which suits a
+  /// transaction, the server skips those behind a failure, and no `run` is due for them.
+  virtual std::size_t send_ahead(std::span<const Request* const> /*requests*/, bool /*as_one*/) {
+    return 0;
+  }
+  /// Whether the server is reached through a pooler, which may give each transaction to another of
+  /// the server's sessions.
+  virtual bool is_pooled() const { return false; }
   /// True unless it is known that no transaction is open.
   virtual bool in_transaction() const = 0;
   /// Makes the server give up the interrupted statement, and returns once it has.
@@ -32,7 +46,7 @@ class Session {
   bool has_input() const;
 
  protected:
-  explicit Session(int socket);
+  explicit Connection(int socket);
 
   /// Pauses the fiber until there is input, or else room to write if that is wanted.
   void wait(bool or_write);
@@ -46,6 +60,15 @@ class Session {
   WaitQueue<> ready_{{"the database on socket", socket()}};
   Handle reader_;  // Kept from one wait to the next, which saves two system calls a statement.
 };
+
+/// About how many bytes it takes to send.
+std::size_t size_of(const Request& request);
+
+/// Throws std::invalid_argument if a C string would cut the text short.
+void refuse_nul_in_statement(std::string_view text);
+
+/// The literal that has a double's shortest digits, and is no integer: "0.1", "2.0", "1e+30".
+std::string literal_of(double number);
 
 /// libpq and libmariadb leave errors in OpenSSL's queue, which all TLS connections of a thread
 /// share. The next one that has to wait for input would take such an error for its own, and break.
