@@ -1,14 +1,18 @@
 #include <fibbench/check/kernel.hpp>
 
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -18,6 +22,7 @@
 #include <fmt/format.h>
 
 #include <fibbench/driver/usage.hpp>
+#include <fibloop/os/error.hpp>
 
 namespace bench::check {
 namespace {
@@ -26,31 +31,50 @@ namespace fs = std::filesystem;
 
 struct TcpRow {
   unsigned local_port = 0;
-  unsigned state = 0;
   std::size_t unsent = 0;
   std::size_t unread = 0;
   std::size_t inode = 0;  // 0 until the connection is accepted.
 };
 
-/// This machine's live sockets with these two ports; see proc_net_tcp in the kernel's manual.
-std::vector<TcpRow> tcp_rows(std::optional<unsigned> local_port, unsigned remote_port) {
-  std::vector<TcpRow> rows;
-  for (const char* const path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    std::ifstream table(path);
-    for (std::string line; std::getline(table, line);) {
-      TcpRow row;
-      unsigned remote = 0;
-      const int fields =
-          // NOLINTNEXTLINE(bugprone-unchecked-string-*): the kernel's numbers fit.
-          std::sscanf(line.c_str(), "%*s %*[^:]:%x %*[^:]:%x %x %zx:%zx %*s %*s %*s %*s %zu",
-                      &row.local_port, &remote, &row.state, &row.unsent, &row.unread, &row.inode);
-      if (fields == 6 && row.local_port == local_port.value_or(row.local_port) &&
-          remote == remote_port && row.state != TCP_TIME_WAIT) {
-        rows.push_back(row);
-        if (remote_port != 0)
-          return rows;  // It is the one connection, and the table is slow to read.
-      }
+/// Sends the kernel a question of sock_diag(7), and adds the sockets in its answer to `rows`.
+void ask_for_sockets(const inet_diag_req_v2& question, std::vector<TcpRow>& rows) {
+  const fibloop::os::Descriptor kernel(fibloop::os::checked(
+      ::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG), "ask about sockets"));
+  struct {
+    nlmsghdr header;
+    inet_diag_req_v2 body;
+  } request{{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP}, question};
+  fibloop::os::checked(::send(kernel.number(), &request, sizeof request, 0), "ask about sockets");
+
+  alignas(nlmsghdr) std::array<char, 8192> answer{};
+  while (true) {
+    auto size = fibloop::os::checked(::recv(kernel.number(), answer.data(), answer.size(), 0),
+                                     "hear about sockets");
+    for (auto* part = reinterpret_cast<nlmsghdr*>(answer.data()); NLMSG_OK(part, size);
+         part = NLMSG_NEXT(part, size)) {
+      if (part->nlmsg_type != SOCK_DIAG_BY_FAMILY) return;  // That was the last.
+      const auto& socket = *static_cast<const inet_diag_msg*>(NLMSG_DATA(part));
+      rows.push_back({ntohs(socket.id.idiag_sport), socket.idiag_wqueue, socket.idiag_rqueue,
+                      socket.idiag_inode});
     }
+  }
+}
+
+/// This machine's live sockets with these two ports. With no remote port, they are its listeners.
+/// /proc/net/tcp has the same, but on a busy machine it takes longer to read than a probe can wait.
+std::vector<TcpRow> tcp_rows(std::optional<unsigned> local_port, unsigned remote_port) {
+  constexpr unsigned listening = 1U << TCP_LISTEN;
+  constexpr unsigned connected = 1U << TCP_ESTABLISHED | 1U << TCP_SYN_RECV | 1U << TCP_FIN_WAIT1 |
+                                 1U << TCP_FIN_WAIT2 | 1U << TCP_CLOSE_WAIT | 1U << TCP_LAST_ACK |
+                                 1U << TCP_CLOSING;
+  inet_diag_req_v2 question{.sdiag_protocol = IPPROTO_TCP};
+  question.idiag_states = remote_port == 0 ? listening : connected;
+  question.id.idiag_sport = htons(local_port.value_or(0));
+  question.id.idiag_dport = htons(remote_port);
+  std::vector<TcpRow> rows;
+  for (const int family : {AF_INET, AF_INET6}) {
+    question.sdiag_family = family;
+    ask_for_sockets(question, rows);
   }
   return rows;
 }
@@ -86,7 +110,7 @@ struct LongTcpInfo {
 
 std::optional<ServerEnd> server_end_of(const fibloop::os::Socket& client) {
   const auto rows = tcp_rows(client.peer_address().port(), client.local_address().port());
-  if (rows.size() != 1) return std::nullopt;
+  if (rows.empty()) return std::nullopt;
   return ServerEnd{rows[0].inode != 0, rows[0].unread, rows[0].unsent, rows[0].inode};
 }
 

@@ -145,6 +145,14 @@ bool Subject::spins() const {
   return cpu() - cpu_before >= 20ms;
 }
 
+void Subject::give_time(Clock::duration time) const {
+  const auto enough = cpu() + time / 2;
+  std::this_thread::sleep_for(time);
+  for (Patience patience(*this); id_ && cpu() < enough && is_runnable(*id_) && patience.lasts();) {
+    std::this_thread::sleep_for(Patience::tick);
+  }
+}
+
 void Subject::wait_until_it_rests() const {
   for (Patience patience(*this); id_ && is_runnable(*id_) && patience.lasts();) {
     std::this_thread::sleep_for(1ms);

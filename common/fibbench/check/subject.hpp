@@ -40,6 +40,9 @@ class Subject {
   std::optional<std::string> unrest(int tries) const;
   /// Whether it never sleeps for a sixth of a second or more, and is not just held up.
   bool spins() const;
+  /// Sleeps that long. On a busy machine it waits on, until the server rests or has run for half
+  /// of that time.
+  void give_time(Clock::duration time) const;
   /// Returns when none of its threads has work left, or at once without `id`. One that never rests
   /// uses up its Patience.
   void wait_until_it_rests() const;

@@ -22,12 +22,11 @@ namespace bench::check {
 namespace {
 
 /// Returns when the server has stopped reading from this client and writing to it.
-void wait_for_standstill(Client& client) {
-  const auto deadline = Clock::now() + 10s;
+void wait_for_standstill(const Subject& subject, Client& client) {
   std::optional<ServerEnd> before;
-  for (int unchanged = 0; Clock::now() < deadline;) {
+  for (int look = 0, unchanged = 0; look < 200; ++look) {
     client.send("");
-    std::this_thread::sleep_for(50ms);
+    subject.give_time(50ms);
     const std::optional<ServerEnd> end = server_end_of(client.connection().socket());
     unchanged = end == std::exchange(before, end) ? unchanged + 1 : 0;
     if (unchanged >= (end && end->unsent > 0 ? 3 : 20)) return;
@@ -95,7 +94,7 @@ std::string slow_reader(Trial& trial) {
   }
   slow.finish_sending();
   slow.send(requests);
-  wait_for_standstill(slow);
+  wait_for_standstill(trial.subject, slow);
   if (trial.shares) {
     const std::string so_far = std::exchange(trial.doing, trial.doing + " Another client asked.");
     Client(trial.subject).ask(10);
@@ -111,7 +110,7 @@ std::string slow_reader(Trial& trial) {
   try {
     for (int round = 0; round < rounds; ++round) {
       // A buffer may fill just between two replies, with no short write. So it fills three times.
-      if (round == rounds / 5 || round == 2 * rounds / 5) wait_for_standstill(slow);
+      if (round == rounds / 5 || round == 2 * rounds / 5) wait_for_standstill(trial.subject, slow);
       for (int line = 0; line < errors_a_round; ++line) slow.expect(error, causes::short_write);
       slow.expect(reply_for(number_of(round)), causes::short_write);
     }
