@@ -4,6 +4,10 @@
 # that shows the progress.
 set -euo pipefail
 
+# clang refuses a precompiled header once a package has replaced a header in it. Ninja does not
+# notice that, because the new file keeps the date of its package.
+find "$1" -name '*.pch' ! -newer /var/lib/dpkg/status -delete 2>/dev/null || true
+
 build=(cmake --build "$1" --parallel "$2" --target "${@:3}")
 if [[ -t 1 && -f $1/build.ninja ]]; then
   "${build[@]}"

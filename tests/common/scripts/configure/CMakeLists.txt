@@ -6,6 +6,7 @@ foreach(name IN ITEMS
     a_folder_made_with_gcc12_moves_to_a_sound_compiler_and_keeps_its_settings
     cxx_is_obeyed_but_gcc12_builds_a_copy_only_if_accepted
     cmake_runs_only_when_something_has_changed
+    a_precompiled_header_is_made_again_after_packages_have_changed
     a_compiler_that_is_not_there_is_named
     a_clone_that_asks_for_crlf_has_the_same_bytes)
   add_test(NAME configure.${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"

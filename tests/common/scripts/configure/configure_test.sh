@@ -65,6 +65,15 @@ cmake_runs_only_when_something_has_changed() {
   if runs_cmake configure; then fail "it ran again after an edit"; fi
 }
 
+a_precompiled_header_is_made_again_after_packages_have_changed() {
+  [[ -e /var/lib/dpkg/status ]] || exit 77
+  configure $quickly
+  touch --reference /var/lib/dpkg/status --date '-1 minute' "$build/before.pch"
+  touch --reference /var/lib/dpkg/status --date '+1 minute' "$build/after.pch"
+  common/scripts/build.sh "$build" 1 help >/dev/null
+  [[ ! -e $build/before.pch && -e $build/after.pch ]] || fail "the wrong ones were kept"
+}
+
 a_compiler_that_is_not_there_is_named() {
   if CXX=g++-99 configure 2>"$scratch/errors"; then fail "it succeeded"; fi
   grep "CXX is 'g++-99', and there is no such program" "$scratch/errors"
