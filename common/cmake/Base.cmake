@@ -9,6 +9,7 @@ add_library(fibloop_base STATIC
   "${common}/fibloop/coro/stack.cpp"
   "${common}/fibloop/os/acceptor.cpp"
   "${common}/fibloop/os/address.cpp"
+  "${common}/fibloop/os/cores.cpp"
   "${common}/fibloop/os/descriptor.cpp"
   "${common}/fibloop/os/error.cpp"
   "${common}/fibloop/os/kernel_queues.cpp"

@@ -278,7 +278,7 @@ void BasicStream::proceed() {
   flush();
   if (closed()) return;
   guarded([this] {
-    if (queued() > 0) {
+    if (queued() > 0 || (output_ending_ && !connection_->try_finish_writing())) {
       outbox_->backlog = queued();
       if (outbox_->writer.active()) return;
       outbox_->writer = Loop::current().watch(connection_->number(), os::Direction::write,

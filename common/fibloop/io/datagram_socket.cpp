@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fibloop/async/operation_queue.hpp>
+#include <fibloop/io/detail/shared_addresses.hpp>
 #include <fibloop/os/error.hpp>
 #include <fibloop/os/socket.hpp>
 #include <fibloop/os/socket_file.hpp>
@@ -19,16 +20,24 @@ os::Socket open_datagram_socket(const os::Address& address, std::string_view ope
   return os::Socket(os::Descriptor(os::checked(::socket(address.family(), type, 0), operation)));
 }
 
+os::Socket bind_datagram_socket(const os::Address& address, os::Socket::Port port) {
+  const std::string operation = "receive datagrams on " + address.to_string();
+  os::Socket socket = open_datagram_socket(address, operation);
+  if (port == os::Socket::Port::shared) socket.share_port();
+  os::bind_socket(socket.number(), address, operation);
+  return socket;
+}
+
 }  // namespace
 
 class DatagramSocket::State {
  public:
   /// `peer` is `os::Address()` unless the socket is connected.
-  State(os::Socket socket, const os::Address& peer)
-      : address_(socket.local_address()),
+  State(detail::ServerSocket opened, const os::Address& peer)
+      : address_(opened.socket.local_address()),
         peer_(peer),
-        socket_(std::move(socket)),
-        file_(std::in_place, address_),
+        socket_(std::move(opened.socket)),
+        claim_(std::move(opened.claim)),
         receivers_({"a datagram on socket", socket_->number()}),
         senders_({"room on socket", socket_->number()}) {}
   // As in `return DatagramSocket::connect(peer).send(bytes)`.
@@ -70,7 +79,7 @@ class DatagramSocket::State {
     senders_.cancel_all();
     read_watcher_ = {};
     write_watcher_ = {};
-    file_.reset();
+    claim_.reset();
     socket_.reset();
   }
 
@@ -150,7 +159,7 @@ class DatagramSocket::State {
   os::Address address_;
   os::Address peer_;
   std::optional<os::Socket> socket_;
-  std::optional<os::SocketFile> file_;
+  std::shared_ptr<const void> claim_;
   OperationQueue receivers_;
   OperationQueue senders_;
   Handle read_watcher_;
@@ -159,10 +168,11 @@ class DatagramSocket::State {
 };
 
 DatagramSocket DatagramSocket::bind(const os::Address& address) {
-  const std::string operation = "receive datagrams on " + address.to_string();
-  os::Socket socket = open_datagram_socket(address, operation);
-  os::bind_socket(socket.number(), address, operation);
-  return DatagramSocket(std::make_unique<State>(std::move(socket), os::Address()));
+  // Port 0 is what a client asks for, and the answers must reach the loop that has sent.
+  const bool is_client = address.is_ip() && address.port() == 0;
+  const auto open = is_client ? detail::open_alone : detail::open_together;
+  return DatagramSocket(
+      std::make_unique<State>(open(address, {"datagram", bind_datagram_socket}), os::Address()));
 }
 
 DatagramSocket DatagramSocket::connect(const os::Address& peer) {
@@ -174,7 +184,7 @@ DatagramSocket DatagramSocket::connect(const os::Address& peer) {
     os::checked(::bind(socket.number(), &unnamed, sizeof unnamed.sa_family), operation);
   }
   os::checked(::connect(socket.number(), peer.data(), peer.size()), operation);
-  return DatagramSocket(std::make_unique<State>(std::move(socket), peer));
+  return DatagramSocket(std::make_unique<State>(detail::ServerSocket{std::move(socket)}, peer));
 }
 
 DatagramSocket::DatagramSocket(std::unique_ptr<State> state) : state_(std::move(state)) {}

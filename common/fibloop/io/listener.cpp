@@ -7,14 +7,24 @@
 #include <fibloop/os/kernel_queues.hpp>
 
 namespace fibloop {
+namespace {
+
+detail::ServerSocket listen_at(const os::Address& address, int backlog) {
+  const auto listen = [backlog](const os::Address& at, os::Socket::Port port) {
+    return os::Socket::listen(at, backlog, port);
+  };
+  return detail::open_together(address, {"stream", listen});
+}
+
+}  // namespace
 
 class Listener::State : public std::enable_shared_from_this<State> {
  public:
-  State(detail::ListeningSocket listening, const ListenerOptions& options)
+  State(detail::ServerSocket listening, const ListenerOptions& options)
       : address_(listening.socket.local_address()),
         acceptor_(std::in_place, std::move(listening.socket), Loop::current().descriptor_ceiling(),
                   options.spare_descriptors),
-        file_(std::move(listening.file)),
+        claim_(std::move(listening.claim)),
         backlog_(options.backlog),
         max_connections_(options.max_connections),
         accepts_({"a client on socket", acceptor_->socket().number()}) {}
@@ -52,7 +62,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
     thread_.require("a Listener");
     watcher_ = {};
     retry_ = {};
-    file_.reset();
+    claim_.reset();
     acceptor_.reset();
     accepts_.cancel_all();
     closed_.set();
@@ -129,7 +139,7 @@ class Listener::State : public std::enable_shared_from_this<State> {
 
   os::Address address_;
   std::optional<os::Acceptor> acceptor_;
-  std::shared_ptr<const void> file_;
+  std::shared_ptr<const void> claim_;
   int backlog_;
   std::size_t max_connections_;
   std::size_t open_connections_ = 0;
@@ -143,11 +153,10 @@ class Listener::State : public std::enable_shared_from_this<State> {
 };
 
 Listener::Listener(const os::Address& address, const ListenerOptions& options)
-    : state_(std::make_shared<State>(detail::open_listening_socket(address, options.backlog),
-                                     options)) {}
+    : state_(std::make_shared<State>(listen_at(address, options.backlog), options)) {}
 
 Listener::Listener(os::Socket socket, const ListenerOptions& options)
-    : state_(std::make_shared<State>(detail::ListeningSocket{std::move(socket)}, options)) {}
+    : state_(std::make_shared<State>(detail::ServerSocket{std::move(socket)}, options)) {}
 
 Listener::Listener(Listener&&) noexcept = default;
 

@@ -9,29 +9,12 @@
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <csignal>
 
 #include <fibloop/os/error.hpp>
 #include <fibloop/trace/trace.hpp>
 
 namespace fibloop {
 namespace {
-
-/// Pipes have no MSG_NOSIGNAL, so hold the signal back, and take it away if this write raised it.
-ssize_t write_without_sigpipe(int descriptor, std::string_view bytes) {
-  sigset_t pipe_signal;
-  sigset_t earlier;
-  ::sigemptyset(&pipe_signal);
-  ::sigaddset(&pipe_signal, SIGPIPE);
-  ::pthread_sigmask(SIG_BLOCK, &pipe_signal, &earlier);
-  const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor, bytes.data(), bytes.size()));
-  const int error = errno;
-  const timespec at_once{};
-  if (count < std::ssize(bytes)) ::sigtimedwait(&pipe_signal, nullptr, &at_once);
-  ::pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
-  errno = error;
-  return count;
-}
 
 bool may_block(int descriptor) {
   struct stat status{};
@@ -78,7 +61,7 @@ class OneWayTransport final : public Transport {
     const std::size_t piece = blocking_ ? PIPE_BUF : bytes.size();
     std::size_t total = 0;
     while (total < bytes.size() && !would_block(POLLOUT)) {
-      const ssize_t count = write_without_sigpipe(number(), bytes.substr(total, piece));
+      const ssize_t count = os::write_without_signals(number(), bytes.substr(total, piece));
       if (count < 0 && errno == EAGAIN) break;
       total += os::checked(count, standard_ ? "write to standard output or error"
                                             : "write to a pipe, terminal or file");

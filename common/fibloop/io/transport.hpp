@@ -28,6 +28,8 @@ class Transport {
     const std::size_t count = first.empty() ? 0 : try_write(first);
     return count < first.size() ? count : count + try_write(second);
   }
+  /// Follows the last write, where closing takes time. False if it would block.
+  virtual bool try_finish_writing() { return true; }
   /// Tells the peer that no more will come. Only called on one that goes both ways.
   virtual void shutdown_write() {}
 

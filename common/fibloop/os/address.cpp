@@ -23,6 +23,11 @@ constexpr socklen_t unix_name_offset = offsetof(sockaddr_un, sun_path);
 Address::Address(const sockaddr& address, socklen_t size)
     : size_(std::min<socklen_t>(size, sizeof(sockaddr_un))) {
   std::memcpy(&storage_, &address, size_);
+  // An IPv6 socket writes its IPv4 client as ::ffff:127.0.0.1.
+  if (family() != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&storage_.v6.sin6_addr)) return;
+  const sockaddr_in6 mapped = storage_.v6;
+  storage_.v4 = {AF_INET, mapped.sin6_port, {mapped.sin6_addr.s6_addr32[3]}, {}};
+  size_ = sizeof(sockaddr_in);
 }
 
 Address::Address(const sockaddr& address)

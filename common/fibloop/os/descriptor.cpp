@@ -4,6 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
+
 #include <fibloop/os/error.hpp>
 
 namespace fibloop::os {
@@ -24,6 +27,25 @@ namespace {
 Descriptor::~Descriptor() {
   // Linux frees the number even when close reports an error, so there is nothing to retry.
   if (number_ >= 0) ::close(number_);
+}
+
+// Holds the signals back, and takes one away if this write has raised it.
+ssize_t write_without_signals(int descriptor, std::string_view bytes, off_t offset) {
+  sigset_t signals;
+  sigset_t earlier;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGPIPE);
+  ::sigaddset(&signals, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &signals, &earlier);
+  const ssize_t count =
+      TEMP_FAILURE_RETRY(offset < 0 ? ::write(descriptor, bytes.data(), bytes.size())
+                                    : ::pwrite(descriptor, bytes.data(), bytes.size(), offset));
+  const int error = errno;
+  const timespec at_once{};
+  if (count < std::ssize(bytes)) ::sigtimedwait(&signals, nullptr, &at_once);
+  ::pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  errno = error;
+  return count;
 }
 
 std::size_t raise_descriptor_limit() {

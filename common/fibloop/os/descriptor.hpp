@@ -1,7 +1,10 @@
 // Ownership of a file descriptor, and the process's limit on them.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
+#include <string_view>
 #include <utility>
 
 namespace fibloop::os {
@@ -28,6 +31,10 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+/// Like write(2), or with an offset pwrite(2). But a closed pipe or a file past `ulimit -f` only
+/// makes it fail, where their signals would end the program.
+ssize_t write_without_signals(int descriptor, std::string_view bytes, off_t offset = -1);
 
 /// Raises the soft limit on open descriptors to the hard one, and returns it.
 std::size_t raise_descriptor_limit();

@@ -1,10 +1,7 @@
 #include <fibloop/os/process.hpp>
 
 #include <fcntl.h>
-#include <sched.h>
 #include <spawn.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +9,6 @@
 #include <cerrno>
 #include <charconv>
 #include <csignal>
-#include <cstdint>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -90,6 +86,17 @@ std::string find_on_new_path(const std::string& program, const ProcessOptions& o
   }
   throw std::system_error(std::make_error_code(error),
                           fmt::format("run {} from the PATH {}", program, *path->second));
+}
+
+/// While SIGCHLD is ignored, the kernel discards each child's exit code. A program can inherit
+/// that.
+void keep_exit_codes() {
+  struct sigaction action{};
+  ::sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0) return;
+  if (action.sa_handler == SIG_IGN) action.sa_handler = SIG_DFL;
+  action.sa_flags &= ~SA_NOCLDWAIT;
+  ::sigaction(SIGCHLD, &action, nullptr);
 }
 
 std::vector<pid_t> all_processes() {
@@ -194,6 +201,7 @@ Process::Process(const std::string& program, const std::vector<std::string>& arg
   if (grouping_ != Grouping::own_group) check(::pipe2(ends.data(), O_CLOEXEC) < 0 ? errno : 0);
   lifeline_ = {Descriptor(ends[0]), Descriptor(ends[1])};
 
+  keep_exit_codes();
   // The child runs before it is tied to us. A Ctrl-C that ended us just then would leave it behind.
   sigset_t earlier;
   ::pthread_sigmask(SIG_BLOCK, &signals, &earlier);
@@ -265,26 +273,6 @@ Exit Process::reap() {
   lifeline_ = {};
   if (!std::exchange(reaped_, true)) ::waitpid(id_, nullptr, 0);
   return exit;
-}
-
-int usable_cores() {
-  cpu_set_t cores{};
-  ::sched_getaffinity(0, sizeof cores, &cores);
-  return std::max(1, CPU_COUNT(&cores));
-}
-
-void lower_thread_priority(std::chrono::nanoseconds time_slice) {
-  // The first version of the kernel's sched_attr; glibc declares it only from 2.41.
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t slice_nanoseconds, deadline, period;
-  } attributes{.size = sizeof attributes, .policy = SCHED_OTHER};
-  attributes.nice = ::getpriority(PRIO_PROCESS, 0) + 3;  // The kernel stops at 19.
-  attributes.slice_nanoseconds = time_slice.count();
-  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 }  // namespace fibloop::os

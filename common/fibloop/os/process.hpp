@@ -5,7 +5,6 @@
 #include <termios.h>
 
 #include <array>
-#include <chrono>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -13,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include <fibloop/os/cores.hpp>
 #include <fibloop/os/descriptor.hpp>
 
 namespace fibloop::os {
@@ -84,13 +84,5 @@ class Process {
   std::optional<Exit> exit_;
   bool reaped_ = false;
 };
-
-/// How many cores this thread may run on.
-int usable_cores();
-
-/// Makes this thread, and any process that it starts, three steps nicer, which halves its share of
-/// a contested core. From Linux 6.12 it also gives way at once to a thread that wakes up with a
-/// shorter time slice, as an ordinary one has. The kernel allows slices of 0.1 to 100 ms.
-void lower_thread_priority(std::chrono::nanoseconds time_slice);
 
 }  // namespace fibloop::os

@@ -166,7 +166,7 @@ std::string TraceFile::entry(char phase, TaskId task, std::string_view category,
 bool TraceFile::append(const std::string& text) {
   const std::string bytes = text + std::string(closing_brackets);
   const auto offset = static_cast<off_t>(size_);
-  if (::pwrite(file_.number(), bytes.data(), bytes.size(), offset) != std::ssize(bytes)) {
+  if (os::write_without_signals(file_.number(), bytes, offset) != std::ssize(bytes)) {
     return false;
   }
   size_ += text.size();

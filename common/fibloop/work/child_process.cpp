@@ -96,7 +96,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
   ended_ = os::Descriptor(os::checked(pidfd, "watch " + command.front()));
   watcher_ = Loop::current().watch(ended_.number(), os::Direction::read, [this] {
     watcher_ = {};
-    exit_.resolve(reap_at_exit_ ? process_->reap() : process_->wait());
+    exit_.resolve(process_->wait());  // Unreaped, it keeps what it has started within reach.
   });
 }
 
@@ -128,15 +128,13 @@ Promise<CommandResult> run_command(std::vector<std::string> command, ChildOption
   }
   const Handle under_way = Loop::current().hold_clock();
   ChildProcess child(command, options);
-  // The command lasts until its output ends. What it has started must stay within reach till then.
-  child.reap_at_exit_ = false;
   if (child.input_) feed_input(*child.input_, std::move(input));
   const auto results = all(child.exited(), collect_output(child.output_, max_output),
                            collect_output(child.errors_, max_output));
   std::exception_ptr failure;
   try {
     auto [exit, output, errors] = co_await results;
-    child.process_->reap();
+    child.process_->reap();  // The command has ended by itself, and may leave a daemon.
     CommandResult result{exit, std::move(output), std::move(errors)};
     co_return result;
   } catch (...) {

@@ -33,9 +33,9 @@ struct ChildOptions {
   ChildStream errors = ChildStream::pipe;
 };
 
-/// A child that still runs is killed, with the processes that it has started, when this object is
-/// destroyed or our process dies. It has no terminal, unless a stream that it inherits is one. Then
-/// it shares ours, Ctrl-C included, and if our process dies it gets SIGHUP.
+/// The child and the processes that it has started are killed, if they still run, when this object
+/// is destroyed or our process dies. It has no terminal, unless a stream that it inherits is one.
+/// Then it shares ours, Ctrl-C included, and if our process dies it gets SIGHUP.
 class ChildProcess {
  public:
   /// The program, found on PATH, and its arguments. No shell reads them, so each stays one word.
@@ -52,7 +52,8 @@ class ChildProcess {
 
   /// Cancelling it ends only the wait. Some output may still be unread when it resolves.
   Promise<os::Exit> exited();
-  /// Signals it and the processes that it has started. Throws std::system_error if it refuses.
+  /// Signals it and the processes that it has started, even after its own exit. Throws
+  /// std::system_error if it refuses.
   void kill(int signal = SIGTERM) const;
   pid_t id() const { return process_->id(); }
 
@@ -64,7 +65,6 @@ class ChildProcess {
   os::Descriptor ended_;  // A pidfd, which becomes readable when the process ends.
   Handle watcher_;
   Deferred<os::Exit> exit_;
-  bool reap_at_exit_ = true;
   std::shared_ptr<Stream> input_;
   std::shared_ptr<Stream> output_;
   std::shared_ptr<Stream> errors_;

@@ -19,7 +19,8 @@ Promise<std::string> read_file(std::filesystem::path path,
 /// It keeps the file's owner and permissions, and follows a symbolic link. Writes finish in the
 /// order of the calls, and before the loop ends. One that reports cancellation has left the file as
 /// it was. A pipe, a device or /dev/stdout is written to, not replaced, and has perhaps got a part.
-/// While one of those keeps its writes waiting, the writes to other files go on.
+/// While one of those keeps its writes waiting, the writes to other files go on. A file that is
+/// mounted, or in /proc or /sys, cannot be replaced, and is written in place.
 Promise<> write_file(std::filesystem::path path, std::string bytes);
 
 /// Adds to the end of the file, and creates it if need be. It takes its turn with `write_file`'s

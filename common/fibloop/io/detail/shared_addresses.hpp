@@ -1,6 +1,8 @@
-// Lets each loop of a group listen on the same addresses.
+// Opens a server's sockets so that one program can share an address among them, and no other
+// program can join in.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,14 +12,22 @@
 
 namespace fibloop::detail {
 
-struct ListeningSocket {
+struct ServerSocket {
   os::Socket socket;
-  /// A Unix socket's file is removed when the last copy of this goes.
-  std::shared_ptr<const void> file{};
+  /// Keep it while the socket is open. A Unix socket's file is removed when the last copy goes.
+  std::shared_ptr<const void> claim{};
 };
 
-/// Listens there: together with the rest of this thread's group, if it is in one.
-ListeningSocket open_listening_socket(const os::Address& address, int backlog);
+/// One kind of socket, and how to open one at an address.
+struct Opener {
+  std::string kind;
+  std::function<os::Socket(const os::Address&, os::Socket::Port)> open;
+};
+
+/// Opens a socket together with the rest of this thread's group, if it is in one.
+ServerSocket open_together(const os::Address& address, const Opener& opener);
+/// Opens one that is this thread's alone.
+ServerSocket open_alone(const os::Address& address, const Opener& opener);
 
 /// All loops of a group run the same code, so the nth time that one of them asks for an address
 /// corresponds to the nth time of each other. That is how they agree on what port 0 stands for.
@@ -26,18 +36,19 @@ class SharedAddresses {
   /// This thread is in the group for the rest of its life.
   void join();
 
-  ListeningSocket listen(const os::Address& address, int backlog);
+  ServerSocket open(const os::Address& address, const Opener& opener);
 
  private:
-  struct UnixSocket;
   using Occasion = std::pair<std::string, int>;
 
-  ListeningSocket listen_on_port(const Occasion& occasion, const os::Address& address, int backlog);
-  ListeningSocket listen_on_path(const Occasion& occasion, const os::Address& address, int backlog);
+  ServerSocket open_port(const Occasion& occasion, const os::Address& address,
+                         const Opener& opener);
+  ServerSocket open_path(const Occasion& occasion, const os::Address& address,
+                         const Opener& opener);
 
   std::mutex mutex_;
   std::map<Occasion, os::Address> ports_;
-  std::map<Occasion, std::weak_ptr<UnixSocket>> paths_;
+  std::map<Occasion, std::weak_ptr<ServerSocket>> paths_;
 };
 
 }  // namespace fibloop::detail

@@ -170,13 +170,48 @@ void copy_attributes(const os::Descriptor& from, const os::Descriptor& to,
   os::checked(::fchmod(to.number(), old.st_mode & ALLPERMS), operation);
 }
 
+/// A file in /proc or /sys is one of the kernel's settings, and takes its bytes as a device does.
+bool holds_content(const os::Descriptor& file, const std::string& operation) {
+  constexpr std::array settings{PROC_SUPER_MAGIC, SYSFS_MAGIC, CGROUP_SUPER_MAGIC,
+                                CGROUP2_SUPER_MAGIC};
+  struct statfs system{};
+  os::checked(::fstatfs(file.number(), &system), operation);
+  return S_ISREG(status_of(file, operation).st_mode) &&
+         std::ranges::count(settings, system.f_type) == 0;
+}
+
+/// As a container's /etc/hosts is. No other file can take its name.
+bool is_mounted(const os::Descriptor& file) {
+  struct statx status{};
+  ::statx(file.number(), "", AT_EMPTY_PATH, 0, &status);
+  return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
+/// What needs new room is written first, so that a full disk leaves the old content.
+void overwrite(const os::Descriptor& file, std::string_view bytes, const std::string& operation) {
+  const auto size = static_cast<off_t>(bytes.size());
+  const off_t overlap = std::min(size, status_of(file, operation).st_size);
+  try {
+    ::lseek(file.number(), overlap, SEEK_SET);
+    write_to_disk(file, bytes.substr(overlap), operation);
+  } catch (const std::system_error&) {
+    os::checked(::ftruncate(file.number(), overlap), operation);
+    throw;
+  }
+  ::lseek(file.number(), 0, SEEK_SET);
+  write_to_disk(file, bytes.substr(0, overlap), operation);
+  os::checked(::ftruncate(file.number(), size), operation);
+  os::checked(::fsync(file.number()), operation);
+}
+
 /// Writes a draft beside the target, and renames it. `old` is empty if there is no file yet.
 void replace(const fs::path& target, const os::Descriptor& old, std::string_view bytes,
              const std::string& operation, const std::stop_token& stop) {
   const fs::path draft = folder_of(target) / fmt::format(".fibloop-{:x}", std::random_device()());
   const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
   const os::Descriptor file(
-      os::checked(::open(draft.c_str(), flags, old ? 0600 : 0666), operation));
+      os::checked(::open(draft.c_str(), flags, old ? 0600 : 0666),
+                  old ? operation + ", by way of a new file in its folder" : operation));
   const os::ScopeExit remove_draft([&] { ::unlink(draft.c_str()); });
   write_all(file, bytes, operation, {stop});
   if (old) copy_attributes(old, file, operation);
@@ -218,8 +253,7 @@ std::string read_from_disk(const os::Descriptor& file, std::size_t most, off_t o
 void write_to_disk(const os::Descriptor& file, std::string_view bytes,
                    const std::string& operation) {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::write(file.number(), bytes.data(), bytes.size()));
-    bytes.remove_prefix(os::checked(count, operation));
+    bytes.remove_prefix(os::checked(os::write_without_signals(file.number(), bytes), operation));
   }
 }
 
@@ -294,10 +328,13 @@ void write_blocking(const fs::path& path, std::string_view bytes, FileMode mode,
   const os::Descriptor file =
       open_for_writing(path, appends ? O_CREAT | O_APPEND : 0, operation, waiting);
   if (!file && (appends || errno != ENOENT)) os::throw_errno(operation);
-  if (file && !S_ISREG(status_of(file, operation).st_mode)) {
-    write_all(file, bytes, operation, waiting);  // It cannot be replaced.
+  if (file && !holds_content(file, operation)) {
+    write_all(file, bytes, operation, waiting);
   } else if (appends) {
     write_to_disk(file, bytes, operation);  // In one call, which no other writer can come between.
+  } else if (file && is_mounted(file)) {
+    throw_if_stopped(waiting.stop);
+    overwrite(file, bytes, operation);
   } else {
     replace(target, file, bytes, operation, waiting.stop);
   }

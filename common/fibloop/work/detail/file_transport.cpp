@@ -121,9 +121,8 @@ class FileReader final : public Transport {
 class FileWriter final : public Transport {
  public:
   explicit FileWriter(std::shared_ptr<PooledFile> pooled) : pooled_(std::move(pooled)) {}
-  // Closing can block too: ext4, for one, starts to write out a file that was emptied and refilled.
   ~FileWriter() override {
-    if (!pooled_->busy()) pooled_->start([](PooledFile& pooled) { pooled.file = {}; });
+    if (!pooled_->busy() && pooled_->file) pooled_->start(close);
   }
 
   int number() const override { return pooled_->readiness(); }
@@ -147,7 +146,17 @@ class FileWriter final : public Transport {
     return written;
   }
 
+  bool try_finish_writing() override {
+    if (pooled_->busy()) return false;
+    if (!pooled_->file) return true;
+    pooled_->start(close);
+    return false;
+  }
+
  private:
+  // Closing can block too: ext4, for one, starts to write out a file that was emptied and refilled.
+  static void close(PooledFile& pooled) { pooled.file = {}; }
+
   std::shared_ptr<PooledFile> pooled_;
   std::size_t offered_ = 0;  // Given to a job, and not counted yet.
 };

@@ -30,6 +30,47 @@ TEST_P(Tcp, ABarePortMeansLoopbackAndPortZeroReportsTheRealOne) {
   expect_a_round_trip(listener);
 }
 
+bool has_ipv6() {
+  return outcome_of([] { const Listener listener("[::1]:0"); }).ok();
+}
+
+TEST_P(Tcp, AnIpv4ClientOfTheIpv6WildcardHasAnIpv4Address) {
+  if (!has_ipv6()) GTEST_SKIP() << "this machine has no IPv6";
+  Listener listener("[::]:0");
+  const AsyncSocket client(await(connect(std::to_string(listener.address().port()))));
+  EXPECT_EQ(await(listener.accept())->peer_address().host(), "127.0.0.1");
+
+  DatagramSocket server = DatagramSocket::bind("[::]:0");
+  DatagramSocket asker = DatagramSocket::connect(std::to_string(server.address().port()));
+  await(asker.send("ping"));
+  const os::Address sender = await(server.receive()).sender;
+  EXPECT_EQ(sender, asker.address());
+  await(server.send_to("pong", sender));
+  EXPECT_EQ(await(asker.receive()).bytes, "pong");
+}
+
+TEST_P(Tcp, BothWildcardsCanHaveOnePortInEitherOrderAndNoThirdCanJoin) {
+  if (!has_ipv6()) GTEST_SKIP() << "this machine has no IPv6";
+  for (const bool ipv4_first : {true, false}) {
+    const std::string first_host = ipv4_first ? "0.0.0.0:" : "[::]:";
+    const std::string second_host = ipv4_first ? "[::]:" : "0.0.0.0:";
+    Listener first(first_host + '0');
+    const std::string port = std::to_string(first.address().port());
+    Listener second(second_host + port);
+    for (int round = 0; round < 10; ++round) {
+      const AsyncSocket old_kind(await(connect("127.0.0.1:" + port)));
+      EXPECT_EQ(await((ipv4_first ? first : second).accept())->peer_address().host(), "127.0.0.1");
+      const AsyncSocket new_kind(await(connect("[::1]:" + port)));
+      EXPECT_EQ(await((ipv4_first ? second : first).accept())->peer_address().host(), "::1");
+    }
+    EXPECT_THROW(Listener(first_host + port), std::system_error);
+    EXPECT_THROW(os::Socket::listen(second.address(), 1), std::system_error);
+
+    const DatagramSocket datagrams = DatagramSocket::bind(first_host + '0');
+    EXPECT_NO_THROW(DatagramSocket::bind(second_host + std::to_string(datagrams.address().port())));
+  }
+}
+
 TEST_P(Tcp, Ipv6WorksWhereTheMachineHasItAndIsRefusedWithTheCauseElsewhere) {
   try {
     Listener listener("[::1]:0");

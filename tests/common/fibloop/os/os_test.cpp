@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 
+#include <fibloop/os/cores.hpp>
 #include <fibloop/os/error.hpp>
 #include <fibloop/os/socket.hpp>
 #include <fibloop/os/socket_file.hpp>
@@ -163,6 +164,28 @@ TEST_F(Sockets, APortIsBusyWhileListenedOnAndFreeRightAfterwards) {
   server = Socket(Descriptor());
   listener = Socket(Descriptor());
   EXPECT_NO_THROW(Socket::listen(address, 1));
+}
+
+TEST(CpuQuota, IsTheLeastOfTheGroupsAroundTheProcessRoundedUp) {
+  const support::TemporaryFolder root;
+  const auto write = [&](const std::string& name, const std::string& text) {
+    support::write_file(root / name, text);
+  };
+  EXPECT_EQ(cpu_quota(root / ""), std::nullopt);
+  write("proc/self/cgroup", "0::/pod/app\n");
+  write("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+  EXPECT_EQ(cpu_quota(root / ""), std::nullopt);
+  write("sys/fs/cgroup/pod/app/cpu.max", "800000 100000\n");
+  write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+  EXPECT_EQ(cpu_quota(root / ""), 3);
+
+  // In version 1, a container has its own group at the top, and is told the host's name for it.
+  write("proc/self/cgroup", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/app\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cpu_quota(root / ""), std::nullopt);
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cpu_quota(root / ""), 1);
 }
 
 }  // namespace

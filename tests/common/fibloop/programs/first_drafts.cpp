@@ -209,6 +209,7 @@ const std::map<std::string, std::function<void()>> programs{
      [] {
        for (const char* text : {"first", "second", "last"}) write_file(argument, text).detach();
      }},
+    {"save-input", [] { await(write_file(argument, await(read_file("/dev/stdin")))); }},
     {"exit-while-writing-files", exit_while_writing_files},
     {"inherit", run_script_on_our_streams},
     {"exit", exit_in_a_task},

@@ -57,6 +57,17 @@ TEST_F(Programs, QueuedOutputReachesASlowReaderOrItsLossFailsTheProgram) {
   }
 }
 
+TEST_F(Programs, AMountedFileIsWrittenInPlaceAndKeepsItsContentIfThereIsNoRoom) {
+  shell("unshare --map-root-user --mount true");
+  if (code != 0) GTEST_SKIP() << "this machine allows no user namespaces";
+  shell(R"(export -f draft; export file; unshare --map-root-user --mount bash -c '
+    touch "$file" "$file.outside" && mount --bind "$file.outside" "$file" || exit
+    for text in short "somewhat longer" less; do echo $text | draft save-input "$file"; cat "$file.outside"; done
+    seq 1000 | (ulimit -f 1; draft save-input "$file"); cat "$file.outside"' "$0")");
+  EXPECT_EQ(output, "short\nsomewhat longer\nless\nless\n");
+  EXPECT_THAT(errors, HasSubstr("File too large"));
+}
+
 TEST_F(Programs, ASendThatHasBegunGoesOutWholeAndOnlyOnce) {
   for (const std::string name : {"fork-in-mid-send", "end-in-mid-write"}) {
     shell(fmt::format("{}draft {} | (sleep 0.2; wc -c)", no_leak_check, name));

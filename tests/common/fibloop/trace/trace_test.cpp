@@ -173,7 +173,6 @@ TEST_F(Trace, AFileStopsAtItsCapAndSaysSo) {
 TEST_F(Trace, AFileStaysWholeWhenTheDiskRefusesMore) {
   record();
   const auto fill = [] {
-    std::signal(SIGXFSZ, SIG_IGN);
     const rlimit limit{2000, 2000};
     ::setrlimit(RLIMIT_FSIZE, &limit);
     spin(1, 1000);

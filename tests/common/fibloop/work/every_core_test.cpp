@@ -10,6 +10,7 @@
 
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/fibloop.hpp>
+#include <support/files.hpp>
 
 namespace runtime_test {
 namespace {
@@ -64,6 +65,34 @@ TEST(EveryCore, ByDefaultEachCoreHasALoopOnAThreadOfItsOwn) {
   EXPECT_EQ(std::ssize(indices), os::usable_cores());
   EXPECT_EQ(*indices.rbegin(), os::usable_cores() - 1);
   EXPECT_EQ(threads.size(), indices.size());
+}
+
+TEST(EveryCore, AllLoopsAnswerOnOneDatagramAddressAndEachHasAPortOfItsOwnToAskFrom) {
+  const support::TemporaryFolder folder;
+  const os::Address free_port = run([] { return DatagramSocket::bind("0").address(); });
+  for (const os::Address& address : {free_port, os::Address::parse("unix:" + folder / "socket")}) {
+    std::latch bound(3);
+    std::atomic<int> received = 0;
+    std::array<std::uint16_t, 3> own_ports{};
+    const auto serve = [&] {
+      DatagramSocket server = DatagramSocket::bind(address);
+      const DatagramSocket own = DatagramSocket::bind("0");
+      own_ports.at(loop_index()) = own.address().port();
+      bound.arrive_and_wait();
+      const Promise<> all_received = signalled(SIGUSR1);
+      const Promise<> serving = spawn([&] {
+        while (await(server.receive()).bytes == "hello" && ++received < 30) continue;
+        std::raise(SIGUSR1);
+      });
+      for (int n = 0; n < 10; ++n) await(DatagramSocket::connect(address).send("hello"));
+      await(all_received);
+      serving.cancel();
+      outcome_of([&] { await(serving); });
+    };
+    run_on_every_core(serve, {.loops = 3});
+    EXPECT_EQ(received, 30);
+    EXPECT_EQ(std::set(own_ports.begin(), own_ports.end()).size(), 3);
+  }
 }
 
 TEST(EveryCore, AllLoopsServeOnePortThatNoOtherProgramCanJoin) {

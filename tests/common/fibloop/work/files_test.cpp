@@ -7,10 +7,9 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include <csignal>
-
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/io.hpp>
+#include <fibloop/work/child_process.hpp>
 #include <support/files.hpp>
 
 namespace runtime_test {
@@ -21,6 +20,37 @@ class Files : public LoopTest {
   support::TemporaryFolder folder;
   std::string path = folder / "file";
 };
+
+/// As `ulimit -f`, while it lives.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) {
+    ::getrlimit(RLIMIT_FSIZE, &earlier_);
+    const rlimit small{.rlim_cur = bytes, .rlim_max = earlier_.rlim_max};
+    ::setrlimit(RLIMIT_FSIZE, &small);
+  }
+  ~FileSizeLimit() { ::setrlimit(RLIMIT_FSIZE, &earlier_); }
+
+ private:
+  rlimit earlier_{};
+};
+
+TEST_F(Files, AWritePastTheLimitOnSizeFailsAndLeavesNoDraft) {
+  await(write_file(path, "old"));
+  std::optional<FileSizeLimit> limit(3);
+  const std::array errors{error_of(write_file(path, "too long")), error_of(append_file(path, "!"))};
+  limit.reset();
+  EXPECT_THAT(errors, testing::Each(HasSubstr(path + ": File too large")));
+  EXPECT_EQ(await(read_file(path)), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / ""), {}), 1);
+}
+
+TEST_F(Files, ASettingOfTheKernelIsWrittenInPlace) {
+  const std::string name = await(read_file("/proc/self/comm"));
+  await(write_file("/proc/self/comm", "renamed"));
+  EXPECT_EQ(await(read_file("/proc/self/comm")), "renamed\n");
+  await(write_file("/proc/self/comm", name.substr(0, name.size() - 1)));
+}
 
 TEST_F(Files, TheLastWriteStaysAndKeepsLinksAndPermissions) {
   namespace fs = std::filesystem;
@@ -219,21 +249,26 @@ TEST_F(StreamedFiles, WhatIsQueuedWhenTheLoopEndsIsWritten) {
 TEST_F(StreamedFiles, AFullDiskFailsTheCloseOrElseIsReported) {
   AsyncSocket closed(await(open_file(path, FileMode::write)));
   std::optional<AsyncSocket> dropped(await(open_file(folder / "other", FileMode::write)));
-  rlimit earlier{};
-  ::getrlimit(RLIMIT_FSIZE, &earlier);
-  const rlimit small{.rlim_cur = 10, .rlim_max = earlier.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  ::setrlimit(RLIMIT_FSIZE, &small);
+  std::optional<FileSizeLimit> limit(10);
 
   closed.write("more than ten bytes");
   const std::string error = error_of(closed.close());
   dropped->write("more than ten bytes");
   dropped.reset();
   loop.reset();
-  ::setrlimit(RLIMIT_FSIZE, &earlier);
-  std::signal(SIGXFSZ, handler);
+  limit.reset();
   EXPECT_EQ(error, "write " + path + ": File too large");
   EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("other: File too large")));
+}
+
+TEST_F(StreamedFiles, AScriptCanRunAsSoonAsItsCloseHasResolved) {
+  for (int round = 0; round < 100; ++round) {
+    AsyncSocket script(await(open_file(path, FileMode::write)));
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+    script.write("#!/bin/sh\n");
+    await(script.close());
+    ASSERT_TRUE(await(run_command({path})).exit.success());
+  }
 }
 
 TEST_F(StreamedFiles, OneThatCannotBeOpenedIsNamedWithTheCause) {

@@ -2,6 +2,7 @@
 
 #include <common/fibloop/loop/fixture.hpp>
 #include <common/fibloop/programs/is_running.hpp>
+#include <fibloop/io/async_socket.hpp>
 #include <fibloop/work/child_process.hpp>
 #include <support/observe.hpp>
 
@@ -33,11 +34,30 @@ TEST_F(Children, AllThreeStreamsFlowAtOnceAndTheExitGivesTheCode) {
 }
 
 TEST_F(Children, AKilledChildGivesItsSignalAndIsReaped) {
-  ChildProcess child({"sleep", "60"});
-  EXPECT_THROW(await(timeout(child.exited(), 0s)), TimedOut);
-  child.kill();
-  EXPECT_EQ(await(child.exited()).signal, SIGTERM);
-  EXPECT_EQ(::kill(child.id(), 0), -1);
+  std::optional<ChildProcess> child(std::in_place, std::vector<std::string>{"sleep", "60"});
+  const pid_t id = child->id();
+  EXPECT_THROW(await(timeout(child->exited(), 0s)), TimedOut);
+  child->kill();
+  EXPECT_EQ(await(child->exited()).signal, SIGTERM);
+  child.reset();
+  EXPECT_EQ(::kill(id, 0), -1);
+}
+
+TEST_F(Children, WhatAChildHasStartedCanBeKilledAfterTheChildsExit) {
+  for (const bool destroys : {false, true}) {
+    std::optional<ChildProcess> shell;
+    shell.emplace(std::vector<std::string>{"sh", "-c", "sleep 60 & echo $!"});
+    const int sleeper = std::stoi(AsyncSocket(shell->output()->detach()).read());
+    await(shell->exited());
+    ASSERT_TRUE(is_running(sleeper));
+    destroys ? shell.reset() : shell->kill();
+    EXPECT_TRUE(support::eventually([&] { return !is_running(sleeper); }));
+  }
+}
+
+TEST_F(Children, GiveTheirCodeInAProgramThatBeganWithSigchldIgnored) {
+  std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_EQ(run({"sh", "-c", "exit 3"}).exit.code, 3);
 }
 
 TEST_F(Children, WritingToAClosedInputIsAnErrorAndNoSigpipe) {
