@@ -70,6 +70,7 @@ Promise<Result> Pool::run(detail::Request request) const {
         "or put them in Options::on_connect"));
   }
   return with_a_connection(database_, [request = std::move(request)](const auto& lease) {
+    if (request.statement.kind == Statement::Kind::script) lease->require_own_session("a script");
     return lease->run_and_reset(request);
   });
 }
@@ -83,12 +84,7 @@ Promise<Transaction> Pool::begin(std::optional<Isolation> isolation) const {
 
 Promise<Session> Pool::session() const {
   return with_a_connection(database_, [](std::shared_ptr<detail::Lease> lease) {
-    if (lease->is_pooled() && !lease->database().options.pooler_keeps_sessions) {
-      throw std::logic_error(
-          "a pooler such as PgBouncer may pass a session's settings to others: use a transaction, "
-          "connect to the server itself or, if the pooler is in session mode, set "
-          "Options::pooler_keeps_sessions");
-    }
+    lease->require_own_session("a session");
     return Session(detail::Borrow::start(std::move(lease), detail::Level::Kind::session));
   });
 }

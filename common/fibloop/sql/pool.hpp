@@ -22,7 +22,8 @@ struct Options {
   /// Statements that set up every connection, such as "SET search_path = shop". They run when it
   /// opens, and again after each reset.
   std::vector<std::string> on_connect{};
-  /// Allows `session` behind a pooler such as PgBouncer. Set it only if that is in session mode.
+  /// Says that a pooler such as PgBouncer is in session mode. Behind any other, a session,
+  /// `on_connect` and a script on the pool are refused.
   bool pooler_keeps_sessions = false;
 };
 

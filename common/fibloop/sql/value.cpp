@@ -22,7 +22,7 @@ Value::Data Value::data() const {
     if constexpr (std::same_as<T, OwnString>) {
       return as<std::string_view>();
     } else if constexpr (std::same_as<T, List>) {
-      throw TypeError("a list can only be a parameter, and cannot hold lists");
+      throw TypeError("a list can only be a parameter");
     } else if constexpr (std::same_as<T, bool>) {
       return std::int64_t{content};
     } else {
@@ -33,6 +33,9 @@ Value::Data Value::data() const {
 }
 
 std::string Value::text() const {
+  if (form_ == Form::unclear_bits) {
+    throw TypeError("MariaDB has sent this BIT in a form with two meanings: select it with + 0");
+  }
   const Data held = data();
   if (const auto* const view = std::get_if<std::string_view>(&held)) return std::string(*view);
   if (const auto* const number = std::get_if<std::int64_t>(&held)) return std::to_string(*number);

@@ -25,6 +25,9 @@ template <typename T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 
 template <typename T>
+concept Vector = std::same_as<T, std::vector<typename T::value_type>>;
+
+template <typename T>
 concept SystemTime = std::same_as<T, std::chrono::sys_time<typename T::duration>>;
 }  // namespace detail
 
@@ -47,8 +50,9 @@ class Value {
   enum class Form : std::uint8_t {
     text,
     bytes,
-    time_point,  ///< One that the program gave, written in UTC.
-    local_time,  ///< A time that MySQL wrote in a zone other than UTC, and did not say which.
+    time_point,    ///< One that the program gave, written in UTC.
+    local_time,    ///< A time that MySQL wrote in a zone other than UTC, and did not say which.
+    unclear_bits,  ///< A BIT that MariaDB has sent either as digits or as bytes.
   };
 
   /// Bytes that a result keeps for the values of its rows, which saves an allocation for each.
@@ -83,6 +87,7 @@ class Value {
   Value(const std::vector<T>& items)
       : content_(std::make_shared<const std::vector<Value>>(items.begin(), items.end())) {
     static_assert(sizeof(T) > 1 || std::same_as<T, bool>, "pass bytes as sql::Bytes");
+    static_assert(!detail::Vector<T>, "a list cannot hold lists");
   }
   Value(Borrowed borrowed, Form form) : content_(borrowed.bytes_), form_(form) {}
 

@@ -7,6 +7,10 @@ namespace {
 
 constexpr int most_savepoints = 64;
 
+// Stopping a statement costs the session its connection, so a cancelled one may first run this
+// long.
+constexpr std::chrono::milliseconds time_to_finish{100};
+
 constexpr const char* invalid_transaction_state = "25000";
 constexpr const char* no_connection = "08003";
 
@@ -21,10 +25,6 @@ std::exception_ptr ended_by_a_failure() {
       "a failure, run the statement on a Transaction::savepoint");
 }
 
-std::exception_ptr lost(const char* message) {
-  return std::make_exception_ptr(ConnectionLost(message, no_connection));
-}
-
 std::exception_ptr ending_of(const Level& level) {
   if (level.kind != Level::Kind::session) return ended("");
   return std::make_exception_ptr(Error("the session has been closed", no_connection));
@@ -34,7 +34,9 @@ std::exception_ptr ending_with_connection(const Level& level) {
   if (level.kind != Level::Kind::session) {
     return ended(" with its connection, as when a running statement is cancelled");
   }
-  return lost("the session's connection was closed, so its settings and temporary tables are gone");
+  return std::make_exception_ptr(ConnectionLost(
+      "the session's connection was closed, so its settings and temporary tables are gone",
+      no_connection));
 }
 
 bool is_clash(const std::exception_ptr& error) {
@@ -100,21 +102,23 @@ Promise<Result> Borrow::add(Step step) {
 void Borrow::cancel(Step& step) {
   if (!step.sent) return step.result.reject(cancellation());
   step.cancelled = true;
-  interrupt(lost("the connection was closed, to stop another statement that was cancelled"));
+  if (&step == &steps_.front()) limit_first_step();
 }
 
-/// The worker's wait throws, upon which the lease closes its connection.
-void Borrow::interrupt(std::exception_ptr cause) {
-  if (interruption_) return;
-  interruption_ = std::move(cause);
-  worker_->cancel();
+/// At the limit the worker's wait throws, upon which the lease closes its connection.
+void Borrow::limit_first_step() {
+  const bool cancelled = steps_.front().cancelled;
+  limit_ = Loop::current().after(cancelled ? Delay(time_to_finish) : statement_limit_, [this,
+                                                                                        cancelled] {
+    if (interruption_) return;
+    interruption_ = cancelled ? cancellation() : std::make_exception_ptr(TimedOut(outlasted_limit));
+    worker_->cancel();
+  });
 }
 
 void Borrow::work() {
   for (; !steps_.empty(); steps_.pop_front()) {
-    const Handle limit = Loop::current().after(statement_limit_, [this] {
-      interrupt(std::make_exception_ptr(TimedOut(outlasted_limit)));
-    });
+    limit_first_step();
     Step& step = steps_.front();
     Outcome<Result> outcome = outcome_of([&] { return take(step); });
     if (!outcome.ok()) {
@@ -122,8 +126,26 @@ void Borrow::work() {
       if (interruption_ && is_cancellation(outcome.error)) outcome.error = interruption_;
       if (step.cancelled && !lease_) outcome.error = cancellation();
     }
+    if (roll_back_stray_transaction() && outcome.ok()) {
+      outcome = {.error = std::make_exception_ptr(std::logic_error(
+                     "the statement left a transaction open: use Session::begin for that"))};
+    }
     step.result.settle(std::move(outcome));
   }
+  limit_ = {};
+}
+
+/// One that a session's own BEGIN has opened, as in a script that failed before its COMMIT. Later
+/// statements would seem to succeed, and be lost with it.
+bool Borrow::roll_back_stray_transaction() {
+  const bool more_are_sent = steps_.size() > 1 && std::next(steps_.begin())->sent;
+  if (levels_.empty() || levels_.back()->kind != Level::Kind::session || more_are_sent ||
+      !lease_->in_transaction()) {
+    return false;
+  }
+  const auto stray = levels_.emplace_back(std::make_shared<Level>(Level{Level::Kind::transaction}));
+  end(*stray, ended(""));
+  return true;
 }
 
 Result Borrow::take(Step& step) {

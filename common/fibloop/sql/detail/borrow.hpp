@@ -40,15 +40,17 @@ class Borrow : public std::enable_shared_from_this<Borrow> {
   Borrow(std::shared_ptr<Lease> lease, std::shared_ptr<Level> outermost);
 
   Dialect dialect() const { return dialect_; }
-  /// Cancelling a step that has been sent closes the connection, and so ends every level.
+  /// A step that is cancelled after it was sent gives its own outcome, if that comes soon enough.
+  /// Otherwise the connection is closed, which ends every level.
   Promise<Result> add(Step step);
 
  private:
   void cancel(Step& step);
-  void interrupt(std::exception_ptr cause);
+  void limit_first_step();
 
   void work();
   Result take(Step& step);
+  bool roll_back_stray_transaction();
   void send_ahead();
   Result begin(const Step& step);
   Result commit();
@@ -65,6 +67,7 @@ class Borrow : public std::enable_shared_from_this<Borrow> {
   std::vector<std::shared_ptr<Level>> levels_;  // The open ones, outermost first.
   std::list<Step, fibloop::detail::RecyclingAllocator<Step>> steps_;  // The first is being taken.
   std::optional<Promise<>> worker_;  // Pending while there are steps.
+  Handle limit_;
   std::exception_ptr interruption_;  // What the worker's cancellation means for the first step.
 };
 

@@ -26,6 +26,15 @@ std::size_t size_of(const std::vector<Value>& values) {
 Connection::Connection(int socket)
     : socket_(os::checked(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "duplicate a database socket")) {}
 
+void Connection::require_own_session(const Options& options, std::string_view use,
+                                     std::string_view remedy) const {
+  if (!is_pooled() || options.pooler_keeps_sessions) return;
+  throw std::logic_error(fmt::format(
+      "a pooler such as PgBouncer may pass the settings of {} to others: {}, connect to the server "
+      "itself or, if the pooler is in session mode, set Options::pooler_keeps_sessions",
+      use, remedy));
+}
+
 bool Connection::has_input() const { return os::has_input(socket()); }
 
 void Connection::wait(bool or_write) {

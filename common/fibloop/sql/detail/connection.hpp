@@ -22,7 +22,7 @@ class Connection {
   virtual ~Connection() = default;
 
   /// The first call on a new connection. It notes what the login has set, and then resets it.
-  virtual void set_up() = 0;
+  virtual void set_up(const Options& options) = 0;
   /// Rolls back, leaves only what the login has set, and runs Options::on_connect. Returns whether
   /// there was a transaction to roll back.
   virtual bool reset() = 0;
@@ -42,6 +42,9 @@ class Connection {
   /// Makes the server give up the interrupted statement, and returns once it has.
   virtual void stop(ThreadPool& threads) = 0;
 
+  /// Throws std::logic_error if a pooler might pass on to others what `use` leaves in the session.
+  void require_own_session(const Options& options, std::string_view use,
+                           std::string_view remedy) const;
   /// A server has nothing to say between statements, except that it is closing the connection.
   bool has_input() const;
 

@@ -68,7 +68,7 @@ bool Lease::take_idle() {
 
 void Lease::open() {
   std::unique_ptr<Connection> connection = database_->driver.connect(database_->threads);
-  connection->set_up();
+  connection->set_up(database_->options);
   connection_ = std::move(connection);
 }
 

@@ -33,7 +33,9 @@ class Lease : public std::enable_shared_from_this<Lease> {
 
   const Database& database() const { return *database_; }
   bool connected() const { return connection_ != nullptr; }
-  bool is_pooled() const { return connection_->is_pooled(); }
+  void require_own_session(std::string_view use) const {
+    connection_->require_own_session(database_->options, use, "use a transaction");
+  }
   bool in_transaction() const { return connection_ && connection_->in_transaction(); }
 
   /// Takes an idle connection, or opens one.

@@ -36,12 +36,11 @@ bool placeholders_surely_match(const Request& request) {
 class MariadbConnection final : public Connection {
  public:
   MariadbConnection(MyConnection connection, MariadbIdentity identity,
-                    std::shared_ptr<const MariadbLogin> login, std::vector<std::string> on_connect)
+                    std::shared_ptr<const MariadbLogin> login)
       : Connection(mysql_get_socket(connection.get())),
         connection_(std::move(connection)),
         identity_(std::move(identity)),
-        login_(std::move(login)),
-        on_connect_(std::move(on_connect)) {
+        login_(std::move(login)) {
     mysql_optionsv(my(), MARIADB_OPT_IO_WAIT, wait_for_socket);
     os::checked(::fcntl(socket(), F_SETFL, O_NONBLOCK), "make a database socket non-blocking");
     ::fcntl(mysql_get_socket(my()), F_SETFD, FD_CLOEXEC);
@@ -55,7 +54,8 @@ class MariadbConnection final : public Connection {
     clear_tls_errors();
   }
 
-  void set_up() override {
+  void set_up(const Options& options) override {
+    on_connect_ = options.on_connect;
     restore_settings();
     first_database_ = current_database();
   }
@@ -76,8 +76,8 @@ class MariadbConnection final : public Connection {
     refuse_nul_in_statement(request.statement.text);
     if (request.statement.kind == Statement::Kind::script)
       return run_script(request.statement.text);
-    if (std::ranges::any_of(request.parameters, &Value::items)) {
-      return run(without_lists(request), builder, then);
+    if (std::ranges::any_of(request.parameters, needs_writing_out)) {
+      return run(written_out(request), builder, then);
     }
     execute(request, request.statement.kind == Statement::Kind::prepared && then == Then::more);
     if (mysql_stmt_field_count(statement_) == 0) {
@@ -294,11 +294,11 @@ class MariadbConnection final : public Connection {
 
 Driver mariadb_driver(const ServerUrl& url, const Options& options) {
   const auto login = std::make_shared<const MariadbLogin>(url, options.connect_limit);
-  return {Dialect::mysql, [login, on_connect = options.on_connect](ThreadPool& threads) {
+  return {Dialect::mysql, [login](ThreadPool& threads) {
             auto [connection, identity] =
                 await(threads.submit([login] { return login->connect(); }));
             return std::make_unique<MariadbConnection>(std::move(connection), std::move(identity),
-                                                       login, on_connect);
+                                                       login);
           }};
 }
 

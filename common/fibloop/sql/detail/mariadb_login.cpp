@@ -83,6 +83,7 @@ MariadbIdentity identify(MYSQL* connection, const ServerUrl::Host& server) {
   // The role and the current database outlast a reset.
   if (is_mariadb) script += ", ROLE " + (row[3].empty() ? "NONE" : row[3]);
   if (!row[2].empty()) script += "; USE " + row[2];
+  script += "; SELECT 1 FROM DUAL WHERE FALSE";  // So does FOUND_ROWS(), until the next SELECT.
   return {.server = server,
           .id = mysql_thread_id(connection),
           .origin = row[0],

@@ -1,16 +1,19 @@
 #include <fibloop/sql/detail/mariadb_values.hpp>
 
+#include <bit>
 #include <cmath>
+#include <regex>
 
 #include <fmt/format.h>
 
 #include <fibloop/sql/detail/connection.hpp>
 #include <fibloop/sql/detail/placeholders.hpp>
+#include <fibloop/util/text.hpp>
 
 namespace fibloop::sql::detail {
 namespace {
 
-/// A BIT column comes as bytes, the highest first.
+/// The highest byte comes first.
 std::uint64_t number_from_bits(std::string_view bytes) {
   std::uint64_t number = 0;
   for (const unsigned char byte : bytes) number = number << 8 | byte;
@@ -25,12 +28,19 @@ bool fits_a_decimal(double number) {
   return number == 0 || (std::abs(number) >= 1e-20 && std::abs(number) < 1e27);
 }
 
-std::string subquery_of(std::size_t items) {
-  if (items == 0) return "SELECT NULL FROM DUAL WHERE FALSE";
-  std::string rows = "SELECT ? AS item";
-  while (--items > 0) rows += " UNION ALL SELECT ?";
-  // As a table of its own, it lets the server use an index.
-  return fmt::format("SELECT item FROM ({}) AS items", rows);
+/// Adds a list to a text that ends with "= ANY(" or "<> ALL(". Those become IN and NOT IN, because
+/// with a subquery, an UPDATE would read and lock every row.
+void add_list(std::string& text, std::size_t items) {
+  static const std::regex comparison(R"(([<>!=]+)\s*(ANY|ALL)\s*\(\s*$)", std::regex::icase);
+  std::smatch found;
+  std::regex_search(text, found, comparison);
+  const bool is_any = same_ignoring_case(found.str(2), "ANY");
+  if (found.empty() || (is_any ? found[1] != "=" : found[1] != "<>" && found[1] != "!=")) {
+    throw std::invalid_argument("on MySQL, a list can only stand in = ANY(?) or <> ALL(?)");
+  }
+  text.replace(found.position(), found.length(), is_any ? " IN (" : " NOT IN (");
+  text += items == 0 ? "SELECT NULL FROM DUAL WHERE FALSE" : "?";
+  for (; items > 1; --items) text += ", ?";
 }
 
 Value::Form form_of(const MYSQL_FIELD& field, bool is_in_utc) {
@@ -74,22 +84,26 @@ MYSQL_BIND bind_to(const Value::Data& value) {
 
 }  // namespace
 
-Request without_lists(const Request& request) {
+Request written_out(const Request& request) {
   const std::string_view text = request.statement.text;
   const std::vector<std::string_view> placeholders = find_placeholders(text, Dialect::mysql);
   require_parameter_count(placeholders.size(), request.parameters.size());
   Request plain{{"", request.statement.kind}};
   const char* copied_up_to = text.begin();
   for (std::size_t index = 0; index < placeholders.size(); ++index) {
-    const std::vector<Value>* const items = request.parameters[index].items();
-    if (items == nullptr) {
-      plain.parameters.push_back(request.parameters[index]);
-      continue;
+    const Value& value = request.parameters[index];
+    std::string piece(std::exchange(copied_up_to, placeholders[index].end()),
+                      placeholders[index].begin());
+    if (const std::vector<Value>* const items = value.items()) {
+      add_list(piece, items->size());
+      plain.parameters.insert(plain.parameters.end(), items->begin(), items->end());
+    } else if (value.is_boolean()) {
+      piece += value.as<bool>() ? " TRUE " : " FALSE ";
+    } else {
+      piece += '?';
+      plain.parameters.push_back(value);
     }
-    plain.parameters.insert(plain.parameters.end(), items->begin(), items->end());
-    plain.statement.text.append(copied_up_to, placeholders[index].begin());
-    plain.statement.text += subquery_of(items->size());
-    copied_up_to = placeholders[index].end();
+    plain.statement.text += piece;
   }
   plain.statement.text.append(copied_up_to, text.end());
   return plain;
@@ -138,7 +152,8 @@ MYSQL_BIND ColumnBuffer::bind_to(const MYSQL_FIELD& field, bool is_in_utc) {
       break;
     default:
       type_ = field.type;
-      has_digits_ = (field.flags & BINARY_FLAG) != 0;
+      bits_ = field.length;
+      is_computed_ = (field.flags & BINARY_FLAG) != 0;
       form_ = form_of(field, is_in_utc);
       bind.buffer_type = MYSQL_TYPE_STRING;
       bind.buffer = short_bytes_.data();
@@ -158,12 +173,25 @@ void ColumnBuffer::read(MYSQL_STMT* statement, unsigned column, ResultBuilder& b
     case MYSQL_TYPE_DOUBLE:
       return builder.add(real_);
     case MYSQL_TYPE_BIT:
-      if (has_digits_) return builder.add(Value(short_bytes()).as<std::uint64_t>());
-      return builder.add(number_from_bits(short_bytes()));
+      return read_bits(builder);
     default:
       if (length_ <= short_bytes_.size()) return builder.add_string(short_bytes(), form_);
       return builder.add_string(read_long_bytes(statement, column), form_);
   }
+}
+
+/// A BIT column comes as bytes. One that an expression has passed on comes as bytes or as decimal
+/// digits, and the server does not say which. Nearly always, only one of the two can be meant.
+void ColumnBuffer::read_bits(ResultBuilder& builder) const {
+  const std::string_view sent = short_bytes();
+  const std::uint64_t from_bytes = number_from_bits(sent);
+  std::uint64_t from_digits = 0;
+  std::from_chars(sent.begin(), sent.end(), from_digits);
+  if (!is_computed_ || sent != std::to_string(from_digits)) return builder.add(from_bytes);
+  const bool may_be_bytes =
+      sent.size() == (bits_ + 7) / 8 && std::cmp_less_equal(std::bit_width(from_bytes), bits_);
+  if (!may_be_bytes) return builder.add(from_digits);
+  builder.add_string(sent, Value::Form::unclear_bits);
 }
 
 std::string ColumnBuffer::read_long_bytes(MYSQL_STMT* statement, unsigned column) const {

@@ -10,8 +10,14 @@
 
 namespace fibloop::sql::detail {
 
-/// MySQL has no arrays. This gives a request with each list written as a subquery of its items.
-Request without_lists(const Request& request);
+/// MySQL's protocol has neither lists nor booleans.
+inline bool needs_writing_out(const Value& value) {
+  return value.items() != nullptr || value.is_boolean();
+}
+
+/// The same request, with TRUE or FALSE for each boolean, and a placeholder for each item of a
+/// list.
+Request written_out(const Request& request);
 
 /// A statement's parameters, as the array that mysql_stmt_bind_param takes. It views the values.
 class MariadbParameters {
@@ -36,12 +42,14 @@ class ColumnBuffer {
 
  private:
   std::string_view short_bytes() const { return {short_bytes_.data(), length_}; }
+  void read_bits(ResultBuilder& builder) const;
   std::string read_long_bytes(MYSQL_STMT* statement, unsigned column) const;
 
   enum_field_types type_ = MYSQL_TYPE_STRING;
   Value::Form form_ = Value::Form::text;
   bool is_unsigned_ = false;
-  bool has_digits_ = false;  // For a BIT: it comes so once an expression has passed it on.
+  std::size_t bits_ = 0;  // These two are for a BIT.
+  bool is_computed_ = false;
   std::int64_t integer_ = 0;
   float single_ = 0;
   double real_ = 0;

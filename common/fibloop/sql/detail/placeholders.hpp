@@ -1,4 +1,4 @@
-// Finds a statement's placeholders. That is all that the library reads of its text.
+// Finds a statement's placeholders.
 #pragma once
 
 #include <string>

@@ -75,11 +75,10 @@ void request_cancel(std::shared_ptr<PGcancel> canceller) {
 /// goes on after a failure.
 class PostgresConnection final : public Connection {
  public:
-  PostgresConnection(PgConnection connection, std::vector<std::string> on_connect)
+  explicit PostgresConnection(PgConnection connection)
       : Connection(PQsocket(connection.get())),
         connection_(std::move(connection)),
-        canceller_(PQgetCancel(pg()), PQfreeCancel),
-        on_connect_(std::move(on_connect)) {
+        canceller_(PQgetCancel(pg()), PQfreeCancel) {
     PQsetnonblocking(pg(), 1);
     PQsetNoticeProcessor(pg(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
     check(PQenterPipelineMode(pg()));
@@ -90,7 +89,7 @@ class PostgresConnection final : public Connection {
     clear_tls_errors();
   }
 
-  void set_up() override {
+  void set_up(const Options& options) override {
     for (const char* const name : login_settings) {
       const char* const value = PQparameterStatus(pg(), name);
       if (value != nullptr)
@@ -104,6 +103,10 @@ class PostgresConnection final : public Connection {
     ResultBuilder process(std::numeric_limits<std::size_t>::max());
     run({"SELECT pg_backend_pid()"}, process, Then::reset);
     is_pooled_ = process.result.rows.at(0)[0].as<int>() != PQbackendPID(pg());
+    reset();
+    if (options.on_connect.empty()) return;
+    require_own_session(options, "on_connect", "give the settings to the role with ALTER ROLE");
+    on_connect_ = options.on_connect;
     reset();
   }
 
@@ -126,7 +129,7 @@ class PostgresConnection final : public Connection {
 
   void run(const Request& request, ResultBuilder& builder, Then then) override {
     if (request.statement.kind == Statement::Kind::script) {
-      return run_script(request.statement.text, then);
+      return run_script(request.statement.text);
     }
     if (sent_.empty()) {
       send(request, then);
@@ -218,9 +221,11 @@ class PostgresConnection final : public Connection {
 
   /// Ends what has been sent with a sync, and follows that with the reset and a second sync.
   /// PgBouncer passes its server on when the first is answered, unless it has seen the second. So
-  /// the two must reach it in one packet. Failing that, what succeeds is reset before its sync too.
+  /// the two must reach it in one packet.
   void send_reset() {
-    if (!cork(1) && is_pooled_) {
+    const bool is_one_packet = cork(1);
+    // Otherwise, commit and reset before the first sync too. The server skips that after a failure.
+    if (!is_one_packet && is_pooled_) {
       for (const char* const text : {"BEGIN", "COMMIT", "DISCARD ALL"}) send_text(text);
     }
     send_sync();
@@ -297,17 +302,13 @@ class PostgresConnection final : public Connection {
     return last;
   }
 
-  /// Only a transaction keeps PgBouncer from passing its server on between a script and the reset.
-  void run_script(const std::string& text, Then then) {
+  void run_script(const std::string& text) {
     refuse_nul_in_statement(text);
-    if (then == Then::reset) run_script("BEGIN", Then::more);
     check(PQexitPipelineMode(pg()));
     check(PQsendQuery(pg(), text.c_str()));
     const PgResult last = read_answer(nullptr);
     check(PQenterPipelineMode(pg()));
     throw_if_refused(last);
-    ResultBuilder nothing(0);
-    if (then == Then::reset && in_transaction()) run({"COMMIT"}, nothing, then);
   }
 
   /// Gives the rows of one request's answer to the builder, or drops them. Returns its last part.
@@ -339,7 +340,8 @@ class PostgresConnection final : public Connection {
       check_in_step(next.get());
       if (!refusal && is_refusal(next)) refusal = std::move(next);
     }
-    // After a LISTEN. Asking makes libpq read on, which must wait for PQsetSingleRowMode.
+    // Drop what a LISTEN has brought, but not while answers are due: PQnotifies would parse the
+    // next one before it has been put in single-row mode.
     while (PGnotify* const unread = sent_.empty() ? PQnotifies(pg()) : nullptr) PQfreemem(unread);
     return refusal;
   }
@@ -415,9 +417,9 @@ class PostgresConnection final : public Connection {
 
 Driver postgres_driver(const ServerUrl& url, const Options& options) {
   const auto login = std::make_shared<const PostgresLogin>(url, options.connect_limit);
-  return {Dialect::postgres, [login, on_connect = options.on_connect](ThreadPool& threads) {
+  return {Dialect::postgres, [login](ThreadPool& threads) {
             PgConnection connection = await(threads.submit([login] { return login->connect(); }));
-            return std::make_unique<PostgresConnection>(std::move(connection), on_connect);
+            return std::make_unique<PostgresConnection>(std::move(connection));
           }};
 }
 

@@ -119,8 +119,14 @@ TEST_F(Sql, NoCallerSeesWhatAnotherDidToItsSessionBehindPgBouncer) {
   const auto bouncer = bench::Database::start_pgbouncer(*server);
   if (!bouncer) GTEST_SKIP() << "needs pgbouncer";
   expect_no_leaks(bouncer->url(), false);
-  EXPECT_THAT(error_of<std::logic_error>(sql::Pool(bouncer->url()).session()).what(),
-              HasSubstr("PgBouncer"));
+
+  const sql::Pool bounced(bouncer->url());
+  const sql::Pool set_up(bouncer->url(), {.on_connect = {"SELECT sly.mark()"}});
+  EXPECT_THAT((std::array{error_of<std::logic_error>(bounced.session()),
+                          error_of<std::logic_error>(bounced.execute_script("SELECT sly.mark()")),
+                          error_of<std::logic_error>(set_up.query("SELECT 1"))}),
+              testing::Each(testing::Property(&std::logic_error::what, HasSubstr("PgBouncer"))));
+  for (int round = 0; round < 6; ++round) EXPECT_EQ(traces_in(bounced), "public");
 }
 
 TEST_F(Sql, BehindPgBouncerOnAUnixSocketAStatementThatSucceedsLeavesNothing) {

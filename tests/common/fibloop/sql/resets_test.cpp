@@ -114,6 +114,12 @@ TEST_F(Sql, WhatTheLoginHasSetIsTheSameBeforeAndAfterAReset) {
   }
 }
 
+TEST_F(Sql, NoBorrowerLearnsHowManyRowsAnotherFound) {
+  if (postgres) GTEST_SKIP() << "PostgreSQL keeps no such count";
+  await(single.query("SELECT 1 UNION SELECT 2"));
+  EXPECT_EQ(one(single.query("SELECT FOUND_ROWS()")), 0);
+}
+
 TEST_F(Sql, AResetIsNoLogin) {
   if (postgres) GTEST_SKIP() << "PostgreSQL counts none";
   await(sql::Pool(admin_url())

@@ -84,6 +84,41 @@ TEST_F(Sql, ASessionSaysWhenItHasLostItsSettings) {
   EXPECT_EQ(time_zone(single), time_zone(pool));
 }
 
+TEST_F(Sql, ASessionOutlastsAnAllThatOneOfItsStatementsFails) {
+  const sql::Session session = await(pool.session());
+  await(session.execute("CREATE TEMPORARY TABLE own (id INT PRIMARY KEY)"));
+  await(session.execute("INSERT INTO own VALUES (2)"));
+  std::vector<Promise<sql::Result>> inserts(200);
+  for (int id = 0; id < 200; ++id) inserts[id] = session.query("INSERT INTO own VALUES (?)", id);
+  EXPECT_THROW(await(all(std::move(inserts))), sql::Error);
+  EXPECT_GE(one(session.query("SELECT COUNT(*) FROM own")), 3);
+}
+
+TEST_F(Sql, CancellingAStatementDoesNotStopTheOneBeforeIt) {
+  const sql::Session session = await(pool.session());
+  const auto first = nap(session, 0.5, 7);
+  const auto second = session.query("INSERT INTO users VALUES (1, 'a')");
+  const bool says_it_ran = outcome_of([&] { await(timeout(second, 30ms)); }).ok();
+  EXPECT_EQ(one(first), 7);
+  EXPECT_EQ(says_it_ran, postgres);  // There it had been sent already.
+  EXPECT_EQ(users(), postgres ? 1 : 0);
+}
+
+TEST_F(Sql, OnlyBeginLeavesASessionInATransaction) {
+  const sql::Session session = await(pool.session());
+  EXPECT_THROW(await(session.execute_script(
+                   "BEGIN; INSERT INTO users VALUES (1, 'a'); SELECT nothing; COMMIT")),
+               sql::Error);
+  await(add_user(session, 2));
+  EXPECT_EQ(users(), 1);
+  for (const sql::Queries* on : std::array<const sql::Queries*, 2>{&session, &pool}) {
+    EXPECT_THROW(await(on->execute("BEGIN")), std::logic_error);
+    EXPECT_THROW(await(on->execute_script("BEGIN; DELETE FROM users")), std::logic_error);
+  }
+  await(session.execute_script("BEGIN; INSERT INTO users VALUES (3, 'a'); COMMIT"));
+  EXPECT_EQ(users(), 2);
+}
+
 TEST_F(Sql, EachStatementOfASessionHasItsOwnDeadline) {
   const sql::Pool hasty(url(), {.statement_limit = 1s});
   ASSERT_TRUE(eventually([&] { return outcome_of([&] { session_of(hasty); }).ok(); }));
@@ -169,13 +204,12 @@ TEST_F(Sql, OnPostgresStatementsThatAreStartedTogetherAreSentTogether) {
     const std::optional<sql::Transaction> transaction =
         in_transaction ? std::optional(await(session.begin())) : std::nullopt;
     const auto& on = transaction ? static_cast<const sql::Queries&>(*transaction) : session;
-    const auto slow = nap(on, 60);
+    const auto slow = nap(on, 0.3);
     const auto behind = on.query("SELECT 1");
-    ASSERT_TRUE(naps_become(1));
-    behind.cancel();  // Were it still in our queue, this would leave the first alone.
-    EXPECT_THROW(await(behind), Cancelled);
-    EXPECT_THAT(error_of<sql::ConnectionLost>(slow).what(), HasSubstr("another statement"));
-    EXPECT_TRUE(naps_become(0));
+    await(sleep(10ms));
+    behind.cancel();  // Were it still in our queue, it would never run.
+    EXPECT_EQ(one(behind), 1);
+    EXPECT_EQ(one(slow), 0);
   }
 }
 

@@ -69,6 +69,7 @@ TEST_F(Sql, AScriptRunsItsStatementsUpToTheFirstThatFails) {
 TEST_F(Sql, AStatementThatAllowsNoTransactionAroundItRunsAlone) {
   if (!postgres) GTEST_SKIP() << "MySQL has none";
   await(pool.execute("VACUUM users"));
+  await(pool.execute_script("VACUUM users;"));
   await(pool.execute("CREATE INDEX CONCURRENTLY by_name ON users (name) /*" +
                      std::string(9000, ' ') + "*/"));
   EXPECT_EQ(one(pool.query("SELECT COUNT(*) FROM pg_indexes WHERE indexname = 'by_name'")), 1);

@@ -122,6 +122,7 @@ TEST_F(Sql, AParameterGivesWhatItsLiteralGives) {
                                        "CAST(? AS DECIMAL(30, 9))"};
   if (postgres) expressions.emplace_back(R"(jsonb_set('{}', '{dark}', to_jsonb(sold AND ?)))");
   if (postgres) expressions.emplace_back(R"(jsonb_set('{}', '{dark}', ?))");
+  if (!postgres) expressions.emplace_back("JSON_SET('{}', '$.dark', ?)");
 
   const sql::Session session = await(pool.session());
   for (const std::string& expression : expressions) {
@@ -180,6 +181,31 @@ TEST_F(Sql, ABitIsTheSameNumberHoweverItIsSelected) {
       EXPECT_EQ(one(pool.query(fmt::format(fmt::runtime(form), "wide"), id)), 12594) << form;
     }
   }
+}
+
+TEST_F(Sql, ABitWhoseBytesCouldBeDigitsIsRefusedAndNotGuessed) {
+  if (postgres) GTEST_SKIP() << "PostgreSQL writes bits in one way";
+  await(pool.execute_script(
+      "DROP TABLE IF EXISTS box; CREATE TABLE box (flag BIT(1), wide BIT(16), odd BIT(16));"
+      "INSERT INTO box VALUES (0, 300, 12594)"));  // The last one's two bytes are "12".
+  for (const std::string function : {"MAX({}) OVER ()", "LAG({}, 0) OVER (ORDER BY flag)"}) {
+    const auto select = [&](const char* column, const char* rest = "") {
+      return pool.query("SELECT " + fmt::format(fmt::runtime(function), column) + rest +
+                        " FROM box");
+    };
+    EXPECT_FALSE(one<bool>(select("flag")));
+    EXPECT_EQ(one(select("wide")), 300);
+    EXPECT_THROW(one(select("odd")), sql::TypeError);
+    EXPECT_EQ(one(select("odd", " + 0")), 12594);
+  }
+}
+
+TEST_F(Sql, AnUpdateOfAListLocksOnlyItsRows) {
+  for (int id = 1; id <= 20; ++id) await(add_user(pool, id));
+  const sql::Transaction holder = await(pool.begin());
+  EXPECT_EQ(
+      await(holder.execute("UPDATE users SET name = 'b' WHERE id=any (?)", std::vector{1, 2})), 2);
+  EXPECT_EQ(one(pool.query("SELECT id FROM users WHERE id = 9 FOR UPDATE NOWAIT")), 9);
 }
 
 TEST_F(Sql, BitsAreNumbersAndASinglePrecisionNumberKeepsItsDigits) {
