@@ -1,5 +1,6 @@
 """needs.txt, which `make offline` and `make doctor` follow, has all that the workshop's pages use:
-the packages of each make target that they name, and each program that they run."""
+the packages of each make target that they name, each program that they run, and the libraries of
+the examples that they lead to."""
 
 import os
 import re
@@ -54,3 +55,10 @@ for target, groups in used.items():
 programs = set(programs_in(pages))
 assert "strace" in programs, "this test no longer understands the pages"
 assert programs <= installed, f"no group of needs.txt has {programs - installed}"
+
+# Between them, the examples of chapters 11 and 12 link every optional layer.
+layers = re.findall(r"(?m)^\| `fibloop::\w+` \|([^|]*)", Path("docs/library.md").read_text())
+libraries = set(re.findall(r"lib[-\w]+-dev", " ".join(layers)))
+assert "libssl-dev" in libraries, "this test no longer understands the library's page"
+lacking = libraries - {package for group, package, _ in packages if group in needed}
+assert not lacking, f"no group of needs.txt has {lacking}"
