@@ -24,7 +24,7 @@ Glance::Cell cell_of(const Row& row, const Metric& metric) {
 
 std::vector<Glance> at_a_glance(const Report& report) {
   if (report.servers.size() < 2 || report.tables.size() < 2) return {};
-  Glance rates;
+  Glance rates{.caption = "Rates, as multiples of the floor's: a bare epoll loop."};
   Glance others;
   for (const Table& table : report.tables) {
     for (const Metric& metric : table.scenario.metrics) {

@@ -22,6 +22,7 @@ struct Glance {
   };
 
   std::vector<Column> columns;
+  std::string caption;
 };
 
 /// The table of rates, and that of the other figures. There are none for a single server or a

@@ -118,7 +118,8 @@ std::string glance_table(const Glance& glance, const std::vector<Contender>& ser
     }
     rows += "</tr>\n";
   }
-  return table_markup(headings, rows);
+  const std::string caption = glance.caption.empty() ? "" : element("p", glance.caption, "method");
+  return caption + table_markup(headings, rows);
 }
 
 Section glance_section(const Report& report) {

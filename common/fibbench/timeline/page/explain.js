@@ -70,6 +70,7 @@ const particularMeanings = [
   [/ sees its stop token/, "Nothing can stop a thread from outside, so the job looks for itself. "
     + "It throws Cancelled, which now travels back."],
   [/ has been cancelled$/, "Cancelled was thrown from its wait and has unwound its stack, running each destructor."],
+  [/^task \d+ fails: /, "An exception ends this task, and closes its connection. The others go on."],
   [/ and stops reading$/, "Its replies will pile up in the kernel's buffers, until those are full and "
     + "the server can write no more."],
   [/ resets its connection$/, "Nobody is left to take a reply. What the server still computes for it is wasted."],
@@ -95,12 +96,37 @@ function subject({ lane, text }) {
 }
 
 /**
+ * The stages' promises have no names. But the file that settles one tells what it stands for.
+ * @param {import("./model.js").Step} step
+ */
+function whichPromise({ place }) {
+  const calls = place?.calls ?? [];
+  const settler = calls.findIndex(({ name }) => name.startsWith("Deferred::")) - 1;
+  switch (calls[settler]?.file.split("/").pop()) {
+    case "database.hpp": return "the promise of a sleep";
+    case "promise.hpp": return "the promise that then() returned";
+    case "await.hpp": return `the promise that ${calls[settler - 1]?.name}() returned`;
+    case "thread_pool.hpp": return "the promise of a worker's job";
+    default: return "a promise";
+  }
+}
+
+/**
+ * Whether the step is stage 10's helper at work. No other code in a main.cpp cancels anything.
+ * @param {import("./model.js").Step} step
+ */
+const isHelpersRequest = ({ text, place }) =>
+  text.endsWith(" asks some work to stop") && place?.calls.at(-2)?.file.endsWith("/main.cpp");
+
+/**
  * A step's text without its subject: "waits to read socket 5".
  * @param {import("./model.js").Step} step
  */
 export function predicate(step) {
   const listens = step.lane.accepts && !step.client && / socket \d+$/.test(step.text);
-  return step.text.slice(subject(step).length) + (listens ? " (new clients)" : "");
+  if (isHelpersRequest(step)) return "finds the reset, and asks the job to stop";
+  const words = step.text.slice(subject(step).length).replace(/(?<=^(resolves|rejects) )a promise$/, () => whichPromise(step));
+  return words + (listens ? " (new clients)" : "");
 }
 
 /**
@@ -136,6 +162,9 @@ export const onThread = (trace, step) =>
  */
 export function meaning(trace, step) {
   const { lane, category, text, client, isGuess } = trace.steps[step];
+  if (isHelpersRequest(trace.steps[step])) {
+    return "This helper looks at the connection every 50 ms, while the client's own task waits for the worker.";
+  }
   const particular = particularMeanings.find(([pattern]) => pattern.test(text));
   if (particular) return particular[1];
   if (isGuess) {

@@ -45,7 +45,7 @@ export class Lanes {
       this.colours[name] = theme.getPropertyValue(`--${name}`);
     }
     const share = Math.floor((scroller.clientHeight - rulerHeight) / Math.max(1, trace.lanes.length));
-    this.rowHeight = Math.round(clamp(share, 1.7 * letter, 2.6 * letter));
+    this.rowHeight = Math.round(clamp(share, 1.45 * letter, 2.6 * letter));
     const content = /** @type {HTMLElement} */ (this.canvas.parentElement);
     content.style.height = `${rulerHeight + trace.lanes.length * this.rowHeight}px`;
     this.width = scroller.clientWidth;
@@ -205,7 +205,7 @@ export class Lanes {
   /** @type {(lane: Lane, top: number, isCurrent: boolean) => void} */
   drawLane(lane, top, isCurrent) {
     const middle = top + this.rowHeight / 2;
-    this.drawSpans(this.fromLeftEdge(lane.spans), top + 3, this.rowHeight - 6);
+    this.drawSpans(this.fromLeftEdge(lane.spans), top + 2, this.rowHeight - 4);
     this.drawSteps(lane, middle);
     this.box(this.colours[isCurrent ? "mark" : "paper"], 0, top, this.namesWidth - 4, this.rowHeight);
     this.label(this.colours.ink, lane.label, 8, middle, this.namesWidth - 14);

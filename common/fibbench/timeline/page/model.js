@@ -63,6 +63,11 @@ export class Lane {
     return this.name.startsWith("worker");
   }
 
+  /** Clients come first, then the scheduler, the workers, and the tasks, of which there may be many. */
+  get group() {
+    return [this.isClient, this.id === 0, this.isWorker, true].indexOf(true);
+  }
+
   /** Its name, and whom it is there for. */
   get label() {
     if (this.isClient || this.id === 0) return this.name;
@@ -150,7 +155,7 @@ export class Trace {
       for (const span of unsettled) this.#guessClient(span);
       for (let step = first; step < this.length; ++step) this.#guessClient(step);
     }
-    this.lanes.sort((a, b) => Number(b.isClient) - Number(a.isClient) || Math.abs(a.id) - Math.abs(b.id));
+    this.lanes.sort((a, b) => a.group - b.group || Math.abs(a.id) - Math.abs(b.id));
     this.lanes.forEach((lane, row) => (lane.row = row));
   }
 

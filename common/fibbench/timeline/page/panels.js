@@ -24,6 +24,8 @@ const boxes = {
 };
 
 const mostCards = 12;
+/** In seconds. Playing the steps of one request takes less. */
+const noticeableLag = 3;
 
 /** @type {(node: HTMLElement, style: import("./explain.js").Style) => HTMLElement} */
 function paint(node, { fill, ink }) {
@@ -136,5 +138,5 @@ export function showTime(trace, step, isGrowing) {
   change("duration", duration(trace, step, isGrowing));
   change("wall", lesson(trace, step));
   const seconds = Math.floor((trace.complete - trace.timeOf(step + 1)) / 1e6);
-  change("behind", isGrowing && seconds > 0 ? `The page is ${formatCount(seconds)} s behind: press Now.` : "");
+  change("behind", isGrowing && seconds >= noticeableLag ? `The page is ${formatCount(seconds)} s behind. Now skips ahead.` : "");
 }

@@ -30,19 +30,19 @@ function whatHappensThere(trace, step, origin) {
 
 /**
  * A line that only reports to the trace is not the one to look at. It comes just before the call
- * that blocks, polls or waits; and of a spawn, its caller says more.
+ * that it tells of; and of a spawn, its caller says more.
  * @type {(trace: Trace, step: import("./model.js").Step) => Call[]}
  */
 function callsOf(trace, { place, category }) {
   const calls = [...(place?.calls ?? [])];
+  while (calls.length > 1 && calls[calls.length - 1].file.endsWith("/narration.cpp")) calls.pop();
   const last = calls[calls.length - 1];
   const [text = "", ...following] = trace.files.get(last.file)?.lines.slice(last.line - 1, last.line + 3) ?? [];
-  if (!/^\s*trace::/.test(text)) return calls;
-  if (["blocked", "polling", "waiting"].includes(category)) {
-    const line = last.line + 1 + following.findIndex((other) => other.includes("("));
-    return [...calls.slice(0, -1), { ...last, line }];
-  }
-  return category === "ready" && calls.length > 1 ? calls.slice(0, -1) : calls;
+  if (!/^\s*(if \(.*\) )?trace::/.test(text)) return calls;
+  if (category === "ready") return calls.length > 1 ? calls.slice(0, -1) : calls;
+  const call = following.findIndex((other) => /\(|^\s*}/.test(other));
+  if (!following[call]?.includes("(")) return calls;
+  return [...calls.slice(0, -1), { ...last, line: last.line + 1 + call }];
 }
 
 /** @type {(trace: Trace, call: Call) => void} */

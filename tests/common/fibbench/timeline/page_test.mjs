@@ -188,6 +188,14 @@ describe("the timeline", () => {
       assert.ok(steps.every(({ thread }) => thread.length <= 1));
       assert.match(steps.find(({ sentence }) => sentence.includes(" polls ")).line, /epoll_wait/);
       assert.match(at("the scheduler fires a timer").line, /timers_\.pop\(\)\) callback\(\)/);
+      assert.deepEqual(steps.filter(({ line }) => /trace::note/.test(line ?? "")).map(({ sentence }) => sentence), []);
+      if (stage === "stage7_promises") {
+        const settled = steps.flatMap(({ sentence }) => /^the scheduler resolves the promise (.*)/.exec(sentence)?.[1] ?? []);
+        assert.deepEqual(new Set(settled), new Set(["of a sleep", "that then() returned", "that all() returned"]));
+      }
+      if (stage === "stage10_cancellation") {
+        assert.match(steps.find(({ sentence }) => sentence.endsWith("finds the reset, and asks the job to stop")).meaning, /helper/);
+      }
       if (stage !== "stage9_workers") return;
       const waits = steps.slice(place("task 2 (client A) hands"))
         .find(({ sentence }) => sentence.endsWith("(client A) waits for a promise"));
@@ -391,7 +399,7 @@ describe("the timeline", () => {
     await page.keyboard.press("Shift+ArrowLeft");
     assert.equal(await stepNumber(), last - 10);
     assert.match(await text("#sentence"), /^task 2001 /);
-    assert.ok((await page.$eval("#lanes", (lanes) => lanes.scrollTop)) > 40_000);
+    assert.ok((await page.$eval("#lanes", (lanes) => lanes.scrollTop / lanes.scrollHeight)) > 0.98);
 
     await page.keyboard.press("t");
     await page.click("#slider");
