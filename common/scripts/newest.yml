@@ -16,6 +16,7 @@ dependencies:
   - libcurl
   - libhiredis
   - libidn2
+  - zlib
   - libpq
   - libuv
   - mariadb-connector-c

@@ -98,6 +98,10 @@ struct CoroutineBase {
   PromiseAwaiter<Unwrapped<Input>> await_transform(Input&& promise) {
     return {*state, state_of(std::forward<Input>(promise))};
   }
+  template <StandsForPromise Input>
+  auto await_transform(Input&& input) {
+    return await_transform(as_promise(std::forward<Input>(input)));
+  }
   TurnAwaiter await_transform(NextTurn /*tag*/) { return {{}, *state}; }
 };
 

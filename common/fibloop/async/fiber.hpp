@@ -16,6 +16,11 @@ template <detail::IsPromise Input>
   return source->take_value();
 }
 
+template <detail::StandsForPromise Input>
+auto await(Input&& input, SourceLine place = SourceLine::here()) {
+  return await(as_promise(std::forward<Input>(input)), place);
+}
+
 /// Whether the caller runs in a fiber, and so may `await`.
 inline bool in_fiber() {
   const detail::Task* const task = detail::Task::current();

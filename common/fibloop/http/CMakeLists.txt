@@ -6,4 +6,4 @@ list(REMOVE_ITEM sources ${client_sources})
 fibloop_layer(http SOURCES ${sources} HEADERS boost/beast/http/basic_parser.hpp)
 fibloop_layer(http_client SOURCES ${client_sources}
   LINK fibloop_http fibloop_dns fibloop_tls
-  HEADERS curl/curl.h idn2.h openssl/err.h LIBRARIES curl idn2 crypto)
+  HEADERS curl/curl.h idn2.h openssl/err.h zlib.h LIBRARIES curl idn2 crypto z)

@@ -9,6 +9,7 @@
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
+#include <fibloop/async/events.hpp>
 #include <fibloop/http/detail/transfer.hpp>
 #include <fibloop/http/detail/transfer_upload.hpp>
 
@@ -18,12 +19,19 @@ namespace {
 using detail::Transfer;
 using detail::Url;
 
+/// How far a call has got.
+struct Progress {
+  std::weak_ptr<Transfer> transfer;  // The latest.
+  bool sent = false;                 // By any that has ended.
+};
+
 /// One call of `fetch` or `open`, as it goes through its addresses and redirects.
 struct Call {
   std::shared_ptr<detail::TransferPool> pool;
   std::shared_ptr<ClientRequest> request;
   Transfer::Body body;
   std::shared_ptr<Permit> permit{};
+  std::shared_ptr<Progress> progress = std::make_shared<Progress>();
 };
 
 constexpr const char* too_late = "the HTTP response did not come in time";
@@ -54,8 +62,12 @@ BodySource body_of(std::shared_ptr<Transfer> transfer, Delay limit) {
 }
 
 Promise<Response> start(const std::shared_ptr<Transfer>& transfer, const Call& call) {
+  call.progress->transfer = transfer;
   return transfer->start(call.permit, call.body)
-      .then([transfer, body = call.body, limit = call.request->limit](Response response) {
+      .on_settled([transfer, progress = call.progress, body = call.body,
+                   limit = call.request->limit](Outcome<Response> head) {
+        if (transfer->sent()) progress->sent = true;
+        Response response = head.take();
         if (body == Transfer::Body::streamed) response.read = body_of(transfer, limit);
         return response;
       });
@@ -120,7 +132,7 @@ ClientRequest redirected(const ClientRequest& request, int status, bool same_ori
   return next;
 }
 
-Promise<Response> follow_redirects(Call call) {
+Promise<Response> follow_redirects(Call call) try {
   const int most = call.pool->options().max_redirects;
   Url url(call.request->url);
   call.permit = call.pool->admit_request();
@@ -148,6 +160,22 @@ Promise<Response> follow_redirects(Call call) {
     call.request =
         std::make_shared<ClientRequest>(redirected(*call.request, response.status, same_origin));
   }
+} catch (ClientError& error) {
+  error.may_have_run = call.progress->sent;
+  throw;
+}
+
+/// The time limit of a request with a body. It only ever rejects.
+Promise<Response> stall(std::shared_ptr<Progress> progress, Delay limit) {
+  constexpr int looks = 4;
+  std::optional<std::uint64_t> before;
+  for (int quiet = 0; quiet < looks;) {
+    co_await sleep(limit.value / looks);
+    const std::shared_ptr<Transfer> transfer = progress->transfer.lock();
+    const auto position = transfer ? transfer->upload_position() : std::nullopt;
+    quiet = position == std::exchange(before, position) ? quiet + 1 : 0;
+  }
+  throw TimedOut(too_late);
 }
 
 Promise<Response> send(const std::shared_ptr<detail::TransferPool>& pool, ClientRequest request,
@@ -155,7 +183,10 @@ Promise<Response> send(const std::shared_ptr<detail::TransferPool>& pool, Client
   pool->require_own_thread();
   const std::shared_ptr<WaitGroup> reads = request.read ? detail::count_reads(request) : nullptr;
   const Call call{pool, std::make_shared<ClientRequest>(std::move(request)), body};
-  Promise<Response> response = timeout(follow_redirects(call), call.request->limit, too_late);
+  const Delay limit = call.request->limit;
+  const bool uploads = reads || !call.request->body.empty();
+  Promise<Response> response = uploads ? race(follow_redirects(call), stall(call.progress, limit))
+                                       : timeout(follow_redirects(call), limit, too_late);
   if (!reads) return response;
   if (body == Transfer::Body::whole) return response.finally([reads] { return reads->wait(); });
   return response.on_settled([reads](Outcome<Response> head) {

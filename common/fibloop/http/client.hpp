@@ -15,6 +15,7 @@ struct ClientRequest {
   /// How many bytes `read` will give, to send as Content-Length. More or fewer is a ClientError.
   std::optional<std::uint64_t> length{};
   /// For all of `fetch`. For `open`: up to the response's head, and then for each piece.
+  /// It starts again whenever the server has taken more of an unfinished upload.
   Delay limit = std::chrono::seconds(30);
 };
 
@@ -35,6 +36,9 @@ struct ClientOptions {
 /// A status such as 404 is a response, not an error.
 struct ClientError : std::runtime_error {
   using std::runtime_error::runtime_error;
+
+  /// False if it is certain that no server has seen any of the request, so that a retry is safe.
+  bool may_have_run = true;
 };
 
 namespace detail {

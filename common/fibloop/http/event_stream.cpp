@@ -1,5 +1,7 @@
 #include <fibloop/http/event_stream.hpp>
 
+#include <list>
+
 #include <fmt/format.h>
 
 #include <fibloop/async/wait_queue.hpp>
@@ -9,20 +11,23 @@
 namespace fibloop::http {
 namespace detail {
 
+/// All the events of one callback. The clients share it.
+using Batch = std::shared_ptr<const std::string>;
+
 /// One client's events on their way to it. Its response owns it, so it goes when the client does.
 class Subscriber : public Link<Subscriber> {
  public:
-  explicit Subscriber(std::string first) : queued_(std::move(first)) {}
-
   /// The response's `read`.
   Promise<std::string> next_piece() {
-    if (queued_.empty() && is_linked()) return readers_.wait();
-    return resolved(std::exchange(queued_, {}));
+    if (batches_.empty() && is_linked()) return readers_.wait();
+    return resolved(take_piece());
   }
 
-  void push(std::string_view events) {
-    if (!readers_.empty()) return readers_.resolve_one(std::string(events));
-    queued_ += events;
+  void push(Batch batch) {
+    queued_ += batch->size();
+    largest_ = std::max(largest_, batch->size());
+    batches_.push_back(std::move(batch));
+    if (!readers_.empty()) readers_.resolve_one(take_piece());
   }
 
   /// It takes no more events, and its body ends after those that it has.
@@ -31,10 +36,32 @@ class Subscriber : public Link<Subscriber> {
     readers_.resolve_all();
   }
 
-  std::size_t queued() const { return queued_.size(); }
+  /// Even the quickest client needs time for one large batch, so the largest does not count.
+  std::size_t lag() const { return queued_ - std::min(largest_, queued_); }
 
  private:
-  std::string queued_;
+  static constexpr std::size_t largest_piece = std::size_t{64} * 1024;
+
+  std::string take_piece() {
+    std::string piece;
+    while (!batches_.empty() && piece.size() < largest_piece) {
+      const std::string_view part =
+          std::string_view(*batches_.front()).substr(taken_, largest_piece);
+      piece += part;
+      taken_ += part.size();
+      if (taken_ < batches_.front()->size()) break;
+      batches_.pop_front();
+      taken_ = 0;
+    }
+    queued_ -= piece.size();
+    if (queued_ == 0) largest_ = 0;
+    return piece;
+  }
+
+  std::list<Batch> batches_;
+  std::size_t taken_ = 0;  // From the first batch.
+  std::size_t queued_ = 0;
+  std::size_t largest_ = 0;  // Since the queue was last empty.
   WaitQueue<std::string> readers_{{"a server-sent event"}};
 };
 
@@ -52,12 +79,10 @@ class Audience : public std::enable_shared_from_this<Audience> {
     heartbeat_.set_background();
   }
 
-  /// All the events of one callback are handed out together, as one piece for each client.
   void send(std::string_view event) {
     if (subscribers_.empty()) return;
     if (batch_.empty()) resolved().then(hand_out_later()).detach();
     batch_ += event;
-    if (batch_.size() >= largest_batch) hand_out();
   }
 
   /// A call of `hand_out` that is safe after the audience has gone.
@@ -80,14 +105,12 @@ class Audience : public std::enable_shared_from_this<Audience> {
   ThreadCheck thread;
 
  private:
-  static constexpr std::size_t largest_batch = std::size_t{64} * 1024;
-
   void hand_out() {
-    const std::string events = std::exchange(batch_, {});
-    if (events.empty()) return;
+    if (batch_.empty()) return;
+    const auto events = std::make_shared<const std::string>(std::exchange(batch_, {}));
     for (auto next = subscribers_.begin(); next != subscribers_.end();) {
       Subscriber& subscriber = *next++;  // Before `end` takes it out of the list.
-      subscriber.queued() > options_.max_queued ? subscriber.end() : subscriber.push(events);
+      subscriber.lag() > options_.max_queued ? subscriber.end() : subscriber.push(events);
     }
   }
 
@@ -153,7 +176,8 @@ Response EventStream::subscribe(const std::vector<ServerEvent>& first) const {
   if (audience().closed()) return {.status = 204};
   std::string opening(detail::Audience::comment);  // Some proxies hold a head until a body begins.
   for (const ServerEvent& event : first) opening += encode_event(event);
-  const auto subscriber = std::make_shared<detail::Subscriber>(std::move(opening));
+  const auto subscriber = std::make_shared<detail::Subscriber>();
+  subscriber->push(std::make_shared<const std::string>(std::move(opening)));
   audience_->add(*subscriber);
   return {.headers = {{"Content-Type", "text/event-stream"},
                       {"Cache-Control", "no-store"},

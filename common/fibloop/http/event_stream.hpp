@@ -13,6 +13,7 @@ struct ServerEvent {
 
 struct EventStreamOptions {
   /// A client that has this many bytes of events waiting when more come has its response ended.
+  /// The largest amount that one callback has sent does not count.
   std::size_t max_queued = std::size_t{1024} * 1024;
   /// How often clients get a comment, which keeps proxies from closing and reveals who has gone.
   Delay heartbeat = std::chrono::seconds(15);

@@ -74,7 +74,7 @@ struct Refusal : std::runtime_error {
 /// ".." be a segment, so the client and the server both refuse a path with what this gives for
 /// those.
 std::string percent_encode(std::string_view text);
-/// Throws a Refusal with 400 for a stray "%", or for "%00".
+/// A "%" without two hexadecimal digits stays as it is. Throws a Refusal with 400 for "%00".
 std::string percent_decode(std::string_view text);
 
 /// Reads a decimal number that a client has sent. Throws a Refusal with 400 for anything else.

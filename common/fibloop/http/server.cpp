@@ -5,6 +5,11 @@
 
 namespace fibloop::http {
 
+Promise<Response> as_promise(Reply reply) {
+  if (auto* const response = std::get_if<Response>(&reply)) return resolved(std::move(*response));
+  return std::get<Promise<Response>>(std::move(reply));
+}
+
 void detail::ServerState::add(Connection connection) {
   auto* const session = new Session(*this, std::move(connection));
   sessions.push_back(*session);

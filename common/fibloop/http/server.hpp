@@ -11,10 +11,22 @@ namespace fibloop::http {
 /// A response now, or the promise of one: from `then`, from a coroutine, or from `spawn`.
 using Reply = std::variant<Response, Promise<Response>>;
 
+/// For `then` and `timeout`. `await` and `co_await` take a Reply as it is.
+Promise<Response> as_promise(Reply reply);
+
 /// The request lasts until its response is complete, so a coroutine may keep the reference. The
 /// promise is cancelled if the client goes away. An exception other than Refusal becomes a 500 that
 /// says nothing, and is logged with the request.
 using Handler = Function<Reply(Request&)>;
+
+/// How one request has ended, as an access log wants to know.
+struct Finished {
+  /// Of one that the server could not read, only the `client` is sure to be there.
+  const Request& request;
+  int status;     ///< The one that was sent, or 0 if the connection ended before any.
+  bool complete;  ///< False if the response broke off, or the client left before its last 64 KiB.
+  Duration time;  ///< Since the request's head came in.
+};
 
 struct ServerOptions {
   std::size_t max_head = std::size_t{16} * 1024;    ///< Request line and headers; 414 or 431.
@@ -28,6 +40,8 @@ struct ServerOptions {
   /// A client that has ended its output may have left. It counts as gone once its handler has taken
   /// this long over the response, or over the next piece of a streamed one.
   Delay half_close_limit = std::chrono::seconds(2);
+  /// Called once for every request, also for those that the server refuses itself.
+  Function<void(const Finished&)> on_finished{};
 };
 
 namespace detail {

@@ -126,7 +126,8 @@ Response file_response(const Request& request, std::string_view name, FoundFile 
   if (found.error) refuse_file(found.error, name);
   if (found.is_index && !request.path.ends_with('/')) return redirect_to_folder(request);
 
-  const detail::Validators validators(found.modified, found.size);
+  const detail::Validators validators(found.status);
+  const std::uint64_t size = found.status.st_size;
   Response response;
   response.headers.add("ETag", validators.etag);
   response.headers.add("Cache-Control", "no-cache");
@@ -139,15 +140,14 @@ Response file_response(const Request& request, std::string_view name, FoundFile 
     response.headers.add("Last-Modified", detail::format_date(validators.modified));
     response.headers.add("Accept-Ranges", "bytes");
     if (request.method == "HEAD") {
-      response.length = found.size;
-    } else if (const auto range = detail::wanted_range(request.headers, validators, found.size)) {
+      response.length = size;
+    } else if (const auto range = detail::wanted_range(request.headers, validators, size)) {
       response.status = 206;
-      response.headers.add("Content-Range",
-                           fmt::format("bytes {}-{}/{}", range->offset,
-                                       range->offset + range->size - 1, found.size));
+      response.headers.add("Content-Range", fmt::format("bytes {}-{}/{}", range->offset,
+                                                        range->offset + range->size - 1, size));
       set_body(response, std::move(found.file), *range);
     } else {
-      set_body(response, std::move(found.file), {0, found.size});
+      set_body(response, std::move(found.file), {0, size});
     }
   }
   for (const Field field : options.headers) response.headers.remove(field.name);

@@ -7,7 +7,7 @@ set -euo pipefail
 root=$(realpath --canonicalize-missing "$1")
 packages=(libstdc++-12-dev libboost-context1.81-dev libfmt-dev libcli11-dev nlohmann-json3-dev
   libgmock-dev librapidcheck-dev libuv1-dev libc-ares-dev libssl-dev libcurl4-openssl-dev
-  libidn2-dev libpq-dev libmariadb-dev libhiredis-dev)
+  libidn2-dev zlib1g-dev libpq-dev libmariadb-dev libhiredis-dev)
 unpacked=$root/unpacked.txt
 
 [[ -f $unpacked && $(<"$unpacked") == "${packages[*]}" ]] && exit

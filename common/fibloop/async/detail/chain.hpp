@@ -34,6 +34,12 @@ using Unwrapped = typename Unwrap<std::remove_cvref_t<Result>>::Type;
 template <typename Result>
 concept IsPromise = !std::is_same_v<std::remove_cvref_t<Result>, Unwrapped<Result>>;
 
+/// Such as an HTTP handler's Reply. `as_promise` is found in the namespace of the type.
+template <typename Result>
+concept StandsForPromise = !IsPromise<Result> && requires(Result result) {
+  { as_promise(std::forward<Result>(result)) } -> IsPromise;
+};
+
 /// The state of a promise, or of an operation, which this does not begin. Throws std::logic_error
 /// if the promise is empty, or another thread's.
 template <IsPromise Input>

@@ -39,9 +39,7 @@ FoundFile open_beneath(const os::Descriptor& folder, const std::string& name,
   struct stat status{};
   if (!file || ::fstat(file.number(), &status) < 0) return not_found(errno);
   if (!S_ISREG(status.st_mode)) return not_found(S_ISDIR(status.st_mode) ? EISDIR : ENOENT);
-  return {.file = std::move(file),
-          .size = static_cast<std::uint64_t>(status.st_size),
-          .modified = status.st_mtim};
+  return {.file = std::move(file), .status = status};
 }
 
 }  // namespace
@@ -53,9 +51,10 @@ ConfinedFolder::ConfinedFolder(const std::filesystem::path& folder) {
   path_ = absolute(folder);
   const std::string operation = "serve the folder " + path_;
   const os::Descriptor opened = open_at(AT_FDCWD, path_.c_str(), O_PATH | O_DIRECTORY, 0);
-  if (!opened) {
-    os::throw_errno(errno == ENOSYS ? operation + " with openat2, from Linux 5.6" : operation);
+  if (!opened && (errno == ENOSYS || errno == EPERM)) {
+    os::throw_errno(operation + " with openat2, which a sandbox may forbid and Linux has from 5.6");
   }
+  if (!opened) os::throw_errno(operation);
   struct statfs system{};
   os::checked(::fstatfs(opened.number(), &system), operation);
   is_local_ = std::ranges::count(local_file_systems, static_cast<std::uint32_t>(system.f_type)) > 0;

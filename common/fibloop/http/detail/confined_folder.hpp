@@ -2,8 +2,9 @@
 // that as it walks the path, so there is no moment between a check and the use of what was checked.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
-#include <ctime>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -17,8 +18,7 @@ namespace fibloop::http::detail {
 struct FoundFile {
   std::error_code error{};
   os::Descriptor file{};
-  std::uint64_t size = 0;
-  std::timespec modified{};
+  struct stat status{};
   bool is_index = false;  ///< The name was a folder's, and this is its index.html.
 };
 

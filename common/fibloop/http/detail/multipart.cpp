@@ -25,23 +25,50 @@ std::string_view take_through(std::string_view& text, std::string_view mark) {
   return before;
 }
 
-/// Takes `name=value` or `name="value"` from a list of them with ";" between.
-Field take_attribute(std::string_view& list) {
-  const std::string_view name = trimmed(take_until(list, '='));
-  list = trimmed(list);
-  if (!list.starts_with('"')) return {name, trimmed(take_until(list, ';'))};
-  const std::size_t quote = list.find('"', 1);
-  if (quote == std::string_view::npos) refuse_multipart("a quote is not closed");
-  const std::string_view value = list.substr(1, quote - 1);
-  list.remove_prefix(quote + 1);
-  if (!trimmed(take_until(list, ';')).empty()) refuse_multipart("a quote in a name must be %22");
-  return {name, value};
+/// Whether a quoted value may end before this text.
+bool ends_attribute(std::string_view rest) {
+  return trimmed(rest).empty() || trimmed(rest).starts_with(';');
 }
 
-std::optional<std::string_view> attribute(std::string_view list, std::string_view name) {
+/// Takes the rest of a quoted value, if it has a \" in it, as Go and older curls write a quote.
+std::optional<std::string> take_with_escapes(std::string_view& list) {
+  std::string value;
+  std::size_t at = 0;
+  for (; at < list.size() && list[at] != '"'; ++at) {
+    if (list[at] == '\\' && at + 1 < list.size()) ++at;
+    value += list[at];
+  }
+  const bool has_quote = value.find('"') != std::string::npos;
+  if (!has_quote || at == list.size() || !ends_attribute(list.substr(at + 1))) return std::nullopt;
+  list.remove_prefix(at + 1);
+  return value;
+}
+
+/// Takes the rest of a quoted value as browsers write it, where a backslash is only a backslash.
+std::string take_up_to_quote(std::string_view& list) {
+  if (list.find('"') == std::string_view::npos) refuse_multipart("a quote is not closed");
+  const std::string_view value = take_until(list, '"');
+  if (!ends_attribute(list)) refuse_multipart("a quote in a name must be %22");
+  return std::string(value);
+}
+
+/// Takes `value` or `"value"`, and the ";" after it.
+std::string take_value(std::string_view& list) {
+  list = trimmed(list);
+  if (!list.starts_with('"')) return std::string(trimmed(take_until(list, ';')));
+  list.remove_prefix(1);
+  std::optional<std::string> value = take_with_escapes(list);
+  if (!value) value = take_up_to_quote(list);
+  take_until(list, ';');
+  return std::move(*value);
+}
+
+/// From a list of `name=value` with ";" between.
+std::optional<std::string> attribute(std::string_view list, std::string_view name) {
   while (!list.empty()) {
-    const Field candidate = take_attribute(list);
-    if (same_ignoring_case(candidate.name, name)) return candidate.value;
+    const std::string_view candidate = trimmed(take_until(list, '='));
+    std::string value = take_value(list);
+    if (same_ignoring_case(candidate, name)) return value;
   }
   return std::nullopt;
 }
@@ -95,11 +122,11 @@ PartHead take_part_head(std::string_view& part) {
 FormField read_part(std::string_view part) {
   auto [attributes, content_type] = take_part_head(part);
   const bool is_field = same_ignoring_case(trimmed(take_until(attributes, ';')), "form-data");
-  const std::optional<std::string_view> name = attribute(attributes, "name");
+  const std::optional<std::string> name = attribute(attributes, "name");
   if (!is_field || !name) refuse_multipart("a part needs Content-Disposition: form-data; name=");
 
   FormField field{.name = unescape_name(*name), .value = std::string(part)};
-  const std::optional<std::string_view> filename = attribute(attributes, "filename");
+  const std::optional<std::string> filename = attribute(attributes, "filename");
   const bool none_chosen = filename == "" && part.empty();
   if (filename && !none_chosen) {
     field.filename = without_folders(*filename);
@@ -114,7 +141,7 @@ FormField read_part(std::string_view part) {
 
 void read_multipart(std::string_view attributes, std::string_view body,
                     Function<void(FormField&&)> add) {
-  const std::string_view boundary = attribute(attributes, "boundary").value_or("");
+  const std::string boundary = attribute(attributes, "boundary").value_or("");
   if (boundary.empty() || boundary.size() > longest_boundary) {
     refuse_multipart(
         fmt::format("its Content-Type needs a boundary of 1 to {} characters, which "

@@ -61,9 +61,12 @@ std::optional<ByteRange> parse_range(std::string_view text, std::uint64_t size) 
 
 }  // namespace
 
-Validators::Validators(std::timespec changed, std::uint64_t size)
-    : etag(fmt::format("\"{}.{}-{}\"", changed.tv_sec, changed.tv_nsec, size)),
-      modified(std::clamp<std::time_t>(changed.tv_sec, 0, std::time(nullptr))) {}
+// A program can set the time of modification, and reproducible builds do. Only the kernel sets that
+// of the last change.
+Validators::Validators(const struct stat& file)
+    : etag(fmt::format("\"{:x}-{:x}.{:x}-{:x}\"", file.st_ino, file.st_ctim.tv_sec,
+                       file.st_ctim.tv_nsec, file.st_size)),
+      modified(std::clamp<std::time_t>(file.st_mtime, 0, std::time(nullptr))) {}
 
 std::string format_date(std::time_t time) {
   return fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(time));

@@ -2,6 +2,8 @@
 // it does not have yet.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <ctime>
 
@@ -11,7 +13,7 @@ namespace fibloop::http::detail {
 
 /// What tells one version of a file from the next.
 struct Validators {
-  Validators(std::timespec changed, std::uint64_t size);
+  explicit Validators(const struct stat& file);
 
   std::string etag;
   std::time_t modified;  ///< Never in the future.

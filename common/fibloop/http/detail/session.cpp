@@ -141,6 +141,7 @@ bool Session::step(std::string_view& input) {
   }
   if (exchange.stage == Stage::streaming) return stream_response();
   if (exchange.stage != Stage::answered) return false;
+  if (server_->options.on_finished && full()) return false;  // It may yet break off.
   if (exchange.upgrade) {
     upgrade_when_sent(input);
     return false;
@@ -156,6 +157,11 @@ bool Session::read_head(std::string_view& input) {
   if (input.empty() || full()) return false;  // A client that does not read gets no more to read.
   if (!exchange_) take_exchange();
   RequestReader& reader = exchange_->reader;
+  if (server_->options.on_finished) {
+    reader.request() = {};  // Or a refused one would be logged with the last one's path.
+    exchange_->status = 0;
+    exchange_->start = Loop::current().now();
+  }
   reader.request().client = client_;
   if (!reader.read_head(input, input_ended())) return false;
   if (reader.streamed()) reader.request().read = body_source(exchange_, server_->thread);
@@ -194,6 +200,7 @@ void Session::respond(Response&& response, std::string_view rest) {
     if (!another_waits) writer.make_last();
   }
   writer.start(response);
+  exchange.status = response.status;
   exchange.stage = writer.streams() ? Stage::streaming : Stage::answered;
   if (response.upgrade) exchange.upgrade = std::move(response.upgrade);
 }
@@ -202,7 +209,9 @@ void Session::respond(Response&& response, std::string_view rest) {
 void Session::upgrade_when_sent(std::string_view rest) {
   flush();
   if (queued() > 0) return request_drain();
-  if (!closed()) std::exchange(exchange_->upgrade, nullptr)(detach(), rest);
+  if (closed()) return;
+  report(true);
+  std::exchange(exchange_->upgrade, nullptr)(detach(), rest);
 }
 
 bool Session::stream_response() {
@@ -228,10 +237,22 @@ void Session::finish_exchange() {
   Exchange& exchange = *exchange_;
   if (!exchange.writer->keeps_alive() || !exchange.reader.complete()) finish();
   waiting_for_ = Wait::nothing;
+  report(!closed());
   if (exchange.reader.streamed()) return drop_exchange();  // Its `read` may still be held.
-  // The next request can use its buffers.
-  exchange.stage = Stage::head;
-  exchange.writer.reset();
+  exchange.writer.reset();                                 // The next request can use its buffers.
+}
+
+/// Every exchange that has got past its head ends here, once.
+void Session::report(bool complete) {
+  Exchange& exchange = *exchange_;
+  auto& on_finished = server_->options.on_finished;
+  if (std::exchange(exchange.stage, Stage::head) == Stage::head || !on_finished) return;
+  try {
+    on_finished({exchange.reader.request(), exchange.status, complete,
+                 Loop::current().now() - exchange.start});
+  } catch (...) {
+    log_error(std::current_exception(), "on_finished");
+  }
 }
 
 void Session::take_exchange() {
@@ -247,8 +268,9 @@ void Session::give_exchange_back() {
 }
 
 void Session::drop_exchange() {
+  if (!exchange_) return;
+  report(exchange_->stage == Stage::answered && !full());
   const std::shared_ptr<Exchange> exchange = std::exchange(exchange_, nullptr);
-  if (!exchange) return;
   half_close_timer_ = {};
   exchange->session = nullptr;
   exchange->wait.cancel();
@@ -257,19 +279,21 @@ void Session::drop_exchange() {
 
 /// Gives up on the connection, and says why if no response has begun.
 void Session::refuse(const std::exception_ptr& error) {
-  const std::shared_ptr<Exchange> exchange = exchange_;
-  const Request none;
-  const Response response = response_to(error, exchange ? exchange->reader.request() : none);
-  drop_exchange();
-  if (!writable()) return;
-
-  if (!exchange || !exchange->writer) {
-    const bool head_only = exchange && exchange->reader.framing().head_only;
-    ResponseWriter(*this, response, {.head_only = head_only}).start(response);
-  } else if (exchange->stage == Stage::streaming) {
-    return exchange->writer->break_off();
+  if (!exchange_) {  // A head has come too slowly.
+    std::string_view part = unread();
+    outcome_of([&] { read_head(part); });
   }
-  finish();
+  if (!exchange_) return finish();
+  Exchange& exchange = *exchange_;
+  const Response response = response_to(error, exchange.reader.request());
+  if (writable() && !exchange.writer) {
+    ResponseWriter(*this, response, {.head_only = exchange.reader.framing().head_only})
+        .start(response);
+    exchange.status = response.status;
+    exchange.stage = Stage::answered;
+  }
+  if (writable()) exchange.stage == Stage::streaming ? exchange.writer->break_off() : finish();
+  drop_exchange();
 }
 
 /// The wait keeps the exchange and the server's handler alive until the work has ended, even if the

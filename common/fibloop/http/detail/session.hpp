@@ -26,6 +26,8 @@ struct Exchange {
 
   Session* session = nullptr;  // Null once the session has let go of it.
   Stage stage = Stage::head;
+  int status = 0;  // These two are for `on_finished`.
+  TimePoint start;
   RequestReader reader;
   // What the handler has promised, until it is used.
   std::optional<Promise<Response>> response;
@@ -70,6 +72,7 @@ class Session final : public BasicStream, public Link<Session> {
   void upgrade_when_sent(std::string_view rest);
   bool stream_response();
   void finish_exchange();
+  void report(bool complete);
   void take_exchange();
   void give_exchange_back();
   void drop_exchange();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fibloop/os/kernel_queues.hpp>
 #include <fibloop/tls/detail/error_queue.hpp>
 
 namespace fibloop::http::detail {
@@ -84,6 +85,16 @@ std::optional<std::string> Transfer::try_read() {
   return std::exchange(received_, {});
 }
 
+std::optional<std::uint64_t> Transfer::upload_position() const {
+  if (!connected_ || finished_) return std::nullopt;
+  const std::uint64_t written = number<curl_off_t>(CURLINFO_SIZE_UPLOAD_T);
+  const std::size_t in_kernel = os::send_queue(socket_).unacknowledged;
+  const bool all_written =
+      request_->read ? upload_ended_ && unsent_.empty() : written >= request_->body.size();
+  if (all_written && in_kernel == 0) return std::nullopt;
+  return written - in_kernel;
+}
+
 bool Transfer::check_may_send() {
   if (!sent_ || (is_idempotent(request_->method) && !request_->read)) return true;
   error_ = std::make_exception_ptr(
@@ -121,16 +132,16 @@ void Transfer::take_head() {
   // Nobody waits for the body of a redirect that is followed.
   const ClientOptions& options = pool_->options();
   if (options.max_redirects != 0 && is_redirect(response_)) body_ = Body::streamed;
-  if (body_ == Body::streamed) return result_.resolve(std::move(response_));
-
-  const auto length = number<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+  const auto length = decompressing_ ? -1 : number<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+  if (body_ == Body::streamed) {
+    if (length >= 0) response_.length = length;
+    return result_.resolve(std::move(response_));
+  }
   if (length <= 0 || request_->method == "HEAD" || response_.status == 304) return;
   if (std::cmp_greater(length, options.max_body)) refuse_as_too_large(options.max_body);
   received_.reserve(length);
 }
 
-// libcurl decodes all that one read brings before it can pause. For gzip that is 17 MB at most, but
-// for the other formats, and for one inside another, it has no useful bound.
 void Transfer::check_encodings() {
   Headers& headers = response_.headers;
   if (!is_absent_or_among(headers, "Transfer-Encoding", {"chunked", "identity"})) {
@@ -153,15 +164,21 @@ std::size_t Transfer::take_body(std::span<char> bytes) {
     paused_ = true;
     return CURL_WRITEFUNC_PAUSE;
   }
-  body_size_ += bytes.size();
-  check_body_size();
-  received_.append(bytes.data(), bytes.size());
+  std::string_view input(bytes.data(), bytes.size());
+  if (!decompressing_) {
+    count_body(input.size());
+    received_ += input;
+  } else if (!input.empty()) {
+    if (!inflater_) inflater_.emplace(input.front());
+    while (const std::size_t count = inflater_->inflate(input, received_)) count_body(count);
+  }
   // With nothing to take, the reader would call `unpause` inside this callback of libcurl's.
   if (!received_.empty()) readers_.retry();
   return bytes.size();
 }
 
-void Transfer::check_body_size() const {
+void Transfer::count_body(std::size_t size) {
+  body_size_ += size;
   const std::size_t max_body = pool_->options().max_body;
   if (body_size_ <= max_body) return;
   if (body_ == Body::whole) refuse_as_too_large(max_body);
@@ -216,6 +233,10 @@ void Transfer::finish(CURLcode result) {
   if (result != CURLE_OK) return fail(error_for(result));
   if (!has_head_)
     return fail(std::make_exception_ptr(ClientError("the response ended in its headers")));
+  if (inflater_ && !inflater_->is_whole()) {
+    return fail(
+        std::make_exception_ptr(ClientError("bad response: its compressed content is cut short")));
+  }
   stop();
   pool_->reuse(std::move(easy_));
   if (body_ == Body::streamed) return readers_.retry();

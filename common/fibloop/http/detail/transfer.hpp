@@ -6,6 +6,7 @@
 #include <array>
 
 #include <fibloop/async/operation_queue.hpp>
+#include <fibloop/http/detail/transfer_inflater.hpp>
 #include <fibloop/http/detail/transfer_pool.hpp>
 #include <fibloop/http/detail/transfer_upload.hpp>
 #include <fibloop/http/detail/url.hpp>
@@ -47,11 +48,16 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   Promise<Response> start(std::shared_ptr<Permit> permit, Body body);
   /// The next piece of a streamed body, or none at its end.
   Operation<std::string> read();
+  /// Whether any of the request has gone out.
+  bool sent() const { return sent_; }
+  /// A number that changes as the server takes the request's body. Nothing once it has all.
+  std::optional<std::uint64_t> upload_position() const;
 
   // For the pool.
   /// Null for a handle of libcurl's own.
   static Transfer* of(void* handle);
   bool connected() const { return connected_; }
+  void use_socket(int socket) { socket_ = socket; }
   void* handle() const { return easy_.get(); }
   void finish(CURLcode result);
 
@@ -83,7 +89,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   Number number(CURLINFO which) const;
   void take_head();
   void check_encodings();
-  void check_body_size() const;
+  void count_body(std::size_t size);
   void pull_upload();
   void take_upload(Outcome<std::string> piece);
   std::exception_ptr error_for(CURLcode result) const;
@@ -107,10 +113,12 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::size_t body_size_ = 0;
   Deferred<Response> result_{{"an HTTP response"}};
   OperationQueue readers_{{"an HTTP response's body"}};
+  std::optional<Inflater> inflater_;
   std::string received_;
   Promise<> pull_;
   UnsentPieces unsent_;
   std::exception_ptr error_;
+  int socket_ = -1;
   Body body_ = Body::whole;
   bool asked_for_gzip_ = false;
   bool connected_ = false;

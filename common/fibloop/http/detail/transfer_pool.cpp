@@ -96,7 +96,8 @@ int TransferPool::close_socket(int socket) {
   return ::close(socket);
 }
 
-int TransferPool::watch(const Transfer* transfer, int socket, int events) noexcept {
+int TransferPool::watch(Transfer* transfer, int socket, int events) noexcept {
+  if (transfer != nullptr) transfer->use_socket(socket);
   try {
     // libcurl 7.88 closes a socket that is still connecting without a call of `close_socket`.
     const bool may_keep_watchers = transfer != nullptr && transfer->connected();

@@ -46,7 +46,7 @@ class TransferPool {
   int close_socket(int socket);
 
  private:
-  int watch(const Transfer* transfer, int socket, int events) noexcept;
+  int watch(Transfer* transfer, int socket, int events) noexcept;
   void act(int socket, int events);
 
   ClientOptions options_;

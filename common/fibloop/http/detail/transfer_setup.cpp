@@ -174,7 +174,7 @@ void Transfer::set_headers() {
   const std::string& user_agent = pool_->options().user_agent;
   if (!user_agent.empty()) set(CURLOPT_USERAGENT, user_agent.c_str());
   asked_for_gzip_ = should_ask_for_gzip(request);
-  if (asked_for_gzip_) set(CURLOPT_ACCEPT_ENCODING, "gzip");
+  if (asked_for_gzip_) append(header_lines_, "Accept-Encoding: gzip");
 
   // To libcurl "Name:" means "leave out your default", and "Name;" an empty value.
   for (const auto [name, value] : request.headers) {

@@ -13,6 +13,7 @@ class UnsentPieces {
  public:
   static constexpr std::size_t capacity = std::size_t{256} * 1024;
 
+  bool empty() const { return size_ == 0; }
   bool full() const { return size_ >= capacity || pieces_.size() >= most_pieces; }
   void add(std::string piece);
   /// Returns how many bytes it has moved.

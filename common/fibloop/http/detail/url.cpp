@@ -56,6 +56,8 @@ Url::Url(std::string_view text) : parts_(::curl_url(), ::curl_url_cleanup) {
 // Servers do send spaces there, and browsers follow them.
 void Url::follow(std::string_view location) {
   parts_.reset(::curl_url_dup(parts_.get()), ::curl_url_cleanup);
+  // libcurl 7.88 would take a slash in the old fragment for the end of the folder.
+  ::curl_url_set(parts_.get(), CURLUPART_FRAGMENT, nullptr, 0);
   go_to(encode_where(location,
                      [](unsigned char byte) { return byte == ' ' || is_beyond_ascii(byte); }));
 }

@@ -6,16 +6,13 @@
 namespace fibloop::http::detail {
 namespace {
 
-/// The byte that the two hexadecimal digits at the start of the text stand for.
-char escaped_byte(std::string_view text) {
-  const auto value_at = [text](std::size_t index) {
-    const char digit = index < text.size() ? text[index] : ' ';
-    if (is_digit(digit)) return digit - '0';
-    if (digit >= 'A' && digit <= 'F') return digit - 'A' + 10;
-    if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;
-    throw Refusal(400, "a % must be followed by two hexadecimal digits; write % itself as %25");
-  };
-  return static_cast<char>(value_at(0) * 16 + value_at(1));
+/// The byte that two hexadecimal digits at the start of the text stand for, if they are there.
+std::optional<char> escaped_byte(std::string_view text) {
+  const std::string_view digits = text.substr(0, 2);
+  unsigned char byte = 0;
+  if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2)
+    return std::nullopt;
+  return static_cast<char>(byte);
 }
 
 }  // namespace
@@ -34,8 +31,8 @@ std::string url_decode(std::string_view text, char plus) {
   char* next = decoded.data() + index;
   for (; index < text.size(); ++index) {
     char byte = text[index] == '+' ? plus : text[index];
-    if (byte == '%') {
-      byte = escaped_byte(text.substr(index + 1));
+    if (const auto escaped = byte == '%' ? escaped_byte(text.substr(index + 1)) : std::nullopt) {
+      byte = *escaped;
       index += 2;
     }
     if (byte == '\0') throw Refusal(400, "text cannot have a NUL (%00)");

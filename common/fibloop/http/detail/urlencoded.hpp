@@ -8,7 +8,8 @@ namespace fibloop::http::detail {
 /// Takes the first "name=value" from the text, still encoded. Without "=", the value is empty.
 Field take_pair(std::string_view& text);
 
-/// Turns "%41" into "A", and "+" into `plus`. Throws a Refusal with 400 for a stray "%", or a NUL.
+/// Turns "%41" into "A", and "+" into `plus`. Any other "%" stays, as browsers send it so. Throws a
+/// Refusal with 400 for a NUL.
 std::string url_decode(std::string_view text, char plus);
 
 /// In a query or a form, unlike a path, "+" is a space.

@@ -15,7 +15,7 @@ endmacro()
 
 test_layer(dns ../dns/dns_test.cpp libc-ares-dev)
 test_layer(tls ../tls/tls_test.cpp libssl-dev)
-test_layer(http_client "${client_sources}" "libcurl4-openssl-dev libc-ares-dev libidn2-dev libssl-dev")
+test_layer(http_client "${client_sources}" "libcurl4-openssl-dev libc-ares-dev libidn2-dev libssl-dev zlib1g-dev")
 test_layer(websocket "${websocket_sources}" "libssl-dev")
 if(TARGET fibloop::tls)
   list(APPEND layers ${FIBLOOP_LIBRARY_ssl} ${FIBLOOP_LIBRARY_crypto}) # To look at OpenSSL's state.

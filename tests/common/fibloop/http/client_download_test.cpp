@@ -112,5 +112,54 @@ TEST_F(HttpClient, ABodyThatIsAnnouncedAsTooLargeIsRefusedBeforeItComes) {
               HasSubstr("exceeds"));
 }
 
+TEST_F(HttpClient, GzipOfSeveralMembersIsWholeAndOneThatIsCutShortIsNot) {
+  const TemporaryFolder folder;
+  const std::string text = numbered_lines(mebibyte / 4);
+  write_file(folder / "text", text);
+  output_of({"gzip", folder / "text"});
+  const std::string member = read_file(folder / "text.gz");
+  const auto answer = [&](const std::string& encoding, const std::string& body) {
+    http::Server peer([&](http::Request&) {
+      return http::Response{.headers = {{"Content-Encoding", encoding}}, .body = body};
+    });
+    return result_of(client.get("http://" + peer.listen("0").to_string())).body;
+  };
+  EXPECT_TRUE(answer("gzip", member + member) == text + text);
+  EXPECT_THROW(answer("gzip", member + member.substr(0, member.size() - 1)), http::ClientError);
+  EXPECT_EQ(answer("gzip", ""), "");
+
+  const std::string bare("\xcb\xc8\x04\x00", 4);
+  EXPECT_EQ(answer("deflate", bare), "hi");
+  EXPECT_EQ(answer("deflate", "\x78\x9c" + bare + "\x01\x3b" + '\0' + "\xd2"), "hi");
+}
+
+TEST_F(HttpClient, AHandlerThatPassesOnAnOpenedResponseKeepsItsLength) {
+  http::Server proxy([&](http::Request& request) {
+    return client.open({.url = here + "/target", .method = request.method});
+  });
+  const std::string there = "http://" + proxy.listen("0").to_string();
+  for (const char* method : {"GET", "HEAD"}) {
+    EXPECT_EQ(
+        result_of(client.fetch({.url = there, .method = method})).headers.get("Content-Length"),
+        "7");
+  }
+}
+
+TEST_F(HttpClient, AnErrorSaysWhetherTheRequestMayHaveRun) {
+  const auto may_have_run = [](Promise<http::Response> response) {
+    try {
+      result_of(std::move(response));
+    } catch (const http::ClientError& error) {
+      return error.may_have_run;
+    }
+    throw std::logic_error("it did not fail");
+  };
+  const std::string nobody = "http://" + bench::free_address().to_string();
+  EXPECT_FALSE(may_have_run(client.get("no URL")));
+  EXPECT_FALSE(may_have_run(client.fetch({.url = nobody, .method = "POST", .body = "x"})));
+  EXPECT_TRUE(may_have_run(client.get(here + "/go?to=" + nobody)));
+  EXPECT_TRUE(may_have_run(answered_with("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\ncut")));
+}
+
 }  // namespace
 }  // namespace client_tests

@@ -69,5 +69,9 @@ TEST_F(HttpClient, TheBodyOfARedirectIsNotWaitedForAndDoesNotCount) {
   EXPECT_EQ(result_of(answered_with(head + "\r\n\r\n")).body, "GET ");
 }
 
+TEST_F(HttpClient, ASlashInAFragmentIsNoPartOfThePath) {
+  EXPECT_EQ(result_of(client.get(here + "/go?to=target#/users/7")).body, "/target");
+}
+
 }  // namespace
 }  // namespace client_tests

@@ -95,5 +95,28 @@ TEST_F(HttpClient, ABodyOfAnotherLengthIsAnErrorAndNeverAWholeRequest) {
   EXPECT_EQ(handled, 0);
 }
 
+TEST_F(HttpClient, AnUploadHasAsLongAsItMakesProgressAndNoLonger) {
+  for (const bool streamed : {false, true}) {
+    Listener listener("0");
+    const std::string body(8 * mebibyte, 'x');
+    http::ClientRequest request{
+        .url = "http://" + listener.address().to_string(), .method = "PUT", .limit = 1s};
+    if (streamed) {
+      request.read = source_of({body});
+    } else {
+      request.body = body;
+    }
+    const Promise<http::Response> response = client.fetch(std::move(request));
+    const Connection peer = result_of(listener.accept());
+    std::vector<char> room(mebibyte / 32);
+    for (const TimePoint end = loop.now() + 2s; loop.now() < end;) {
+      result_of(sleep(40ms));
+      peer->try_read(room);
+    }
+    EXPECT_TRUE(response.pending()) << streamed;
+    EXPECT_THROW(result_of(response), TimedOut);
+  }
+}
+
 }  // namespace
 }  // namespace client_tests

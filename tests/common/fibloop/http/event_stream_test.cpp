@@ -171,5 +171,13 @@ TEST_F(HttpEvents, AQuietStreamSendsComments) {
   join();
 }
 
+TEST_F(HttpEvents, ABurstOfAnySizeReachesAClientThatReads) {
+  RawClient client = join();
+  for (int sent = 0; sent < 3000; ++sent) events.send({.data = std::string(1000, 'x')});
+  Loop::current().defer([&] { events.send({.data = "the next callback's"}); });
+  EXPECT_GT(client.read_through("callback's\n\n").size(), 3'000'000);
+  EXPECT_EQ(events.clients(), 1);
+}
+
 }  // namespace
 }  // namespace http_tests

@@ -91,7 +91,6 @@ TEST(HttpForm, ABadOneIsRefusedWithItsCause) {
       {"", "a=1", "415"},
       {urlencoded, pairs + "a", "413 .*more than 1000 fields"},
       {multipart, parts + part("name=a", "") + "--b--", "413"},
-      {urlencoded, "a=100%", "400 .*as %25"},
       {urlencoded, "a=%00", "400 .*NUL"},
       {urlencoded, "a=\0"s, "400 .*NUL"},
       {multipart, part("name=a", "\0"s) + "--b--", "400 .*NUL"},
@@ -101,7 +100,7 @@ TEST(HttpForm, ABadOneIsRefusedWithItsCause) {
       {multipart, part("name=a", "1\r\n--bb") + "--b--", "400 .*text follows a boundary"},
       {multipart, part("filename=a", "") + "--b--", "400 .*name="},
       {multipart, part("name=\"a", "") + "--b--", "400 .*not closed"},
-      {multipart, part(R"(name="a\"b")", "") + "--b--", "400 .*%22"},
+      {multipart, part(R"(name="a"b")", "") + "--b--", "400 .*%22"},
       {multipart, part("name=a\r\nContent-Transfer-Encoding: base64", "MQ==") + "--b--",
        "400 .*as it is"}};
   for (const auto& [type, body, expected] : cases) {
@@ -113,6 +112,21 @@ TEST(HttpForm, ABadOneIsRefusedWithItsCause) {
   for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_THAT(read_form(posted(multipart, whole.substr(0, size))), HasSubstr("ends before"));
   }
+}
+
+TEST(HttpForm, APercentSignThatEscapesNothingIsItself) {
+  EXPECT_EQ(read_form(posted(urlencoded, "a=100%&b=%zz%4%41%-1%")), "<a=100%><b=%zz%4A%-1%>");
+  EXPECT_EQ(http::Request{.target = "/?q=100%"}.query("q"), "100%");
+}
+
+TEST(HttpForm, ABackslashEscapesAQuoteAsGoWritesItAndIsItselfAsBrowsersDo) {
+  const auto read = [](std::string_view attributes) {
+    return read_form(posted(multipart, part(attributes, "x") + "--b--"));
+  };
+  EXPECT_EQ(read(R"(name="f"; filename="12\" single.txt")"), R"(<f=x>(12" single.txt, ))");
+  EXPECT_EQ(read(R"(name="a\"; b\\"; filename="\"")"), R"(<a"; b\=x>(", ))");
+  EXPECT_EQ(read(R"(name="a\"; filename="C:\notes\new.txt")"), R"(<a\=x>(new.txt, ))");
+  EXPECT_EQ(read(R"(name="a\\b\")"), R"(<a\\b\=x>)");
 }
 
 }  // namespace

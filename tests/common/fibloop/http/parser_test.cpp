@@ -66,7 +66,7 @@ TEST(HttpParser, EachRequestMeansTheSameHoweverItIsSplit) {
       {"GET / HTTP/1.1\r\n\r\n", "400"},
       {"GET / HTTP/1.1\nHost: a\n\n", "400"},
       {"GET / HTTP/1.1\r\nHost: a\n\n", "400"},
-      {"GET /%0 HTTP/1.0\r\n\r\n", "400"},
+      {"GET /%0 HTTP/1.0\r\n\r\n", "GET /%0 ;"},
       {"GET /%00 HTTP/1.0\r\n\r\n", "400"},
       {"GET a HTTP/1.0\r\n\r\n", "400"},
       {"GET / \r\n\r\n", "400"},

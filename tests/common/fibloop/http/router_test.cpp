@@ -143,5 +143,27 @@ TEST_F(HttpRouter, WaitingHandlersKeepTheirCapturesThoughRoutesAreAddedAndTheRou
   EXPECT_THAT(second.read_through("]"), EndsWith("2b]"));
 }
 
+TEST_F(HttpServer, AHandlerCanAwaitARouterWhetherThatAnswersAtOnceOrLater) {
+  http::Router table;
+  table.get("/now", [](http::Request&) { return http::Response{.body = "now"}; });
+  table.get("/later", [](http::Request&) {
+    return sleep(1ms).then([] { return http::Response{.body = "later"}; });
+  });
+  const auto in_a_coroutine = [table](http::Request& request) -> Promise<http::Response> {
+    http::Response response = co_await table(request);
+    response.body += '!';
+    co_return response;
+  };
+  const auto in_a_fiber = [table](http::Request& request) {
+    return http::Response{.body = await(table(request)).body + '!'};
+  };
+  for (const bool fiber : {false, true}) {
+    const os::Address address =
+        start_with(fiber ? http::in_fiber(in_a_fiber) : http::Handler(in_a_coroutine));
+    EXPECT_THAT(ask(address, head("GET /now") + head("GET /later")),
+                AllOf(HasSubstr("now!"), EndsWith("later!")));
+  }
+}
+
 }  // namespace
 }  // namespace http_tests

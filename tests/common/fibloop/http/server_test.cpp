@@ -152,5 +152,42 @@ TEST_F(HttpServer, ARefusalCarriesItsHeaders) {
                     EndsWith("\r\n\r\nbusy\n")));
 }
 
+class AccessLog : public HttpServer {
+ protected:
+  const os::Address address =
+      start({.read_limit = 200ms, .on_finished = [this](const http::Finished& end) {
+               EXPECT_EQ(end.request.client.host(), "127.0.0.1");
+               lines.push_back(fmt::format("{} {} {}", end.request.path, end.status,
+                                           end.complete ? "whole" : "cut"));
+             }});
+  std::vector<std::string> lines;
+};
+
+TEST_F(AccessLog, HasEveryRequestOnceWithWhatTheClientGot) {
+  ask(address, head("GET /a") + head("GET /then") + head("GET /throw") +
+                   head("GET /stream/unread") + head("GET /big") + "nonsense\r\n\r\n");
+  ask(address, head("POST /large", "Content-Length: 99999999\r\n"));
+  ask(address, head("GET /broken"));
+  RawClient slow(address);
+  slow.send("GET /slow HTTP/1.1\r\n");
+  slow.read_to_end();
+  EXPECT_THAT(lines,
+              testing::ElementsAre("/a 200 whole", "/then 200 whole", "/throw 500 whole",
+                                   "/stream/unread 200 whole", "/big 200 whole", " 400 whole",
+                                   "/large 413 whole", "/broken 200 cut", " 408 whole"));
+}
+
+TEST_F(AccessLog, TellsOfAClientThatLeftBeforeOrDuringItsResponse) {
+  for (const std::string path : {"/wait", "/huge"}) {
+    RawClient client(address);
+    const int before = handled;
+    client.send(head("GET " + path));
+    run_until([&] { return handled > before; });
+    client.stream().close();
+    run_until([&] { return std::ssize(lines) == handled; });
+  }
+  EXPECT_THAT(lines, testing::ElementsAre("/wait 408 whole", "/huge 200 cut"));
+}
+
 }  // namespace
 }  // namespace http_tests

@@ -19,10 +19,11 @@ class Static : public HttpServer {
   Static() {
     support::write_file(folder / "secret", "the secret");
     put("digits.txt", "0123456789");
-    const std::array<timespec, 2> in_1994{{{784111777, 5}, {784111777, 5}}};
-    ::utimensat(AT_FDCWD, (root + "/digits.txt").c_str(), in_1994.data(), 0);
+    date_digits_to_1994();
     routes.get("/static/{path...}", http::StaticFiles(root));
     address = start_with(routes);
+    const http::Request request{.method = "HEAD"};
+    etag = *await(http::StaticFiles(root).serve(request, "digits.txt")).headers.get("ETag");
   }
 
   void SetUp() override {
@@ -47,7 +48,12 @@ class Static : public HttpServer {
     return reply.substr(9, 4) + reply.substr(reply.find("\r\n\r\n") + 4);
   }
 
-  const std::string etag = "\"784111777.5-10\"";
+  void date_digits_to_1994() const {
+    const std::array<timespec, 2> in_1994{{{784111777, 5}, {784111777, 5}}};
+    ::utimensat(AT_FDCWD, (root + "/digits.txt").c_str(), in_1994.data(), 0);
+  }
+
+  std::string etag;
   const std::string date = "Sun, 06 Nov 1994 08:49:37 GMT";
   const std::string earlier = "Sun, 06 Nov 1994 08:49:36 GMT";
   support::TemporaryFolder folder;
@@ -145,6 +151,14 @@ TEST_F(Static, ARangeGivesThoseBytesAndOneThatMakesNoSenseGivesAll) {
   for (const std::string& version : {"W/" + etag, earlier, std::string("\"other\"")}) {
     EXPECT_EQ(digits_with("Range: bytes=9-\r\nIf-Range: " + version), "200 0123456789");
   }
+}
+
+TEST_F(Static, AFileThatIsReplacedByOneOfTheSameSizeAndDateIsNew) {
+  await(fibloop::write_file(root + "/digits.txt", "9876543210"));
+  date_digits_to_1994();
+  EXPECT_EQ(digits_with("If-None-Match: " + etag + "\r\nIf-Modified-Since: " + date),
+            "200 9876543210");
+  EXPECT_EQ(digits_with("Range: bytes=9-\r\nIf-Range: " + etag), "200 9876543210");
 }
 
 TEST_F(Static, ConditionsAreJudgedInTheOrderOfTheStandard) {
