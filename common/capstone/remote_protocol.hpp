@@ -63,6 +63,7 @@ class OutageLog {
   void failed(const std::string& cause) {
     if (!std::exchange(failing_, true)) service::log(subject_ + cause);
   }
+  bool failing() const { return failing_; }
   void worked() {
     if (std::exchange(failing_, false)) service::log(subject_ + "working again");
   }

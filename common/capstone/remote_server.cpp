@@ -38,6 +38,7 @@ class RemoteWorkers final : public Workers {
 
   Promise<std::string> compute(int n) override {
     if (jobs_.size() >= most_jobs) return rejected<std::string>(QueueFull(most_jobs));
+    if (probe_.pending()) return rejected<std::string>(std::runtime_error(out_of_reach));
     const std::uint64_t ticket = ++last_ticket_;
     Job& job = jobs_[ticket];
     job.n = n;
@@ -53,6 +54,7 @@ class RemoteWorkers final : public Workers {
   int spare_descriptors() const override { return 4; }
 
   Promise<> shutdown() override {
+    probe_.cancel();
     if (!collector_.pending()) return resolved();
     collector_.cancel();
     return collector_.catch_error<Cancelled>([](Cancelled /*as asked*/) {});
@@ -60,6 +62,7 @@ class RemoteWorkers final : public Workers {
 
  private:
   static constexpr std::size_t most_jobs = 16384;
+  static constexpr const char* out_of_reach = "the job queue is out of reach";
 
   struct Job {
     int n = 0;
@@ -69,7 +72,11 @@ class RemoteWorkers final : public Workers {
     std::string stream() const { return remote::jobs_key(lanes[lane_of(n)]); }
   };
 
+  // A client's later jobs follow those that have failed, and must not each wait for the same news.
+  // So during an outage the check comes first, and no job goes to a Redis that still owes an
+  // answer.
   void collect() try {
+    if (log_.failing() && !jobs_.empty()) check();
     TimePoint next_check = Loop::current().now() + remote::heartbeat;
     const double seconds = std::chrono::duration<double>(remote::heartbeat).count();
     while (!jobs_.empty()) {
@@ -84,7 +91,9 @@ class RemoteWorkers final : public Workers {
     }
   } catch (const std::exception& error) {
     log_.failed(error.what());  // For the operator only: it names addresses, and quotes Redis.
-    fail_all("the job queue is out of reach");
+    probe_ = redis_.command("PING");
+    remote::ignore_failure(probe_);
+    fail_all(out_of_reach);
   }
 
   /// Whoever can write to Redis can put anything here, so clients only get a line of our own
@@ -142,6 +151,7 @@ class RemoteWorkers final : public Workers {
   std::map<std::uint64_t, Job> jobs_;  // By ticket, so the oldest comes first.
   std::uint64_t last_ticket_ = 0;
   Promise<> collector_;
+  Promise<redis::Reply> probe_;
 };
 
 }  // namespace

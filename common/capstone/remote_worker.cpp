@@ -116,11 +116,13 @@ class LaneWorker {
                          remote::result_lifetime.count()));
   }
 
-  /// If there is nothing left to claim, nobody waits for the result any more.
+  /// If there is nothing left to claim, or no stream at all, nobody waits for the result any more.
   void renew_claim(const std::string& id, std::stop_source withdrawn) {
     redis_.command("XCLAIM", stream_, remote::group, consumer, 0, id, "JUSTID")
         .on_settled([withdrawn](const Outcome<redis::Reply>& claimed) mutable {
-          if (claimed.ok() && claimed.value->items().empty()) withdrawn.request_stop();
+          const bool is_gone = claimed.ok() ? claimed.value->items().empty()
+                                            : message_of(claimed.error).starts_with("NOGROUP");
+          if (is_gone) withdrawn.request_stop();
         })
         .detach();
   }

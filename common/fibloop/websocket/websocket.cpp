@@ -21,9 +21,7 @@ Operation<bool> Socket::send_binary(std::string_view bytes) const {
 
 Promise<> Socket::departure() const { return peer().departure(); }
 
-Promise<CloseStatus> Socket::close_status() const {
-  return departure().then([peer = peer_] { return peer->close_status(); });
-}
+Promise<CloseStatus> Socket::close_status() const { return peer().close_status(); }
 
 void Socket::close(int code, std::string_view reason) const {
   if (!detail::is_close_code(code)) {

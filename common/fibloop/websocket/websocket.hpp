@@ -57,7 +57,7 @@ class Socket {
   /// Resolves once the client has gone: it has sent its close, or the connection has ended. Race
   /// long work against it. Messages that came earlier may still wait for `receive`.
   Promise<> departure() const;
-  /// Resolves at the same moment, and says how it went.
+  /// Says how it went, once the messages before its close have been read.
   Promise<CloseStatus> close_status() const;
 
   /// Starts the closing handshake, after what is queued. Safe to repeat. Throws

@@ -23,40 +23,54 @@ http::Response json(std::string text, int status = 200) {
 }
 
 // The database writes the JSON, so that no text can break out of its string.
+const std::string as_json = "json_build_object('id', id, 'text', text)";
+
 Promise<http::Response> list_notes(sql::Pool database) {
   const sql::Result found = co_await database.query(
-      "SELECT coalesce(json_agg(note), '[]') AS json"
-      "  FROM (SELECT * FROM example_notes ORDER BY id DESC LIMIT 100) AS note");
-  co_return json(found.rows[0]["json"].as<std::string>());
+      "SELECT coalesce(json_agg(" + as_json + "), '[]')" +
+      "  FROM (SELECT * FROM example_notes ORDER BY id DESC LIMIT 100) AS newest");
+  co_return json(found.rows[0][0].as<std::string>());
+}
+
+// Redis only speeds things up, so a request goes on without it. This gives nil in place of an
+// error.
+Promise<redis::Reply> optionally(Promise<redis::Reply> command) {
+  return command.catch_error<redis::Error>([](const redis::Error& error) {
+    fmt::print(stderr, "going on without Redis: {}\n", error.what());
+    return redis::Reply();
+  });
 }
 
 // A note never changes, so the cache cannot be out of date.
 Promise<http::Response> get_note(sql::Pool database, redis::Client redis, std::int64_t id) {
   const std::string key = fmt::format("example:note:{}", id);
-  const redis::Reply cached = co_await redis.command("GET", key);
+  const redis::Reply cached = co_await optionally(redis.command("GET", key));
   if (!cached.is_nil()) co_return json(cached.text());
 
-  const sql::Result found = co_await database.query(
-      "SELECT to_json(note) AS json FROM example_notes AS note WHERE id = ?", id);
+  const sql::Result found =
+      co_await database.query("SELECT " + as_json + " FROM example_notes WHERE id = ?", id);
   if (found.rows.empty()) throw http::Refusal(404, "no such note");
-  const auto note = found.rows[0]["json"].as<std::string>();
-  co_await redis.command("SET", key, note, "EX", 60);
+  const auto note = found.rows[0][0].as<std::string>();
+  co_await optionally(redis.command("SET", key, note, "EX", 60));
   co_return json(note);
 }
 
-Promise<http::Response> add_note(sql::Pool database, redis::Client redis, std::string text) {
+// A client that never got our answer will try again. With the same `token`, it adds no second note.
+Promise<http::Response> add_note(sql::Pool database, redis::Client redis, http::Form form) {
   std::string note;
   try {
     const sql::Result added = co_await database.query(
-        "INSERT INTO example_notes AS note (text) VALUES (?) RETURNING to_json(note) AS json",
-        text);
-    note = added.rows[0]["json"].as<std::string>();
+        "INSERT INTO example_notes (text, token) VALUES (?, md5(?))"
+        "  ON CONFLICT (token) DO UPDATE SET token = excluded.token RETURNING " +
+            as_json,
+        form.required("text"), form.get("token"));
+    note = added.rows[0][0].as<std::string>();
   } catch (const sql::Error& error) {
     if (error.constraint == "length") throw http::Refusal(400, "a note has 1 to 500 characters");
     if (error.sqlstate == "22021") throw http::Refusal(400, "a note must be UTF-8");
     throw;  // The client gets a bare 500, and the log gets the cause.
   }
-  co_await redis.publish(channel, note);
+  co_await optionally(redis.command("PUBLISH", channel, note));
   co_return json(note, 201);
 }
 
@@ -89,7 +103,7 @@ void serve(const char* address, const char* folder) {
     return get_note(database, redis, http::to_integer(request.parameter("id")));
   });
   routes.post("/notes", [=](http::Request& request) {
-    return add_note(database, redis, http::Form(request).required("text"));
+    return add_note(database, redis, http::Form(request));
   });
   routes.get("/live", [=](http::Request&) {
     return browsers.subscribe({{.data = std::to_string(loop_index()), .type = "loop"}});
@@ -108,9 +122,10 @@ void serve(const char* address, const char* folder) {
 }
 
 void create_table() {
-  await(sql::Pool(setting("SQL_URL"))
-            .execute("CREATE TABLE IF NOT EXISTS example_notes (id BIGSERIAL PRIMARY KEY,"
-                     "  text TEXT CONSTRAINT length CHECK (length(text) BETWEEN 1 AND 500))"));
+  await(sql::Pool(setting("SQL_URL")).execute_script(R"(
+      CREATE TABLE IF NOT EXISTS example_notes (
+        id BIGSERIAL PRIMARY KEY, text TEXT CONSTRAINT length CHECK (length(text) BETWEEN 1 AND 500));
+      ALTER TABLE example_notes ADD IF NOT EXISTS token TEXT UNIQUE)"));
 }
 
 int main(int argc, char** argv) try {

@@ -23,8 +23,14 @@ socket.addEventListener("close", () => {
   show("The connection is closed. Reload to join again.");
 });
 
+// With `maxlength`, the browser would cut a pasted text short without a word.
+input.addEventListener("input", () => {
+  input.setCustomValidity(input.value.length > 1000 ? "A message has at most 1,000 characters." : "");
+});
+
 input.form?.addEventListener("submit", (event) => {
   event.preventDefault();
+  if (socket.readyState !== WebSocket.OPEN) return; // It is closing, and would drop the message.
   socket.send(input.value);
   input.value = "";
 });

@@ -9,6 +9,7 @@ using Payload =
 
 // Reading stops once this much input has piled up behind a busy task.
 constexpr std::size_t most_piled_up = std::size_t{16} * 1024;
+constexpr std::chrono::milliseconds between_looks{250};
 
 constexpr const char* no_answer = "the client did not answer our close within close_limit";
 
@@ -193,9 +194,20 @@ void Peer::update_reading() {
     end(patience());
   } else if (input_over_ || !has_room) {
     pause();
+    if (!input_over_) look_out_for_the_end();
   } else {
     resume();
+    if (ending_) ending_->look_out = {};
   }
+}
+
+/// While reading is paused, nothing tells of a client that has left.
+void Peer::look_out_for_the_end() {
+  if (closed() || ending().look_out.active()) return;
+  ending_->look_out = Loop::current().every(between_looks, [this] {
+    if (closed() || os::end_has_arrived(transport()->number())) ending_->departed.set();
+  });
+  ending_->look_out.set_background();
 }
 
 // Closing
@@ -207,8 +219,9 @@ Peer::Ending& Peer::ending() {
 
 /// The first status stands.
 void Peer::note_departure(CloseStatus status) {
-  if (ending().departed.is_set()) return;
+  if (ending().has_status.is_set()) return;
   ending_->status = std::move(status);
+  ending_->has_status.set();
   ending_->departed.set();
 }
 
@@ -275,6 +288,7 @@ void Peer::handle_close() {
   if (std::exchange(gone_, true)) return;
   message_timer_ = {};
   ending().answer_deadline = {};
+  ending_->look_out = {};
   note_departure({.reason = "the connection has closed"});
   proceed();
   if (!ending_->deadline.active()) restart_deadline();

@@ -44,8 +44,10 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   /// Like `send`, for a caller that will not wait.
   void queue(const Outgoing& message);
   Promise<> departure() { return ending().departed.wait(); }
-  /// Only after the departure.
-  CloseStatus close_status() const { return ending_->status; }
+  Promise<CloseStatus> close_status() {
+    return ending().has_status.wait().then(
+        [self = shared_from_this()] { return self->ending_->status; });
+  }
   /// Sends a close frame now, and drops the messages that wait.
   void close_with(int code, std::string_view reason = {});
 
@@ -58,7 +60,9 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   /// All that a connection needs only as it ends, or once somebody waits for that.
   struct Ending {
     Event departed;
+    Event has_status;  // Later, if the close lies behind unread messages.
     CloseStatus status;
+    Handle look_out;
     Handle deadline;
     Handle answer_deadline;  // For a client that goes on sending after our close.
     std::optional<http::detail::InputCutOff> cut_off;  // Only for a shutdown.
@@ -77,6 +81,7 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
 
   void proceed();
   void update_reading();
+  void look_out_for_the_end();
   std::optional<std::optional<Message>> try_receive();
   void handle_frame(Frame&& frame);
   template <typename From>

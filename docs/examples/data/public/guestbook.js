@@ -1,7 +1,9 @@
 // The guestbook's page: it posts the form, and shows notes as the server announces them.
 const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
 const list = /** @type {HTMLUListElement} */ (document.querySelector("ul"));
-const statusLine = /** @type {HTMLParagraphElement} */ (document.querySelector("p"));
+const input = /** @type {HTMLInputElement} */ (document.querySelector("input"));
+const alertLine = /** @type {HTMLParagraphElement} */ (document.querySelector("[role=alert]"));
+const statusLine = /** @type {HTMLParagraphElement} */ (document.querySelector("[role=status]"));
 
 /** @typedef {{id: number, text: string}} Note */
 /** @type {Map<number, Note>} By id, because a note may come both live and in the list. */
@@ -18,25 +20,54 @@ function show(arrivals) {
   }));
 }
 
-async function catchUp() {
-  show(await (await fetch("/notes")).json());
+/**
+ * The server's answer. Any failure throws an Error that says why.
+ * @type {(options?: RequestInit) => Promise<any>}
+ */
+async function askServer(options) {
+  const response = await fetch("/notes", options);
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
 }
 
-// The list is fetched once the stream is open, so that no note can fall between the two.
 const live = new EventSource("/live");
-live.addEventListener("open", catchUp);
+let loop = "";
+
+// The list is fetched once the stream is open, so that no note can fall between the two.
+async function catchUp() {
+  if (live.readyState !== EventSource.OPEN) return; // It catches up when it opens again.
+  try {
+    show(await askServer());
+    statusLine.textContent = `Live, from loop ${loop}.`;
+  } catch {
+    statusLine.textContent = "The notes cannot be read just now. Trying again.";
+    setTimeout(catchUp, 2000);
+  }
+}
+
+live.addEventListener("loop", (event) => {
+  loop = event.data;
+  catchUp();
+});
 live.addEventListener("missed", catchUp);
 live.addEventListener("note", (event) => show([JSON.parse(event.data)]));
-live.addEventListener("loop", (event) => {
-  statusLine.textContent = `Live, from loop ${event.data}.`;
-});
 live.addEventListener("error", () => {
   statusLine.textContent = "The server is away.";
 });
 
+// A double click or a retry sends the same token, and so the server saves the note once.
+const newToken = () => crypto.getRandomValues(new Uint32Array(4)).join();
+let token = newToken();
+input.addEventListener("input", () => (token = newToken()));
+
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const response = await fetch("/notes", { method: "POST", body: new FormData(form) });
-  if (response.ok) form.reset();
-  else statusLine.textContent = await response.text();
+  const sent = { text: input.value, token };
+  try {
+    show([await askServer({ method: "POST", body: new URLSearchParams(sent) })]);
+    alertLine.textContent = "";
+    if (token === sent.token) form.reset(); // Otherwise the next note is being typed.
+  } catch (error) {
+    alertLine.textContent = `Not added: ${/** @type {Error} */ (error).message}`;
+  }
 });

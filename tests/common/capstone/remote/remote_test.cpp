@@ -204,6 +204,32 @@ TEST_F(Remote, AFrozenRedisHangsNoClient) {
   EXPECT_EQ(reply, "17711");
 }
 
+TEST_F(Remote, ABatchHearsOfAnOutageOnceAndNotJobByJob) {
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  for (const std::string cause : {"no worker is running", "the job queue is out of reach"}) {
+    if (cause.ends_with("reach")) database.process().signal(SIGSTOP);
+    // At a heartbeat for each few, the last would come after minutes.
+    constexpr int batch = 1000;
+    for (int sent = 0; sent < batch; ++sent) client.send("30\n");
+    const auto deadline = bench::Clock::now() + patience;
+    for (int count = 0; count < batch; ++count) {
+      ASSERT_EQ(client.read_line(deadline - bench::Clock::now()), "error: " + cause);
+    }
+  }
+  database.process().signal(SIGCONT);
+}
+
+TEST_F(Remote, AWorkerStopsComputingAJobThatRedisHasLost) {
+  const Worker worker = start_worker();
+  const bench::Server server = start_server();
+  bench::Connection client(server.address());
+  client.send(endless);
+  ASSERT_TRUE(eventually([&] { return taken() == 1; }));
+  await(redis.command("FLUSHALL"));
+  EXPECT_TRUE(eventually([&] { return !support::keeps_busy(worker, support::a_while); }));
+}
+
 TEST_F(Remote, AServerThatWasPausedDoesNotBlameRedis) {
   pose_as_a_worker();
   const bench::Server server = start_server();

@@ -187,6 +187,19 @@ class Web(unittest.IsolatedAsyncioTestCase):
             await client.close()
             self.eventually(lambda: self.log().count("withdraws job") == count)
 
+    async def test_so_is_that_of_one_that_leaves_behind_many_more_messages(self):
+        self.start("--max-n", "93", "--workers", "1", "--narrate")
+        self.client().request("GET", "/fib/93")
+        self.eventually(lambda: "hands fibonacci(93)" in self.log())
+        client = await websockets.connect(f"ws://{self.address}/ws", close_timeout=0.1)
+        await client.send("40")
+        self.eventually(lambda: "hands fibonacci(40)" in self.log())
+        for _ in range(30):
+            await client.send("1".ljust(1000))
+            await asyncio.sleep(0.002)  # Or one read would take them all, and the close too.
+        await client.close()
+        self.eventually(lambda: "withdraws job" in self.log())
+
     async def test_a_computation_stops_when_its_client_leaves(self):
         self.start("--max-n", "93", "--workers", "1", "--narrate")
         browser = self.client()

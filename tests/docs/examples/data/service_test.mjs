@@ -39,6 +39,17 @@ async function pagesOnDifferentLoops() {
   return [...pages.values()];
 }
 
+const sql = (text) => execFileSync("psql", [process.env.SQL_URL, "-Atc", text], { encoding: "utf8" }).trim();
+const redis = (...words) => execFileSync("redis-cli", ["--no-auth-warning", "-u", process.env.REDIS_URL.replace("//:", "//default:"), ...words]);
+
+async function livePage() {
+  const page = await browser.newPage();
+  await page.goto(url.href);
+  await page.getByText("Live, from loop").waitFor();
+  await page.getByLabel("Note").focus();
+  return page;
+}
+
 describe("the guestbook", () => {
   after(() => {
     server.kill("SIGKILL");
@@ -62,7 +73,7 @@ describe("the guestbook", () => {
   it("serves a note from the cache once it has been read", async () => {
     const note = await (await post("text=kept")).json();
     assert.deepEqual(await (await get(`/notes/${note.id}`)).json(), note);
-    execFileSync("psql", [process.env.SQL_URL, "-c", "DELETE FROM example_notes"]);
+    sql("DELETE FROM example_notes");
     assert.deepEqual(await (await get("/notes")).json(), []);
     assert.deepEqual(await (await get(`/notes/${note.id}`)).json(), note);
   });
@@ -74,6 +85,49 @@ describe("the guestbook", () => {
     assert.equal((await get("/notes/1%20OR%201")).status, 400);
     assert.equal((await get("/notes/999")).status, 404);
     assert.equal((await get("/service.cpp")).status, 404);
+  });
+
+  it("keeps a pasted note that is too long, and says why", async () => {
+    const page = await livePage();
+    await page.keyboard.insertText("x".repeat(599));
+    await page.keyboard.press("Enter");
+    await page.getByText("Not added: a note has 1 to 500 characters").waitFor();
+    assert.equal((await page.getByLabel("Note").inputValue()).length, 599);
+  });
+
+  it("saves a note once after a double click, and leaves alone what is typed meanwhile", async () => {
+    const page = await livePage();
+    const held = [];
+    await page.route("**/notes", (route) => held.push(route));
+    await page.keyboard.type("once");
+    await page.getByText("Add", { exact: true }).dblclick();
+    await page.getByLabel("Note").fill("the next");
+    while (held.length < 2) await page.waitForTimeout(10);
+    for (const route of held) await route.fulfill({ response: await route.fetch() });
+    await page.getByText("once").waitFor();
+    assert.equal(sql("SELECT count(*) FROM example_notes WHERE text = 'once'"), "1");
+    assert.equal(await page.getByLabel("Note").inputValue(), "the next");
+  });
+
+  it("saves and serves a note while Redis refuses", async () => {
+    const page = await livePage();
+    redis("ACL", "SETUSER", "default", "-publish", "-get", "-set");
+    await page.keyboard.type("alone");
+    await page.keyboard.press("Enter");
+    await page.getByText("alone").waitFor();
+    assert.equal(await page.getByRole("alert").textContent(), "");
+    assert.equal((await get(`/notes/${sql("SELECT max(id) FROM example_notes")}`)).status, 200);
+    redis("ACL", "SETUSER", "default", "+@all");
+  });
+
+  it("says so while the notes cannot be read, and then catches up", async () => {
+    sql("ALTER TABLE example_notes RENAME TO away");
+    const page = await browser.newPage();
+    await page.goto(url.href);
+    await page.getByText("The notes cannot be read").waitFor();
+    sql("ALTER TABLE away RENAME TO example_notes");
+    await page.getByText("Live, from loop").waitFor();
+    assert.ok(await page.locator("li").count() > 0);
   });
 
   it("on SIGTERM answers a request that has begun, and ends the live streams", async () => {

@@ -45,6 +45,19 @@ describe("the HTTP examples", () => {
     assert.equal(await first.locator("li *").count(), 0);
   });
 
+  it("chat keeps a message that is too long, and says so", async (test) => {
+    const page = await browser.newPage();
+    await page.goto(await serve(test, "chat"));
+    await page.getByText("guest 1 joined").waitFor();
+    await page.keyboard.insertText("x".repeat(1001));
+    await page.keyboard.press("Enter");
+    assert.match(await page.$eval("input", (input) => input.validationMessage), /1,000 characters/);
+    await page.keyboard.press("Backspace");
+    await page.keyboard.press("Enter");
+    await page.getByText("guest 1: x").waitFor();
+    assert.deepEqual(await page.locator("li").allTextContents(), ["guest 1 joined", `guest 1: ${"x".repeat(1000)}`]);
+  });
+
   it("chat refuses a page of another origin", async (test) => {
     const room = `${(await serve(test, "chat")).replace("http", "ws")}/room`;
     const page = await browser.newPage();
