@@ -183,9 +183,11 @@ TEST_F(Tasks, ABurstsMemoryGoesBackToTheSystemOnceTheLoopIsIdle) {
   }
   EXPECT_TRUE(detail::BlockCache::has_extra_blocks());
 
-  const auto has_fallen = [&] { return memory() + 4 * mebibyte < after_burst; };
-  for (int wait = 0; wait < 300 && !has_fallen(); ++wait) await(sleep(100ms));
-  EXPECT_TRUE(has_fallen());
+  // Weighing the process is work too, so on a slow machine the loop would never be idle.
+  for (int wait = 0; wait < 300 && detail::BlockCache::has_extra_blocks(); ++wait) {
+    await(sleep(100ms));
+  }
+  EXPECT_LT(memory() + 4 * mebibyte, after_burst);
   EXPECT_FALSE(detail::BlockCache::has_extra_blocks());
 }
 #endif
