@@ -21,11 +21,11 @@ namespace {
 using PgResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 // With this, the server stops a statement whose program has died. Not every server knows it.
-constexpr const char* wanted_setting =
-    "set_config('client_connection_check_interval', '100', false)";
+constexpr const char* wanted_setting = "SET client_connection_check_interval = 100";
 
 // PgBouncer applies these of a login's settings with SET, so a reset would undo them.
-constexpr std::array login_settings{"TimeZone", "DateStyle", "IntervalStyle", "application_name"};
+constexpr std::array login_settings{"client_encoding", "TimeZone", "DateStyle", "IntervalStyle",
+                                    "application_name"};
 
 // A request of less than this fits in one packet with the reset. A longer one is answered first.
 constexpr std::size_t one_packet = 700;
@@ -91,22 +91,27 @@ class PostgresConnection final : public Connection {
 
   void set_up(const Options& options) override {
     for (const char* const name : login_settings) {
-      const char* const value = PQparameterStatus(pg(), name);
-      if (value != nullptr)
-        settings_ += fmt::format(", set_config('{}', {}, false)", name, quote(value));
+      const std::string_view value = reported(name);
+      if (!value.empty()) settings_.push_back(fmt::format("SET {} = {}", name, quote(value)));
     }
-    send_text(fmt::format("SELECT {}", wanted_setting));
-    send_sync();
-    if (!read_to_sync()) settings_ += fmt::format(", {}", wanted_setting);
-
     // A pooler makes up the process id that it tells its client.
     ResultBuilder process(std::numeric_limits<std::size_t>::max());
     run({"SELECT pg_backend_pid()"}, process, Then::reset);
     is_pooled_ = process.result.rows.at(0)[0].as<int>() != PQbackendPID(pg());
     reset();
-    if (options.on_connect.empty()) return;
-    require_own_session(options, "on_connect", "give the settings to the role with ALTER ROLE");
-    on_connect_ = options.on_connect;
+    if (!is_pooled_) settings_.clear();
+
+    // Placeholders are found by the standard's rules for strings.
+    if (reported("standard_conforming_strings") != "on") {
+      settings_.emplace_back("SET standard_conforming_strings = on");
+    }
+    send_text(wanted_setting);
+    send_sync();
+    if (!read_to_sync()) settings_.emplace_back(wanted_setting);
+    if (!options.on_connect.empty()) {
+      require_own_session(options, "on_connect", "give the settings to the role with ALTER ROLE");
+    }
+    settings_.insert(settings_.end(), options.on_connect.begin(), options.on_connect.end());
     reset();
   }
 
@@ -200,6 +205,11 @@ class PostgresConnection final : public Connection {
 
   PGconn* pg() const { return connection_.get(); }
 
+  std::string_view reported(const char* setting) const {
+    const char* const value = PQparameterStatus(pg(), setting);
+    return value != nullptr ? value : "";
+  }
+
   std::string quote(std::string_view text) const {
     const std::unique_ptr<char, decltype(&PQfreemem)> literal(
         PQescapeLiteral(pg(), text.data(), text.size()), PQfreemem);
@@ -230,8 +240,7 @@ class PostgresConnection final : public Connection {
     }
     send_sync();
     send_text("DISCARD ALL");
-    send_text(settings_);
-    for (const std::string& statement : on_connect_) send_text(statement);
+    for (const std::string& statement : settings_) send_text(statement);
     send_sync();
     cork(0);
   }
@@ -398,11 +407,7 @@ class PostgresConnection final : public Connection {
 
   PgConnection connection_;
   std::shared_ptr<PGcancel> canceller_;
-  std::vector<std::string> on_connect_;
-  // What follows each reset. Placeholders are found as these two read strings.
-  std::string settings_ =
-      "SELECT set_config('client_encoding', 'UTF8', false),"
-      " set_config('standard_conforming_strings', 'on', false)";
+  std::vector<std::string> settings_;  // What follows each reset.
   bool is_pooled_ = false;
   bool reset_is_sent_ = false;
   std::deque<Sent> sent_;
