@@ -7,10 +7,12 @@ test: ## make test: run every test whose dependencies are present
 	$(call build,tests)
 	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) $(ARGS)
 
+# The pattern's end keeps stage10's tests out of stage1's.
 $(SERVERS:%=test-%): test-%: ## make test-stageN: run one stage's tests
 	$(call set_up,build test)
 	$(call build,servers_test walls_test)
-	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) --tests-regex '^(servers|walls)\..*$*' $(ARGS)
+	@$(SCRIPTS)/test.sh "$(BUILD)" --parallel $(JOBS) --tests-regex \
+	  '^(servers|walls)\..*$*([^0-9]|$$)' $(ARGS)
 
 test-newest: ## make test-newest: run them on the newest g++ and libraries (needs micromamba)
 	@$(SCRIPTS)/newest.sh "$(BUILD)/newest"
