@@ -17,7 +17,7 @@ build = @$(SCRIPTS)/build.sh "$(BUILD)" $(JOBS) $(1)
 .NOTPARALLEL:
 .PHONY: all compare deps-all clean help $(SERVERS)
 
-### The servers (where N is 1 to 10, capstone can stand for stageN)
+### The servers (N is 1 to 10, and you may write capstone in place of stageN)
 
 all: ## make: set up, and build the servers and fibbench
 	$(call set_up,build)

@@ -8,7 +8,7 @@
 
 Generator<> handle_client(Socket client, RequestParser parser) {
   while (!parser.finished()) {
-    co_yield {};  // Before every read, so that a client who never stops sending shares too.
+    co_yield {};  // Before every read, so that a client that keeps sending lets others run.
     const std::optional<std::string> bytes = client.try_read();
     if (!bytes) continue;
 

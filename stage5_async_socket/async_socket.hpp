@@ -16,7 +16,7 @@ class AsyncSocket {
   /// Returns the next bytes, or none when the client has finished sending.
   std::string read() {
     while (true) {
-      // Waiting before every read makes a client who never stops sending share too.
+      // Wait before every read, or a client that never stops sending would keep the thread.
       Fiber::suspend({Direction::read, socket_.number()});
       // "Ready" is only a hint, so the read must still not block.
       if (std::optional<std::string> bytes = socket_.try_read()) return std::move(*bytes);

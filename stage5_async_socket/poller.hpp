@@ -52,7 +52,7 @@ class SelectPoller : public Poller {
 class EpollPoller : public Poller {
  public:
   void watch(int socket, Direction direction) override {
-    // One-shot costs a system call a wait; a production loop leaves busy sockets registered.
+    // One-shot costs a system call for each wait; a production loop keeps busy sockets registered.
     epoll_event event{};
     event.events = EPOLLONESHOT | (direction == Direction::read ? EPOLLIN : EPOLLOUT);
     event.data.fd = socket;

@@ -33,7 +33,7 @@ class Scheduler {
   /// Returns when every task has ended.
   void run() {
     while (!ready_.empty() || !waiting_.empty()) {
-      // No turn ends back in the queue, so the queue does run empty and the poll is never put off.
+      // A task that pauses goes to waiting_, so ready_ runs empty and the poll gets its turn.
       if (ready_.empty()) wake_tasks();
       Task task = std::move(ready_.front());
       ready_.pop_front();

@@ -1,5 +1,6 @@
 include(../fibloop/trace/LineTables.cmake)
-target_compile_options(fibloop PRIVATE ${line_tables}) # It accepts and reads for the capstone.
+# The library accepts and reads for the capstone, so the timeline shows the library's lines too.
+target_compile_options(fibloop PRIVATE ${line_tables})
 
 add_executable(capstone calculator.cpp main.cpp server.cpp session.cpp termination.cpp)
 set_target_properties(capstone PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

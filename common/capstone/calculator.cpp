@@ -42,7 +42,7 @@ class ProcessWorkers final : public Workers {
   Promise<std::string> compute(int n) override {
     return pools_[lane_of(n)].submit("fibonacci", std::to_string(n));
   }
-  // A socket pair to start each, as long as that leaves half for the clients.
+  // Starting a worker takes a socket pair. Half of all descriptors stay for the clients.
   int spare_descriptors() const override {
     return static_cast<int>(std::min(2 * count_ * lanes.size(), os::raise_descriptor_limit() / 2));
   }

@@ -20,7 +20,7 @@ struct OffloadOptions {
   int workers = fibloop::os::usable_cores();  ///< For each lane.
 };
 
-/// Somewhere else to compute.
+/// Computes heavy requests off the loop: on threads, in processes or on other machines.
 class Workers {
  public:
   virtual ~Workers() = default;
@@ -57,8 +57,8 @@ class Calculator {
 
   static std::string compute(const service::Request& request);
 
-  /// The reply to any other request: from a worker, or from the loop once everyone else has had a
-  /// turn. A worker's failure becomes an error line.
+  /// The reply to a request that does not fit into the turn. It comes from a worker, or from the
+  /// loop once everyone else has had a turn. A worker's failure becomes an error line.
   fibloop::Promise<std::string> compute_later(const service::Request& request);
 
   /// Enough for one client to keep every worker busy, and too few to crowd out the others.
@@ -68,7 +68,8 @@ class Calculator {
   fibloop::Promise<> shutdown() { return workers_ ? workers_->shutdown() : fibloop::resolved(); }
 
  private:
-  /// About 50 µs. One count serves all clients: whoever finds it used up gives way, and refills it.
+  /// About 50 µs of computing. All clients draw on one count, `work_left_`. The one that finds it
+  /// used up refills it, and waits for the next tick.
   static constexpr int work_per_turn = 1 << 15;
 
   std::unique_ptr<Workers> workers_;

@@ -1,4 +1,4 @@
-// What the capstone's ports have in common: the line protocol's, and the one for --http.
+// The interface of the capstone's two servers: that of the line protocol, and that of --http.
 #pragma once
 
 #include <fibloop/async/promise.hpp>

@@ -1,6 +1,6 @@
-// Heavy requests are sorted by size into lanes, like customers at the tills. Each lane has its own
-// queue and its own workers, so a short job never queues behind a long one. When several lanes are
-// busy, the kernel shares the cores among them, so no lane starves.
+// Heavy requests are sorted by size into lanes. Each lane has its own queue and its own workers, so
+// a short job never queues behind a long one. When several lanes are busy, the kernel shares the
+// cores among them, so no lane starves.
 #pragma once
 
 #include <array>

@@ -8,8 +8,7 @@ namespace {
 [[noreturn]] void refuse_redis() {
   throw std::invalid_argument(
       "this build has no Redis client; install libhiredis-dev, libc-ares-dev and libssl-dev, and "
-      "run make "
-      "again");
+      "run make again");
 }
 
 }  // namespace

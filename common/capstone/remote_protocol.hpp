@@ -11,22 +11,22 @@
 namespace capstone::remote {
 using namespace std::chrono_literals;
 
-/// A stream with the fields n, server and ticket.
+/// The key of a lane's jobs: a Redis stream with the fields n, server and ticket.
 inline std::string jobs_key(const Lane& lane) {
   return "fibloop:v2:jobs:" + std::string(lane.name);
 }
 inline constexpr std::string_view group = "workers";
-/// Exists for as long as any worker does.
+/// This key exists for as long as any worker runs.
 inline constexpr std::string_view alive_key = "fibloop:v2:alive";
-/// A list of "TICKET N VALUE", where the value is fibonacci(n) or `refused`.
+/// The key of a server's results: a list of "TICKET N VALUE". A value is fibonacci(n) or `refused`.
 inline std::string results_key(std::string_view server) {
   return "fibloop:v2:results:" + std::string(server);
 }
 inline constexpr std::string_view refused = "refused";
 
-/// How often a worker shows that it lives, and a server looks.
+/// How often a worker shows that it lives, and how often a server checks that.
 inline constexpr std::chrono::milliseconds heartbeat = 500ms;
-/// A worker that has not shown it for this long counts as dead.
+/// A worker that has sent no heartbeat for this long counts as dead.
 inline constexpr std::chrono::milliseconds lease = 3s;
 /// How long results wait for their server. It may have gone, or only be paused.
 inline constexpr std::chrono::milliseconds result_lifetime = 1h;

@@ -13,7 +13,8 @@ using namespace fibloop;
 
 namespace {
 
-// One atomic look: a job leaves the stream in the same step in which its result joins the list.
+// Says whether a job can still get its result. It is a script so that it is atomic: a worker could
+// otherwise finish the job between two of these commands, and the job would seem to be lost.
 constexpr std::string_view check_script = R"(
   if redis.call('EXISTS', KEYS[1]) == 1 then return 'well' end
   if redis.call('EXISTS', KEYS[2]) == 0 then return 'no worker' end
@@ -44,7 +45,7 @@ class RemoteWorkers final : public Workers {
     job.n = n;
     job.entry =
         redis_.command("XADD", job.stream(), "*", "n", n, "server", name_, "ticket", ticket);
-    remote::ignore_failure(job.entry);  // The check finds it.
+    remote::ignore_failure(job.entry);  // `check` awaits it, and sees any failure.
     job.reply.on_cancel([this, ticket] { withdraw(ticket); });
     if (!collector_.pending()) collector_ = spawn([this] { collect(); }, "result collector");
     return job.reply.promise();
@@ -72,9 +73,9 @@ class RemoteWorkers final : public Workers {
     std::string stream() const { return remote::jobs_key(lanes[lane_of(n)]); }
   };
 
-  // A client's later jobs follow those that have failed, and must not each wait for the same news.
-  // So during an outage the check comes first, and no job goes to a Redis that still owes an
-  // answer.
+  // Collects results until no job is left. During an outage, a client's next jobs must fail at
+  // once, and not each after a timeout of its own. So this then calls `check` before it waits, and
+  // `compute` refuses jobs until Redis has answered `probe_`.
   void collect() try {
     if (log_.failing() && !jobs_.empty()) check();
     TimePoint next_check = Loop::current().now() + remote::heartbeat;
@@ -96,8 +97,7 @@ class RemoteWorkers final : public Workers {
     fail_all(out_of_reach);
   }
 
-  /// Whoever can write to Redis can put anything here, so clients only get a line of our own
-  /// making.
+  /// Whoever can write to Redis can forge a result, so its text is never passed on to a client.
   void deliver(std::string_view result) {
     const auto found = jobs_.find(leading_number(result));
     if (found == jobs_.end()) return;  // It was withdrawn.
@@ -151,7 +151,7 @@ class RemoteWorkers final : public Workers {
   std::map<std::uint64_t, Job> jobs_;  // By ticket, so the oldest comes first.
   std::uint64_t last_ticket_ = 0;
   Promise<> collector_;
-  Promise<redis::Reply> probe_;
+  Promise<redis::Reply> probe_;  // The PING that was sent after the last failure.
 };
 
 }  // namespace

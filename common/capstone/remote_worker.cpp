@@ -20,7 +20,7 @@ using namespace fibloop;
 namespace {
 
 // A claim goes by a job's idle time, not by who holds it. So all workers can share one name, and
-// the dead leave nothing behind in the group.
+// a worker that dies leaves no consumer behind in the group.
 constexpr std::string_view consumer = "worker";
 
 // Only a job that is still in the stream gets a result: one at most, and none once withdrawn.
@@ -116,7 +116,8 @@ class LaneWorker {
                          remote::result_lifetime.count()));
   }
 
-  /// If there is nothing left to claim, or no stream at all, nobody waits for the result any more.
+  /// Renews our claim on a job. If the job or its stream has gone, nobody waits for the result any
+  /// more, so this stops the computation.
   void renew_claim(const std::string& id, std::stop_source withdrawn) {
     redis_.command("XCLAIM", stream_, remote::group, consumer, 0, id, "JUSTID")
         .on_settled([withdrawn](const Outcome<redis::Reply>& claimed) mutable {

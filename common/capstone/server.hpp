@@ -32,7 +32,7 @@ class Server final : public Frontend {
   fibloop::WaitGroup open_sessions_;
   fibloop::Promise<> backlog_accepted_;
   bool draining_ = false;
-  bool lost_replies_ = false;  // While draining, to a client that did not take them.
+  bool lost_replies_ = false;  // A client did not take its replies during the drain.
 };
 
 }  // namespace capstone

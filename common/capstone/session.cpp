@@ -31,7 +31,7 @@ void Session::handle_data(std::string_view bytes) {
   });
 
   std::string_view unsent(replies.data(), replies.size());
-  // With no more replies to gather, the stream's queue is only for what the kernel does not take.
+  // If these are all the replies, send them now, and queue only what the kernel does not take.
   if (later.empty() && !unsent.empty() && queued() == 0) {
     unsent.remove_prefix(transport()->try_write(unsent));
   }
@@ -73,7 +73,7 @@ Promise<> Session::answer_later(std::vector<Request> requests) {
 
 void Session::carry_on() {
   if (batch_.pending() || !writable()) return;
-  note_progress();  // The time that a batch took is not the client's.
+  note_progress();  // The time that a batch took does not count against the idle limit.
 
   if (parser_.finished() || (server_.draining() && !has_unread_input())) {
     end(server_.options().idle_timeout);
@@ -108,7 +108,7 @@ void Session::handle_error(std::exception_ptr error) {
 void Session::handle_close() {
   if (!batch_.pending()) return server_.remove(*this);
   batch_.cancel();
-  // The coroutine uses us until it has unwound.
+  // The coroutine uses this session until it has unwound.
   batch_.finally([this] { server_.remove(*this); }).detach();
 }
 

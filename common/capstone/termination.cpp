@@ -19,7 +19,8 @@ using namespace fibloop;
 
 namespace {
 
-/// Lets a loop that does run end the grace period itself, since it knows what is lost.
+/// The alarm comes this long after the grace period. So a loop that is not blocked ends the process
+/// first, and it knows whether any request is lost.
 constexpr std::chrono::milliseconds head_start{250};
 
 // Signal handlers can reach only globals. These last as long as the process.

@@ -46,7 +46,7 @@ class Web final : public Frontend {
 
   static websocket::Options socket_limits(const FrontendOptions& options) {
     websocket::Options limits{.idle_limit = options.idle_timeout};
-    // It is for the grace period to end a long computation, since that sets the exit code.
+    // The grace period must end a long computation before this limit does: it sets the exit code.
     limits.close_limit = limits.close_limit.value + options.grace.value;
     return limits;
   }

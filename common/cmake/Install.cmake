@@ -11,7 +11,7 @@ add_custom_target(fibloop_libraries)
 function(fibloop_export target name)
   add_library(fibloop::${name} ALIAS ${target})
   add_dependencies(fibloop_libraries ${target})
-  # One unit a library: it builds several times faster, and calls between its files are inlined.
+  # Each library is one unit: that builds several times faster, and calls between its files are inlined.
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD ON
                                              UNITY_BUILD_BATCH_SIZE 0)
   if(NOT FIBLOOP_INSTALL)

@@ -32,7 +32,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # This repository's coroutines avoid what g++ 12 miscompiles (see coro/compiler_check.hpp). A target
-# with the property FIBLOOP_USER_CODE, such as a learner's copy, may not, so its author must accept.
+# with the property FIBLOOP_USER_CODE, such as a learner's copy, may not. Its author has to accept the
+# risk, by setting FIBLOOP_ACCEPT_GCC12 in the environment.
 if(FIBLOOP_COMPILER_IS_GCC12)
   set(is_ours "$<NOT:$<BOOL:$<TARGET_PROPERTY:FIBLOOP_USER_CODE>>>")
   set(is_accepted "$<BOOL:$ENV{FIBLOOP_ACCEPT_GCC12}>")

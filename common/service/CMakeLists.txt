@@ -6,7 +6,8 @@ add_library(fibloop_service STATIC
 target_link_libraries(fibloop_service PUBLIC fibloop_base PRIVATE CLI11::CLI11)
 set_target_properties(fibloop_service PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# It is the slowest file to compile. Not -O0: the linker would use its std::string code everywhere.
+# command_line.cpp is the slowest file to compile, so it gets -O1. With -O0, the linker could pick its
+# unoptimised std::string code for the whole program.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 # A heavy request would take several times as long in a debug build, and the tests wait for many.
 set_source_files_properties(fibonacci.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON

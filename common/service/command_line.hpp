@@ -46,7 +46,7 @@ class CommandLine {
   void add_milliseconds(const std::string& name, std::chrono::nanoseconds& value,
                         const std::string& help);
 
-  /// For `serve`, if the options do not go together: ends it as a bad option does.
+  /// Call it in `serve` if the options do not go together. It throws, and `run` then returns 2.
   [[noreturn]] static void refuse_options(const std::string& why);
 
   /// Parses the arguments, calls `serve`, and returns the exit code for `main`: 2 for a bad option,

@@ -1,4 +1,4 @@
-// The work that the service sells.
+// The computation behind every request.
 #pragma once
 
 #include <cstdint>

@@ -15,7 +15,7 @@ namespace trace = fibloop::trace;
 
 namespace {
 
-/// Any thread may tell it of an event.
+/// Passes events to standard error and to the trace file. Any thread may call it.
 class Narrator {
  public:
   Narrator(bool narrate, const std::string& trace_file) : narrate_(narrate) {
@@ -36,7 +36,7 @@ class Narrator {
 
 std::optional<Narrator> narrator;
 
-/// The hook belongs to the loop's thread, so any other goes to the narrator itself.
+/// Only the loop's thread has the trace hook, so a worker calls the narrator directly.
 bool is_traced_worker() { return narrator && !trace::enabled(); }
 
 trace::Event event_of_worker(std::uint64_t number, trace::Kind kind, std::string detail) {

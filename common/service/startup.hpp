@@ -8,12 +8,12 @@
 
 namespace service {
 
-/// Listens on the options' host at `port`. A failure names `port_option` as the way out.
+/// Listens on the options' host at `port`. An error tells the user to change `port_option`.
 fibloop::os::Socket listen_on(const Options& options, int port,
                               std::string_view port_option = "--port");
 
 /// Raises the descriptor limit, and starts the narration and the trace file if they are asked for.
-/// Call it after `listen_on`, so that a busy port cannot cost the running server its trace.
+/// Call it after `listen_on`, or a second server on a busy port would empty the first one's trace.
 void prepare_process(const Options& options);
 
 /// Makes the signal end the process with code 0, even in mid-computation.

@@ -19,7 +19,7 @@ struct Broker {
   Delay heartbeat;
 };
 
-/// It waits for nobody. A subscriber that is too slow gets what is in its outbox, and then the end.
+/// Never waits. If a subscriber's outbox is full, it is sent what is in there and is then closed.
 void publish(const Broker& broker, const Outbox& own, const std::string& line) {
   for (const Outbox& outbox : broker.outboxes) {
     if (&outbox != &own && !outbox.try_send(line + '\n')) outbox.close();

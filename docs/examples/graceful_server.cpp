@@ -19,7 +19,7 @@ std::string blocking_call(unsigned milliseconds) {
 
 /// Runs in a client's fiber.
 std::string reply_to(unsigned milliseconds, ThreadPool& pool) {
-  // The call cannot be interrupted, and owns all that it uses. So if we are cancelled, leave it.
+  // The call cannot be interrupted, and owns all that it uses. So a cancellation abandons it.
   const auto call = [milliseconds] { return blocking_call(milliseconds); };
   return await(pool.submit(call, OnCancel::abandon));
 }

@@ -18,11 +18,11 @@ export FIBLOOP_COPIES = $(COPIES)
 workshop = @$(WORKSHOP_SCRIPTS)/workshop.sh
 
 .PHONY: workshop
-workshop: ## make workshop: lay the next exercise, and check it whenever you save; FROM=6 starts there
+workshop: ## make workshop: set up the next exercise, and check it whenever you save; FROM=6 starts there
 	$(call set_up,build)
 	@$(WORKSHOP_SCRIPTS)/workshop_watch.sh "$(BUILD)" $(JOBS) "$(FROM)"
 
-exercise-%: ## make exercise-N: lay your working copy in my/; N is 1 to 10, or a name
+exercise-%: ## make exercise-N: create your working copy in my/; N is 1 to 10, or a name
 	$(workshop) lay "$*"
 
 check-%: ## make check-N: build your copy and probe it

@@ -70,7 +70,7 @@ make_draft() {
   write_record "$draft/copy" 0 ""
 }
 
-# Those in earlier files are left over from exercises that are solved.
+# Lists the TODOs in this exercise's own files. Any in earlier files are left over from solved ones.
 todos() {
   local file
   for file in $(own_originals); do

@@ -8,7 +8,7 @@ earlier_originals() { printf '%s\n' "${files[@]}" | grep -vF "${files[0]%/*}/" |
 
 same_text() { cmp -s <(text "$1") <(text "$2"); }
 
-# Those of them that differ in the learner's copy.
+# The earlier stages' files that differ from ours in the learner's copy.
 replaced_originals() {
   local file
   for file in $(earlier_originals); do same_text "$file" "$copy/${file##*/}" || echo "$file"; done

@@ -3,7 +3,7 @@
 
 #include "promise.hpp"
 
-/// What work ends with when it has stopped as asked. That is no failure, so it is no
+/// Work throws this when it has stopped as asked. That is not a failure, so this is not a
 /// std::exception: code that catches errors and tries again must not catch it.
 struct Cancelled {};
 
@@ -13,8 +13,8 @@ class Cancellable : public Promise<T> {
   Cancellable(Promise<T> promise, Callback stop)
       : Promise<T>(std::move(promise)), stop_(std::move(stop)) {}
 
-  /// Only asks. The promise settles when the work has ended: with Cancelled, or with its result if
-  /// that was quicker.
+  /// Asks the work to stop, and returns at once. The promise settles when the work has ended: with
+  /// Cancelled, or with its result if the work finished first.
   void cancel() const {
     if (!this->pending()) return;
     trace::note("asks some work to stop");

@@ -15,7 +15,7 @@ struct Server {
   Duration deadline;
   Promise<> sigterm;
   ThreadPool pool;
-  std::set<int> clients{};  // Their sockets.
+  std::set<int> clients{};  // The socket of each connected client.
 };
 
 /// Nothing can stop a thread from outside, so the job itself keeps looking at a token.
@@ -36,7 +36,7 @@ std::string reply_from_worker(Request request, Stream& client, Server& server) {
   if (server.deadline > 0s) job = timeout(job, server.deadline - server.settings.delay);
   TaskGroup helpers;
   helpers.spawn(Fiber([&] {
-    // Our poller cannot watch for a reset alone: a client that has sent more is always readable.
+    // Look for a reset on a timer. A watcher would fire for unread requests too, and so spin.
     while (!os::is_broken(client.number())) await(sleep(50ms));
     job.cancel();
   }));
@@ -51,14 +51,14 @@ void handle_client(Stream client, RequestParser parser, Server& server) {
   const os::ScopeExit on_leaving([&] { server.clients.erase(client.number()); });
   while (!parser.finished()) {
     const std::string bytes = client.read();
-    if (bytes.empty() && !server.sigterm.pending()) break;  // We may have cut a line in two.
+    if (bytes.empty() && !server.sigterm.pending()) break;  // Our shutdown may have split a line.
     for (const Request& request : look_up(parser.feed(bytes), server.settings.delay)) {
       client.write(is_heavy(request) ? reply_from_worker(request, client, server)
                                      : reply_to(request));
     }
   }
   client.drain();
-  // A request that came after our close would reset the connection, with the replies still in it.
+  // Wait for delivery: after a close, one more request would cause a reset and lose the replies.
   while (!parser.finished() && os::is_delivering(client.number())) await(sleep(10ms));
 }
 

@@ -8,7 +8,7 @@
 class TaskGroup {
  public:
   TaskGroup() = default;
-  TaskGroup(const TaskGroup&) = delete;  // Its children's callbacks point at this one.
+  TaskGroup(const TaskGroup&) = delete;  // Its children's callbacks point at this object.
   ~TaskGroup() {
     cancel();
     wait_for_children();

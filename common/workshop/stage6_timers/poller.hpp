@@ -31,7 +31,7 @@ class Poller {
       const int socket = events[index].data.fd;
       if (events[index].events & (EPOLLIN | EPOLLERR | EPOLLHUP)) call(socket, Direction::read);
       if (events[index].events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) call(socket, Direction::write);
-      arm(socket);  // One report ends the watch in both directions, and one may still be wanted.
+      arm(socket);  // A report disarms both directions, but one may still have a watcher.
     }
   }
 

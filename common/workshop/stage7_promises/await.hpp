@@ -27,7 +27,7 @@ auto operator co_await(Promise<T> promise) {
   return Awaiter{std::move(promise)};
 }
 
-/// Lets a function that returns a Promise be a coroutine. (The language chose `promise_type`.)
+/// Lets a function that returns a Promise be a coroutine. C++ fixes the name `promise_type`.
 template <typename T, typename... Parameters>
 struct std::coroutine_traits<Promise<T>, Parameters...> {
   class promise_type {

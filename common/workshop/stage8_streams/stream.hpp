@@ -9,7 +9,7 @@ class Stream {
   static constexpr std::size_t high_water_mark = 65'536;
 
   Stream(Socket socket, Duration idle_timeout) : client_(std::move(socket), idle_timeout) {}
-  Stream(const Stream&) = delete;  // The loop's callbacks point at this one.
+  Stream(const Stream&) = delete;  // The loop's callbacks point at this object.
   ~Stream() { cancel_flush(); }
 
   int number() { return client_.socket().number(); }

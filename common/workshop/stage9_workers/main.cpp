@@ -13,9 +13,9 @@ struct Server {
   Settings settings;
   Promise<> sigterm;
   ThreadPool pool;
-  std::set<int> clients{};  // Their sockets.
+  std::set<int> clients{};  // The socket of each connected client.
   bool listening = true;
-  Deferred<> finished{};  // After SIGTERM: all is done, or the grace period is over.
+  Deferred<> finished{};  // Resolved after SIGTERM, by the last client or the grace timer.
 
   bool is_done() const { return !listening && clients.empty(); }
 };
@@ -27,7 +27,7 @@ void handle_client(Stream client, RequestParser parser, Server& server) {
   });
   while (!parser.finished()) {
     const std::string bytes = client.read();
-    if (bytes.empty() && !server.sigterm.pending()) break;  // We may have cut a line in two.
+    if (bytes.empty() && !server.sigterm.pending()) break;  // Our shutdown may have split a line.
     for (const Request& request : look_up(parser.feed(bytes), server.settings.delay)) {
       const auto compute = [request] { return reply_to(request); };
       if (is_heavy(request)) trace::note("hands fibonacci({}) to a worker", request.n);
@@ -35,7 +35,7 @@ void handle_client(Stream client, RequestParser parser, Server& server) {
     }
   }
   client.drain();
-  // A request that came after our close would reset the connection, with the replies still in it.
+  // Wait for delivery: after a close, one more request would cause a reset and lose the replies.
   while (!parser.finished() && os::is_delivering(client.number())) await(sleep(10ms));
 }
 

@@ -15,5 +15,5 @@ inline Promise<> signalled(int signal) {
   const int pending = os::checked(signalfd(-1, &signals, SFD_CLOEXEC), "create a signalfd");
   const Deferred<> deferred;
   Loop::current().watch(pending, Direction::read, [deferred] { deferred.resolve(); });
-  return deferred.promise();  // The descriptor stays open, as the signal stays blocked: for good.
+  return deferred.promise();  // The descriptor stays open and the signal blocked until we exit.
 }

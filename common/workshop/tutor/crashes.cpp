@@ -79,7 +79,7 @@ constexpr Meaning meanings[] = {
     {"zero page", "a null pointer is used", no_object, missing_cause},
 };
 
-/// Improves on `known`, whose cause is the running step's, or empty.
+/// Explains a crash from its description. `known` has the cause that the probe expects, if any.
 Diagnosis diagnose(std::string_view description, Diagnosis known) {
   const auto meaning = std::ranges::find_if(meanings, [&](const Meaning& candidate) {
     return description.find(candidate.text) != std::string_view::npos;

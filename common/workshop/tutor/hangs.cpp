@@ -50,8 +50,7 @@ void on_cpu_tick(int /*signal*/) {
 /// A check script sends SIGUSR1 too, to learn where a server is.
 void on_request_for_place(int /*signal*/) {
   if (asleep_for_good) {
-    // The main thread's place, which is mostly the loop's poll, says less than the step's own
-    // words.
+    // Prefer the probe's own diagnosis. The main thread's line is usually just the loop's poll.
     if (!stuck_diagnosis().title.empty()) fail(stuck_diagnosis());
     fail_as_stuck({"the program sleeps for ever", "Every thread is asleep.",
                    "It waits here for something that nobody is going to do."});

@@ -48,9 +48,9 @@ struct Wait {
   int socket;
 };
 
-/// Any call that shows that the thread has turned to something else.
+/// Notes a system call which shows that the thread has stopped retrying a read or a write.
 void note_other_call();
-/// Holds a task's wait against what its last read or write gave.
+/// Checks that a task's wait fits the result of its last read or write.
 void check_wait(Wait wait, const Stack& pause);
 /// Starts or stops following the trace, which is too slow for the heavier probes. It is of use
 /// only from stage 3 on, where the scheduler's trace calls are not the learner's to write.

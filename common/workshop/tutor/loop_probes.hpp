@@ -9,7 +9,7 @@
 namespace tutor {
 
 /// Runs the loop, and asks `on_poll` before each poll for the timeout to use. If that gives none,
-/// it leaves the loop there. Returns whether it did, and the loop has not ended by itself.
+/// it leaves the loop there. Returns true in that case, and false if the loop has ended by itself.
 inline bool steer_loop(const std::function<std::optional<int>(int timeout_ms)>& on_poll,
                        Loop& loop = Loop::current()) {
   struct Stop {};  // The loop has no other way out.

@@ -15,7 +15,7 @@ Report report_of(const Diagnosis& diagnosis, const Stack& where);
 /// Writes it to the file that $TUTOR_REPORT names, unless there is a report already.
 void write(Report report);
 
-/// What the running step said with `if_stuck` and its fellows.
+/// What the running step said with `if_stuck` and the like.
 const Diagnosis& stuck_diagnosis();
 const std::string& thrown_cause();
 const char* dangling_cause();

@@ -34,7 +34,7 @@ struct Connection {
   int awkward_writes = 0;
   int reads_after_end = 0;
   int reads_since_write = 0;
-  int reads_while_full = 0;  // Since a write left bytes over.
+  int reads_while_full = 0;  // Reads since a write left bytes over.
   bool is_full = false;
   bool read_gave_nothing = false;
   std::string offered;  // The last write, if it was cut short on purpose.
@@ -42,7 +42,8 @@ struct Connection {
   Stack short_write;
 };
 
-/// Those of fibbench's first five probes, which go to the first server that it starts.
+/// The connections that get awkward reads and writes: those of fibbench's first five probes, which
+/// go to the first server that it starts.
 constexpr int early_connections = 6;
 
 bool is_first_server() {
@@ -54,7 +55,7 @@ std::map<int, Connection> connections;  // By socket.
 int accept_calls = 0;
 int accepted = 0;
 std::optional<Wait> held_up;  // The last call, if it could not go on.
-int retries = 0;              // Of that call, with no other in between.
+int retries = 0;              // Repeats of that call, with no other call in between.
 
 Connection* find_connection(int socket) {
   if (!is_watched()) return nullptr;

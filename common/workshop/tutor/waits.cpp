@@ -48,11 +48,11 @@ using fibloop::os::Direction;
 namespace trace = fibloop::trace;
 
 std::map<trace::TaskId, Wait> waiting;
-std::set<int> reported;  // By the last select, and their tasks have not run since.
+std::set<int> reported;  // Sockets that the last select reported, whose tasks have not run yet.
 bool following = false;
 bool in_turn = false;
 int polls = 0;
-bool interrupted = false;  // The last poll was.
+bool interrupted = false;  // Whether the last poll failed with EINTR.
 
 bool on_main_thread() {
   thread_local const bool answer = ::gettid() == ::getpid();

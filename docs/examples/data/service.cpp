@@ -32,8 +32,8 @@ Promise<http::Response> list_notes(sql::Pool database) {
   co_return json(found.rows[0][0].as<std::string>());
 }
 
-// Redis only speeds things up, so a request goes on without it. This gives nil in place of an
-// error.
+// Redis only speeds things up, so a request goes on without it. If the command fails, this logs
+// the error and gives nil.
 Promise<redis::Reply> optionally(Promise<redis::Reply> command) {
   return command.catch_error<redis::Error>([](const redis::Error& error) {
     fmt::print(stderr, "going on without Redis: {}\n", error.what());

@@ -7,10 +7,10 @@
 class Client {
  public:
   explicit Client(Socket socket) : socket_(std::move(socket)) {}
-  Client(const Client&) = delete;  // The loop's callbacks point at this one.
+  Client(const Client&) = delete;  // The loop's callbacks point at this object.
   ~Client() { fail(std::make_exception_ptr(std::runtime_error("the client was destroyed"))); }
 
-  /// Promises the reply to one line. Neither has its newline. It never waits, and never throws.
+  /// Promises the reply to a request. Both lack the newline. It never waits, and never throws.
   Promise<std::string> ask(const std::string& request) {
     const Deferred<std::string> reply;
     if (failure_) {

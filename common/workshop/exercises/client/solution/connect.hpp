@@ -11,7 +11,7 @@ inline Socket connect_to(const os::Address& server) {
   Socket socket(os::Descriptor(os::checked(::socket(server.family(), type, 0), "make a socket")));
   const int result = connect(socket.number(), server.data(), server.size());
   if (result < 0 && errno != EINPROGRESS) os::throw_errno("connect");
-  wait_for(socket.number(), Direction::write);  // It becomes writable whichever way it goes.
+  wait_for(socket.number(), Direction::write);  // It becomes writable on failure too.
   if (const std::error_code error = socket.error()) throw std::system_error(error, "connect");
   return socket;
 }

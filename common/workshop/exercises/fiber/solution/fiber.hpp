@@ -16,7 +16,7 @@ class Fiber {
   explicit Fiber(std::function<void()> function)
       : function_(std::move(function)),
         inside_([this](Place&& caller) { return run(std::move(caller)); }) {}
-  Fiber(const Fiber&) = delete;  // Its stack points at this one.
+  Fiber(const Fiber&) = delete;  // Its stack points at this object.
 
   bool finished() const { return !inside_; }
 

@@ -23,15 +23,14 @@ class Generator {
     int await_resume() const { return exchange.sent; }
   };
 
-  /// The compiler puts one of these in each coroutine's frame, and asks it what to do at each
-  /// point.
+  /// The compiler puts one of these in each coroutine's frame, and calls it at the start, at each
+  /// co_yield and at the end.
   struct promise_type {
     Exchange exchange;
     Generator get_return_object() { return Generator(Handle::from_promise(*this)); }
     std::suspend_always initial_suspend() { return {}; }
-    std::suspend_always final_suspend() noexcept {
-      return {};
-    }  // The caller still needs the frame.
+    // It pauses at its end, because the caller still needs the frame.
+    std::suspend_always final_suspend() noexcept { return {}; }
     Pause yield_value(int value) {
       exchange.yielded = value;
       return {exchange};
