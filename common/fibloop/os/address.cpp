@@ -43,20 +43,14 @@ Address Address::parse(std::string_view text) {
   std::uint16_t port = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), port);
   if (error == std::errc{} && end == digits.end() && host.find('\0') == std::string::npos) {
-    Address address;
-    if (::inet_pton(AF_INET, host.c_str(), &address.storage_.v4.sin_addr) == 1) {
-      address.storage_.v4.sin_family = AF_INET;
-      address.storage_.v4.sin_port = htons(port);
-      address.size_ = sizeof(sockaddr_in);
-      return address;
+    sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
+    if (::inet_pton(AF_INET, host.c_str(), &v4.sin_addr) == 1) {
+      return Address(reinterpret_cast<const sockaddr&>(v4));
     }
+    sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
     if (host.starts_with('[') && host.ends_with(']') &&
-        ::inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(),
-                    &address.storage_.v6.sin6_addr) == 1) {
-      address.storage_.v6.sin6_family = AF_INET6;
-      address.storage_.v6.sin6_port = htons(port);
-      address.size_ = sizeof(sockaddr_in6);
-      return address;
+        ::inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(), &v6.sin6_addr) == 1) {
+      return Address(reinterpret_cast<const sockaddr&>(v6));
     }
   }
   throw std::invalid_argument(fmt::format(

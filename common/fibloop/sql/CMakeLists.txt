@@ -18,9 +18,9 @@ if(NOT drivers)
 endif()
 
 fibloop_layer(sql ${needs}
-  SOURCES pool.cpp result.cpp session.cpp value.cpp detail/borrow.cpp detail/connection.cpp
+  SOURCES pool.cpp result.cpp session.cpp times.cpp value.cpp detail/borrow.cpp
+          detail/connection.cpp
           detail/driver.cpp detail/lease.cpp detail/placeholders.cpp detail/result_builder.cpp
-          detail/times.cpp
   HEADERS openssl/ssl.h LIBRARIES crypto)
 if(TARGET fibloop_sql)
   set_target_properties(fibloop_sql PROPERTIES FIBLOOP_SQL_DRIVERS "${drivers}")

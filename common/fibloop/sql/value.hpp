@@ -13,8 +13,8 @@
 #include <variant>
 #include <vector>
 
-#include <fibloop/sql/detail/times.hpp>
 #include <fibloop/sql/errors.hpp>
+#include <fibloop/sql/times.hpp>
 
 namespace fibloop::sql {
 

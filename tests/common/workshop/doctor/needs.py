@@ -58,7 +58,7 @@ assert programs <= installed, f"no group of needs.txt has {programs - installed}
 
 # Between them, the examples of chapters 11 and 12 link every optional layer.
 layers = re.findall(r"(?m)^\| `fibloop::\w+` \|([^|]*)", Path("docs/library.md").read_text())
-libraries = set(re.findall(r"lib[-\w]+-dev", " ".join(layers)))
+libraries = set(re.findall(r"\w[-\w]+-dev", " ".join(layers)))
 assert "libssl-dev" in libraries, "this test no longer understands the library's page"
 lacking = libraries - {package for group, package, _ in packages if group in needed}
 assert not lacking, f"no group of needs.txt has {lacking}"

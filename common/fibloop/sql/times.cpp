@@ -1,4 +1,4 @@
-#include <fibloop/sql/detail/times.hpp>
+#include <fibloop/sql/times.hpp>
 
 #include <stdexcept>
 
