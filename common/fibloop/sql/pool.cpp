@@ -3,7 +3,6 @@
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/spawn.hpp>
 #include <fibloop/sql/detail/borrow.hpp>
-#include <fibloop/util/text.hpp>
 
 namespace fibloop::sql {
 namespace {
@@ -49,22 +48,15 @@ Promise<T> with_a_connection(const std::shared_ptr<detail::Database>& database, 
       .then(std::move(start));
 }
 
-/// Alone, such a statement would seem to work, and the reset would then undo it.
-bool only_changes_the_session(const Statement& statement) {
-  std::string_view text = statement.text;
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  const std::string_view verb = text.substr(0, text.find_first_of(" \t\r\n"));
-  return statement.kind != Statement::Kind::script &&
-         (same_ignoring_case(verb, "SET") || same_ignoring_case(verb, "USE"));
-}
-
 }  // namespace
 
 Pool::Pool(std::string_view url, const Options& options)
     : database_(std::make_shared<detail::Database>(driver_for(ServerUrl(url), options), options)) {}
 
 Promise<Result> Pool::run(detail::Request request) const {
-  if (only_changes_the_session(request.statement)) {
+  // Such a statement would seem to work, and the reset would then undo it.
+  if (request.statement.kind != Statement::Kind::script &&
+      detail::begins_with(request.statement.text, database_->driver.dialect, {"SET", "USE"})) {
     return rejected<Result>(std::invalid_argument(
         "a pool resets its connection after each statement: run SET and USE on a Pool::session, "
         "or put them in Options::on_connect"));

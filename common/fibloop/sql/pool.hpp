@@ -67,7 +67,7 @@ class Queries {
     return query_with(std::move(statement), std::move(values));
   }
 
-  /// The same, for when only the number of affected rows matters.
+  /// Like `query`, but it gives only the number of affected rows.
   template <std::convertible_to<Value>... Parameters>
   Promise<std::uint64_t> execute(Statement statement, Parameters&&... parameters) const {
     return query(std::move(statement), std::forward<Parameters>(parameters)...)

@@ -49,6 +49,15 @@ bool is_clash(const std::exception_ptr& error) {
   }
 }
 
+/// A statement that begins or ends a transaction goes alone, because it changes what becomes of
+/// those behind it. On PostgreSQL no other statement can do that.
+bool may_be_pipelined(const Step& step) {
+  const Statement& statement = step.request.statement;
+  return step.action == Step::Action::run && statement.kind != Statement::Kind::script &&
+         !begins_with(statement.text, Dialect::postgres,
+                      {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "PREPARE"});
+}
+
 Request command(std::string text) { return {{std::move(text), Statement::Kind::script}}; }
 
 std::string savepoint_at(std::size_t depth) { return "SAVEPOINT fibloop_" + std::to_string(depth); }
@@ -181,9 +190,7 @@ void Borrow::send_ahead() {
   if (steps_.size() == 1 || dialect_ != Dialect::postgres) return;
   std::vector<const Request*> requests;
   for (const Step& step : steps_) {
-    const bool is_statement =
-        step.action == Step::Action::run && step.request.statement.kind != Statement::Kind::script;
-    if (!is_statement || step.level != levels_.back() || !step.result.pending()) break;
+    if (!may_be_pipelined(step) || step.level != levels_.back() || !step.result.pending()) break;
     requests.push_back(&step.request);
   }
   const bool as_one = levels_.back()->kind != Level::Kind::session;

@@ -53,7 +53,7 @@ class Connection {
 
   /// Pauses the fiber until there is input, or else room to write if that is wanted.
   void wait(bool or_write);
-  /// The same, but it also returns after `limit`. False if that is why it did.
+  /// Waits for at most `limit`, and returns false if that has passed.
   bool wait(bool or_write, Delay limit);
   int socket() const { return socket_.number(); }
 

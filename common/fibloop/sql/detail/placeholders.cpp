@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <fibloop/util/text.hpp>
+
 namespace fibloop::sql::detail {
 namespace {
 
@@ -90,6 +92,16 @@ std::size_t token_length(std::string_view text, Dialect dialect) {
 }
 
 }  // namespace
+
+bool begins_with(std::string_view text, Dialect dialect,
+                 std::initializer_list<std::string_view> words) {
+  while (!text.empty() && (text[0] == ';' || gap_length(text, dialect) > 0)) {
+    text.remove_prefix(std::max<std::size_t>(gap_length(text, dialect), 1));
+  }
+  if (text.empty()) return false;
+  const std::string_view first = text.substr(0, token_length(text, dialect));
+  return std::ranges::any_of(words, [first](auto word) { return same_ignoring_case(first, word); });
+}
 
 std::vector<std::string_view> find_placeholders(std::string_view text, Dialect dialect) {
   std::vector<std::string_view> placeholders;

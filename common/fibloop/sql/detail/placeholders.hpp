@@ -1,6 +1,7 @@
-// Finds a statement's placeholders.
+// Finds a statement's placeholders, and its first word.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,10 @@ enum class Dialect { postgres, mysql };
 
 /// Both protocols count parameters in 16 bits.
 inline constexpr std::size_t most_parameters = 65'535;
+
+/// Whether its first word, after any comments, is one of these, in either case.
+bool begins_with(std::string_view text, Dialect dialect,
+                 std::initializer_list<std::string_view> words);
 
 /// Each `?` that is in no string, quoted name or comment, as a view of the text. For PostgreSQL
 /// also each `??`, and each of its own, such as `$2`.

@@ -100,6 +100,8 @@ class PostgresConnection final : public Connection {
     is_pooled_ = process.result.rows.at(0)[0].as<int>() != PQbackendPID(pg());
     reset();
     if (!is_pooled_) settings_.clear();
+    const bool can_cork = cork(0);  // See `send_reset`.
+    if (!can_cork) require_own_session(options, "a statement on a Unix socket", "use TCP");
 
     // Placeholders are found by the standard's rules for strings.
     if (reported("standard_conforming_strings") != "on") {
@@ -233,11 +235,7 @@ class PostgresConnection final : public Connection {
   /// PgBouncer passes its server on when the first is answered, unless it has seen the second. So
   /// the two must reach it in one packet.
   void send_reset() {
-    const bool is_one_packet = cork(1);
-    // Otherwise, commit and reset before the first sync too. The server skips that after a failure.
-    if (!is_one_packet && is_pooled_) {
-      for (const char* const text : {"BEGIN", "COMMIT", "DISCARD ALL"}) send_text(text);
-    }
+    cork(1);
     send_sync();
     send_text("DISCARD ALL");
     for (const std::string& statement : settings_) send_text(statement);

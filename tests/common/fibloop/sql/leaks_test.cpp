@@ -122,25 +122,13 @@ TEST_F(Sql, NoCallerSeesWhatAnotherDidToItsSessionBehindPgBouncer) {
 
   const sql::Pool bounced(bouncer->url());
   const sql::Pool set_up(bouncer->url(), {.on_connect = {"SELECT sly.mark()"}});
+  const sql::Pool local(bouncer->socket_url());
   EXPECT_THAT((std::array{error_of<std::logic_error>(bounced.session()),
+                          error_of<std::logic_error>(local.query("SELECT sly.mark()")),
                           error_of<std::logic_error>(bounced.execute_script("SELECT sly.mark()")),
                           error_of<std::logic_error>(set_up.query("SELECT 1"))}),
               testing::Each(testing::Property(&std::logic_error::what, HasSubstr("PgBouncer"))));
   for (int round = 0; round < 6; ++round) EXPECT_EQ(traces_in(bounced), "public");
-}
-
-TEST_F(Sql, BehindPgBouncerOnAUnixSocketAStatementThatSucceedsLeavesNothing) {
-  if (!postgres) GTEST_SKIP() << "PgBouncer is for PostgreSQL";
-  const auto bouncer = bench::Database::start_pgbouncer(*server);
-  if (!bouncer) GTEST_SKIP() << "needs pgbouncer";
-  await(pool.execute_script(postgres_schema));
-  const sql::Pool local(bouncer->socket_url());
-  for (int round = 0; round < 30; ++round) {
-    const auto changed = all(local.execute("INSERT INTO sly.later VALUES (1)"),
-                             local.execute("SELECT sly.mark(), pg_advisory_lock_shared(1)"));
-    ASSERT_EQ(traces_in(local), "public");
-    await(changed);
-  }
 }
 
 }  // namespace sql_test

@@ -65,8 +65,8 @@ TEST_F(Sql, WhatAFunctionDoesToItsSessionEndsWithItsStatement) {
 }
 
 TEST_F(Sql, ASettingThatTheNextStatementWouldNotSeeIsRefused) {
-  for (const std::string& statement :
-       {make_other_users(), "\n set " + set_zone_to("+05:00").substr(4)}) {
+  for (const std::string& statement : {make_other_users(), "/* app */ " + set_zone_to("+05:00"),
+                                       "\n set " + set_zone_to("+05:00").substr(4)}) {
     EXPECT_THAT(error_of<std::invalid_argument>(pool.execute(statement)).what(),
                 HasSubstr("on_connect"));
   }

@@ -228,6 +228,21 @@ TEST_F(Sql, AFailureAmongStatementsThatWereSentTogetherOnlyUndoesTheirSavepoint)
   EXPECT_EQ(users(), 1);
 }
 
+TEST_F(Sql, StatementsBehindOneThatBeginsOrEndsATransactionSayWhatBecameOfThem) {
+  const sql::Session session = await(pool.session());
+  const auto stray = session.execute("/* own */ begin");
+  const auto kept = all(add_user(session, 1), session.query("SELECT 1"));
+  EXPECT_THAT(error_of<std::logic_error>(stray).what(), HasSubstr("left a transaction open"));
+  await(kept);
+
+  const sql::Transaction transaction = await(session.begin());
+  const auto ended = transaction.execute("ROLLBACK");
+  const auto refused = add_user(transaction, 2);
+  await(ended);
+  EXPECT_THAT(error_of<sql::Error>(refused).what(), HasSubstr("the transaction has ended"));
+  EXPECT_EQ(users(), 1);
+}
+
 TEST_F(Sql, APipelineLargerThanTheSocketsBuffersDoesNotJam) {
   const sql::Session session = await(pool.session());
   std::vector<Promise<sql::Result>> echoes(40);
