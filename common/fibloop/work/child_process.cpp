@@ -96,7 +96,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildO
   ended_ = os::Descriptor(os::checked(pidfd, "watch " + command.front()));
   watcher_ = Loop::current().watch(ended_.number(), os::Direction::read, [this] {
     watcher_ = {};
-    exit_.resolve(process_->wait());  // Unreaped, it keeps what it has started within reach.
+    exit_.resolve(process_->wait());  // No reaping yet: `kill` needs the id for its descendants.
   });
 }
 

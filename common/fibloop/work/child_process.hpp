@@ -79,7 +79,7 @@ Promise<CommandResult> run_command(std::vector<std::string> command, ChildOption
                                    std::string input = "",
                                    std::size_t max_output = default_max_output);
 
-/// The same, with the default options. It is a template only so that the one above wins a tie:
+/// Runs it with the default options. This is a template only so that the overload above wins a tie:
 /// g++ 12 thinks that `{.folder = "site"}` could also be a string.
 template <typename = void>
 Promise<CommandResult> run_command(std::vector<std::string> command, std::string input = "",

@@ -5,74 +5,68 @@
 #include <fibloop/work/detail/file_transport.hpp>
 
 namespace fibloop {
-namespace {
 
 using detail::FilePools;
 
-struct FileWrite {
-  std::filesystem::path path;
-  std::string bytes;
-  FileMode mode;
-};
-
-struct WriteProgress {
-  bool written = false;
-  std::optional<Promise<>> in_lane;
-};
-
-Promise<> submit_write(FileWrite write, FilePools::Lane* lane = nullptr);
-
-/// A write's job, on the writer's thread or in a lane. The writer leaves pipes to their lanes.
-///
-/// No `then` handler runs once the loop is ending. But a pool destroys each job on the loop's
-/// thread, and in order, so the destructor does what has to follow.
-class WriteJob {
+/// A write goes to the writer's thread. If that finds a pipe at the path, the write goes on to the
+/// pipe's lane. A chain of promises could not do that: no handler runs once the loop is ending,
+/// and writes are finished even then.
+class detail::FileWrite final : public PoolJob, public std::enable_shared_from_this<FileWrite> {
  public:
-  WriteJob(FileWrite write, std::shared_ptr<WriteProgress> progress, FilePools::Lane* lane)
-      : write_(std::move(write)),
-        progress_(std::move(progress)),
-        patience_(lane != nullptr ? lane->patience : nullptr) {}
-  WriteJob(WriteJob&&) = default;
-  ~WriteJob() {
-    if (error_ && Loop::current().closing()) report_unobserved(error_);
-    if (pipe_ && !stop_.stop_requested()) {
-      FilePools::Lane& lane = FilePools::of_this_loop().lane_for(*pipe_);
-      progress_->in_lane = submit_write(std::move(write_), &lane);
-    }
-  }
+  FileWrite(std::filesystem::path path, std::string bytes, FileMode mode)
+      : path_(std::move(path)), bytes_(std::move(bytes)), mode_(mode) {}
 
-  void operator()(const std::stop_token& stop) try {
-    stop_ = stop;
-    if (!patience_) pipe_ = detail::find_pipe(write_.path);
-    if (pipe_) return;
-    detail::write_blocking(write_.path, write_.bytes, write_.mode, {stop, patience_.get()});
-    progress_->written = true;
-  } catch (...) {
-    error_ = std::current_exception();
-    throw;
+  Promise<> start() {
+    queue_in(FilePools::of_this_loop().writer);
+    return result_.promise();
   }
 
  private:
-  FileWrite write_;
-  std::shared_ptr<WriteProgress> progress_;
-  std::shared_ptr<detail::Patience> patience_;  // Null on the writer's thread.
-  std::stop_token stop_;
-  std::optional<detail::FileId> pipe_;
+  void queue_in(ThreadPool& pool) {
+    result_.on_cancel_request([&pool, this] { pool.cancel(id); });
+    pool.enqueue(shared_from_this());
+  }
+
+  void run() override {
+    const bool in_lane = patience_ != nullptr;
+    pipe_ = in_lane ? std::nullopt : find_pipe(path_);
+    if (pipe_) return;
+    const WaitLimits limits{stop_.get_token(), patience_.get()};
+    error_ = outcome_of([&] { write_blocking(path_, bytes_, mode_, limits); }).error;
+  }
+
+  void settle() override {
+    if (error_) return reject(error_);
+    if (!pipe_) return finish({Value<void>()});
+    if (stop_.stop_requested()) return reject(cancellation());
+    FilePools::Lane& lane = FilePools::of_this_loop().lane_for(*pipe_);
+    patience_ = lane.patience;
+    queue_in(lane.thread);
+  }
+
+  void reject(const std::exception_ptr& error) override {
+    if (!Loop::current().closing()) return finish({.error = error});
+    report_unobserved(error);  // Whoever waits for the promise will never resume.
+    finish({.error = cancellation()});
+  }
+
+  void finish(Outcome<void> outcome) {
+    under_way_ = {};
+    result_.settle(std::move(outcome));
+  }
+
+  void request_stop() override { stop_.request_stop(); }
+
+  std::filesystem::path path_;
+  std::string bytes_;
+  FileMode mode_;
+  std::stop_source stop_;
+  std::shared_ptr<Patience> patience_;  // The lane's, once it is in one.
+  std::optional<FileId> pipe_;          // Set if it has to go on to a lane.
   std::exception_ptr error_;
+  Deferred<> result_{{"a write to a file"}};
+  Handle under_way_ = Loop::current().hold_clock();
 };
-
-Promise<> submit_write(FileWrite write, FilePools::Lane* lane) {
-  const auto progress = std::make_shared<WriteProgress>();
-  ThreadPool& pool = lane != nullptr ? lane->thread : FilePools::of_this_loop().writer;
-  return pool.submit(WriteJob(std::move(write), progress, lane))
-      .on_settled([progress](Outcome<void> outcome) {
-        if (progress->in_lane) return std::move(*progress->in_lane);
-        if (progress->written) return resolved();  // A cancellation came too late to count.
-        return rejected(outcome.ok() ? cancellation() : outcome.error);
-      });
-}
-
-}  // namespace
 
 Promise<std::string> read_file(std::filesystem::path path, std::size_t max_size) {
   const auto read = [path, max_size](const std::stop_token& stop) {
@@ -89,11 +83,13 @@ Promise<std::string> read_file(std::filesystem::path path, std::size_t max_size)
 }
 
 Promise<> write_file(std::filesystem::path path, std::string bytes) {
-  return submit_write({std::move(path), std::move(bytes), FileMode::write});
+  return std::make_shared<detail::FileWrite>(std::move(path), std::move(bytes), FileMode::write)
+      ->start();
 }
 
 Promise<> append_file(std::filesystem::path path, std::string bytes) {
-  return submit_write({std::move(path), std::move(bytes), FileMode::append});
+  return std::make_shared<detail::FileWrite>(std::move(path), std::move(bytes), FileMode::append)
+      ->start();
 }
 
 Promise<Connection> open_file(std::filesystem::path path, FileMode mode) {

@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
-#include <unordered_map>
 
 #include <fibloop/async/wait_group.hpp>
 #include <fibloop/os/process.hpp>
@@ -62,11 +61,10 @@ struct ThreadPool::Unfinished {
     std::vector<std::uint64_t> all;
     all.reserve(jobs.size());
     for (const auto& [id, job] : jobs) all.push_back(id);
-    std::ranges::sort(all);
     return all;
   }
 
-  std::unordered_map<std::uint64_t, std::shared_ptr<PoolJob>> jobs;
+  std::map<std::uint64_t, std::shared_ptr<PoolJob>> jobs;
   WaitGroup count;
 };
 
@@ -175,7 +173,7 @@ void ThreadPool::close() {
 
 void ThreadPool::block_until_idle() {
   thread_.require("a pool");
-  // Destroying a job's function may submit another.
+  // Settling a job may submit another.
   while (!unfinished_->jobs.empty()) {
     std::unique_lock lock(queue_->mutex);
     queue_->job_ended.wait(

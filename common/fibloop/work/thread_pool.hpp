@@ -11,6 +11,10 @@
 
 namespace fibloop {
 
+namespace detail {
+class FileWrite;
+}
+
 /// One core is left for the loop, unless there is only one.
 int default_worker_count();
 
@@ -72,6 +76,8 @@ class ThreadPool final : private detail::Resource {
   void block_until_idle();
 
  private:
+  friend class detail::FileWrite;
+
   struct WorkQueue;
   struct Unfinished;
 

@@ -55,8 +55,8 @@ bool block_until_ready(int descriptor, short event, const std::stop_token& stop,
   return ready != 0;
 }
 
-bool loop_is_ending(const Waiting& waiting) {
-  return waiting.patience != nullptr && waiting.patience->loop_is_ending;
+bool loop_is_ending(const WaitLimits& limits) {
+  return limits.patience != nullptr && limits.patience->loop_is_ending;
 }
 
 [[noreturn]] void give_up(Patience& patience, const std::string& operation) {
@@ -117,26 +117,26 @@ os::Descriptor open_descriptor_link(const fs::path& link, FileMode mode,
 /// A named pipe cannot be opened until it has a reader, and nothing announces one.
 /// If `open` fails in any other way, the result is empty and errno says why.
 os::Descriptor open_for_writing(const fs::path& path, int flags, const std::string& operation,
-                                const Waiting& waiting) {
+                                const WaitLimits& limits) {
   constexpr std::chrono::milliseconds pause{10};
   std::chrono::milliseconds since_the_end{0};
   while (true) {
     const int file = ::open(path.c_str(), O_WRONLY | flags | never_block, 0666);
     if (file >= 0 || errno != ENXIO || !is_fifo(path)) return os::Descriptor(file);
-    throw_if_stopped(waiting.stop);
-    if (loop_is_ending(waiting)) since_the_end += pause;
-    if (since_the_end > wait_for_a_reader) give_up(*waiting.patience, operation);
+    throw_if_stopped(limits.stop);
+    if (loop_is_ending(limits)) since_the_end += pause;
+    if (since_the_end > wait_for_a_reader) give_up(*limits.patience, operation);
     std::this_thread::sleep_for(pause);
   }
 }
 
 /// For a file of any kind. It looks at the stop token between pieces.
 void write_all(const os::Descriptor& file, std::string_view bytes, const std::string& operation,
-               const Waiting& waiting) {
+               const WaitLimits& limits) {
   os::Descriptor copy(os::checked(::fcntl(file.number(), F_DUPFD_CLOEXEC, 0), operation));
   const Connection output = one_way(std::move(copy), os::Direction::write);
   while (!bytes.empty()) {
-    throw_if_stopped(waiting.stop);
+    throw_if_stopped(limits.stop);
     std::size_t count = 0;
     try {
       count = output->try_write(bytes.substr(0, file_piece_size));
@@ -144,9 +144,9 @@ void write_all(const os::Descriptor& file, std::string_view bytes, const std::st
       throw std::system_error(error.code(), operation);
     }
     bytes.remove_prefix(count);
-    const bool stalled = count == 0 && !block_until_ready(output->number(), POLLOUT, waiting.stop,
-                                                          wait_for_progress);
-    if (stalled && loop_is_ending(waiting)) give_up(*waiting.patience, operation);
+    const bool stalled =
+        count == 0 && !block_until_ready(output->number(), POLLOUT, limits.stop, wait_for_progress);
+    if (stalled && loop_is_ending(limits)) give_up(*limits.patience, operation);
   }
 }
 
@@ -257,13 +257,13 @@ void write_to_disk(const os::Descriptor& file, std::string_view bytes,
   }
 }
 
-os::Descriptor open_blocking(const fs::path& path, FileMode mode, const Waiting& waiting) {
+os::Descriptor open_blocking(const fs::path& path, FileMode mode, const WaitLimits& limits) {
   const std::string operation = operation_on("open", path);
   const fs::path target = follow_links(path);
   if (is_descriptor_link(target)) return open_descriptor_link(target, mode, operation);
   if (mode != FileMode::read) {
     const int flags = O_CREAT | (mode == FileMode::append ? O_APPEND : O_TRUNC);
-    os::Descriptor file = open_for_writing(path, flags, operation, waiting);
+    os::Descriptor file = open_for_writing(path, flags, operation, limits);
     if (!file) os::throw_errno(operation);
     return file;
   }
@@ -312,31 +312,31 @@ std::string read_blocking(const fs::path& path, std::size_t max_size, const std:
 }
 
 void write_blocking(const fs::path& path, std::string_view bytes, FileMode mode,
-                    const Waiting& waiting) {
+                    const WaitLimits& limits) {
   const bool appends = mode == FileMode::append;
   const std::string operation = operation_on(appends ? "append to" : "write", path);
-  if (waiting.patience != nullptr && waiting.patience->spent) give_up(*waiting.patience, operation);
+  if (limits.patience != nullptr && limits.patience->spent) give_up(*limits.patience, operation);
   const fs::path target = follow_links(path);
   if (is_descriptor_link(target)) {
     // Whoever reads our standard output may take as long as they like, as `less` does.
     const os::Descriptor stream = open_descriptor_link(target, mode, operation);
-    return write_all(stream, bytes, operation, {waiting.stop});
+    return write_all(stream, bytes, operation, {limits.stop});
   }
 
   // A file that is to be replaced is opened too. That refuses what an ordinary write would, such as
   // a read-only file.
   const os::Descriptor file =
-      open_for_writing(path, appends ? O_CREAT | O_APPEND : 0, operation, waiting);
+      open_for_writing(path, appends ? O_CREAT | O_APPEND : 0, operation, limits);
   if (!file && (appends || errno != ENOENT)) os::throw_errno(operation);
   if (file && !holds_content(file, operation)) {
-    write_all(file, bytes, operation, waiting);
+    write_all(file, bytes, operation, limits);
   } else if (appends) {
     write_to_disk(file, bytes, operation);  // In one call, which no other writer can come between.
   } else if (file && is_mounted(file)) {
-    throw_if_stopped(waiting.stop);
+    throw_if_stopped(limits.stop);
     overwrite(file, bytes, operation);
   } else {
-    replace(target, file, bytes, operation, waiting.stop);
+    replace(target, file, bytes, operation, limits.stop);
   }
 }
 

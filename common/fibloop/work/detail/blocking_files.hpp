@@ -15,7 +15,7 @@
 
 namespace fibloop::detail {
 
-/// The same for every path that leads to one file.
+/// Identifies a file, whichever path leads to it.
 using FileId = std::pair<dev_t, ino_t>;
 
 /// Shared by the writes to one pipe, so that a pipe that nobody reads cannot hold up the exit.
@@ -25,7 +25,7 @@ struct Patience {
 };
 
 /// What ends a wait for a pipe.
-struct Waiting {
+struct WaitLimits {
   std::stop_token stop{};        ///< With Cancelled.
   Patience* patience = nullptr;  ///< With a std::system_error.
 };
@@ -36,9 +36,9 @@ std::optional<FileId> find_pipe(const std::filesystem::path& path);
 std::string read_blocking(const std::filesystem::path& path, std::size_t max_size,
                           const std::stop_token& stop);
 void write_blocking(const std::filesystem::path& path, std::string_view bytes, FileMode mode,
-                    const Waiting& waiting);
+                    const WaitLimits& limits);
 os::Descriptor open_blocking(const std::filesystem::path& path, FileMode mode,
-                             const Waiting& waiting);
+                             const WaitLimits& limits);
 
 // The rest is for an open file that is no pipe.
 

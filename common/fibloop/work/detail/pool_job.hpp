@@ -44,8 +44,8 @@ class TypedPoolJob final : public PoolJob {
  public:
   explicit TypedPoolJob(Work function) : function_(std::move(function)) {}
 
-  Promise<T> promise() const { return waiting_->result.promise(); }
-  void on_cancel_request(Callback call) { waiting_->result.on_cancel_request(std::move(call)); }
+  Promise<T> promise() const { return caller_->result.promise(); }
+  void on_cancel_request(Callback call) { caller_->result.on_cancel_request(std::move(call)); }
 
   void run() override {
     if constexpr (takes_stop_token<Work>) {
@@ -58,20 +58,21 @@ class TypedPoolJob final : public PoolJob {
 
   void settle() override {
     function_.reset();
-    waiting_->result.settle(std::move(outcome_));
-    waiting_.reset();
+    caller_->result.settle(std::move(outcome_));
+    caller_.reset();
   }
 
   void reject(const std::exception_ptr& error) override {
-    waiting_->result.reject(error);
-    waiting_.reset();
+    caller_->result.reject(error);
+    caller_.reset();
   }
 
   void request_stop() override { stop_.request_stop(); }
 
  private:
-  /// The loop's part. It goes first, as an abandoned job may be destroyed on any thread.
-  struct Waiting {
+  /// The part that belongs to the loop's thread. It is destroyed when the promise settles, because
+  /// the rest of an abandoned job may be destroyed on any thread.
+  struct Caller {
     Deferred<T> result{WaitReason{"a job in a pool"}};
     Handle under_way = Loop::current().hold_clock();
   };
@@ -80,7 +81,7 @@ class TypedPoolJob final : public PoolJob {
   std::stop_source stop_ =
       takes_stop_token<Work> ? std::stop_source() : std::stop_source(std::nostopstate);
   Outcome<T> outcome_;
-  std::optional<Waiting> waiting_ = Waiting();
+  std::optional<Caller> caller_ = Caller();
 };
 
 }  // namespace fibloop::detail
