@@ -50,7 +50,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
         });
   }
 
-  /// It gets in line as a send of nothing, and at the front it starts to wait for the drain event.
+  /// A flush waits behind earlier sends, as a send of no bytes, and then for the drain event.
   Promise<> flush_when_sent() {
     writers_.begin_all();
     const auto attempt = [this]() -> std::optional<Promise<>> {
@@ -89,6 +89,8 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   // comes while nobody reads, it waits in `input_`, and only then does the stream pause.
 
   bool at_end() const { return heard_end_ || (input_ended() && input_.unread().empty()); }
+
+  bool holds_input() const override { return !input_.unread().empty(); }
 
   void wait_for_input() {
     if (wrapped_up_) std::rethrow_exception(error_for_caller());
@@ -142,7 +144,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
 
   // Ending.
 
-  /// No sender is left to slow down, so those that wait need no room.
+  /// At a close, waiting sends are queued whether or not there is room: no more can follow them.
   void queue_waiting_sends() {
     closing_ = true;
     writers_.retry();
@@ -177,7 +179,7 @@ class AsyncSocket::Engine final : public detail::OwnedStream {
   }
 
   std::exception_ptr error_for_caller() {
-    if (!Loop::current().closing()) mark_error_seen();  // In a loop that ends, no caller resumes.
+    if (!Loop::current().closing()) mark_error_seen();  // Otherwise the caller will never see it.
     if (kept_error()) return kept_error();
     return std::make_exception_ptr(
         std::system_error(std::make_error_code(std::errc::not_connected), "use a closed socket"));

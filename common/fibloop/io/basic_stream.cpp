@@ -51,7 +51,7 @@ BasicStream::BasicStream(Connection connection, StreamLimits limits)
   output_ending_ = output_ended_ = !connection_->goes(os::Direction::write);
 }
 
-BasicStream::~BasicStream() = default;
+BasicStream::~BasicStream() { reset_unless_complete(); }
 
 void BasicStream::pause() {
   require_own_thread();
@@ -90,7 +90,7 @@ void BasicStream::read() {
     const std::optional<std::size_t> count = connection_->try_read(buffer);
     if (!count) return;
     if (*count == 0) {
-      if (input_ended_) check_for_reset();  // We linger, and only a write would tell of one.
+      if (input_ended_) check_for_reset();  // A second end comes from `linger`, and hides a reset.
       input_ended_ = true;
       stop_reading();
       if (output_ended_) schedule();
@@ -214,11 +214,23 @@ void BasicStream::end(Delay patience) {
   end_output();
 }
 
+void BasicStream::break_off() {
+  if (writable()) output_lost_ = true;
+  end();
+}
+
+/// A peer must never take the start of its input for all of it.
+void BasicStream::reset_unless_complete() {
+  if (closed() || output_complete()) return;
+  output_lost_ = true;
+  if (os::Socket* const socket = connection_->socket()) socket->reset_on_close();
+}
+
 void BasicStream::close() {
   require_own_thread();
   if (closed()) return;
   before_close();
-  if (queued() > 0) output_lost_ = true;
+  reset_unless_complete();
   reader_ = {};
   idle_timer_ = {};
   outbox_.reset();
@@ -234,8 +246,8 @@ void BasicStream::fail(std::exception_ptr error) {
 
 Connection BasicStream::detach() {
   require_own_thread();
-  if (closed() || queued() > 0) {
-    throw std::logic_error("only an open stream with nothing queued can be detached");
+  if (closed() || queued() > 0 || holds_input()) {
+    throw std::logic_error("only an open stream with nothing queued or unread can be detached");
   }
   reader_ = {};
   idle_timer_ = {};
@@ -247,7 +259,7 @@ Connection BasicStream::detach() {
 std::size_t BasicStream::queued() const { return outbox_ ? outbox_->unsent.size() : 0; }
 
 bool BasicStream::owes_output() const {
-  const std::size_t half_close = output_ended_ ? 1 : 0;
+  const std::size_t half_close = output_ended_ && !output_lost_ ? 1 : 0;
   return queued() > 0 || (!closed() && os::send_queue(connection_->number()).unsent > half_close);
 }
 
@@ -300,7 +312,7 @@ void BasicStream::proceed() {
 void BasicStream::finish_output() {
   const bool two_way =
       connection_->goes(os::Direction::read) && connection_->goes(os::Direction::write);
-  if (two_way && !output_ended_) connection_->shutdown_write();
+  if (two_way && !output_ended_ && !output_lost_) connection_->shutdown_write();
   output_ended_ = true;
   if (end_called_ ? !two_way || (input_ended_ && !owes_output()) : input_ended_) {
     close();
@@ -328,7 +340,8 @@ void BasicStream::set_idle_limit(Delay limit) {
   if (!closed() && !end_called_) limit_stall(limit);
 }
 
-// It counts checks, and not time. So a tick of ours, however slow, uses up only one of them.
+// The limit is counted in checks, and not in time. So a slow tick of ours uses up only one check,
+// and is not blamed on the peer.
 void BasicStream::limit_stall(Delay limit) {
   idle_timer_ = {};
   if (limit >= Delay(Duration::max())) return;
@@ -351,8 +364,9 @@ bool BasicStream::check_progress(os::SendQueue& before) {
   const bool reading = reader_.active() && !only_watching_errors_ && !end_called_;
   if (reading && os::has_input(connection_->number())) note_progress();
 
-  // The peer's machine takes a little even if its program is stuck, so only bytes count that have
-  // had to wait. Their time starts when they are first seen.
+  // The peer's kernel acknowledges some bytes even if its program is stuck. So acknowledgements
+  // count only if bytes were waiting at the last check. When bytes start to wait, so does the
+  // limit.
   const os::SendQueue now = os::send_queue(connection_->number());
   if (before.unsent > 0 ? now.taken > before.taken : now.unsent > 0) note_progress();
   before = now;

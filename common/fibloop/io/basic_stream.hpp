@@ -53,7 +53,7 @@ class BasicStream {
 
   /// Queues bytes. All that a callback and its reactions write goes out in one system call.
   WriteResult write(std::string_view bytes) { return write({}, bytes); }
-  /// The same for two pieces. Large ones go out together, without being copied.
+  /// Queues two pieces. Large ones go out together, without being copied.
   WriteResult write(std::string_view head, std::string_view body);
   /// Sends what is queued now, as far as the kernel takes it; say, before a long computation.
   void flush();
@@ -65,11 +65,14 @@ class BasicStream {
   /// `default_patience` on a socket, and for ever on a pipe.
   void end(Delay patience);
   void end();
-  /// Closes now, and discards what is queued. Safe to repeat.
+  /// Like `end`, for output that is not whole. In the end it resets the connection, so that the
+  /// peer can tell.
+  void break_off();
+  /// Closes now. If anything is queued, it is discarded and the connection reset. Safe to repeat.
   void close();
   /// Closes now, with an error event first.
   void fail(std::exception_ptr error);
-  /// Hands the connection on, as to another protocol, and closes. Nothing may be queued.
+  /// Hands the connection on, as to another protocol, and closes. No bytes may wait in it.
   Connection detach();
 
   bool closed() const { return connection_ == nullptr; }
@@ -99,12 +102,14 @@ class BasicStream {
   virtual void handle_idle();
   /// The last moment at which it has its transport. This is no event: it is called from `close`.
   virtual void before_close() {}
+  /// Whether it has read bytes that its user has not taken, which `detach` would lose.
+  virtual bool holds_input() const { return false; }
 
   /// Has `handle_idle` called whenever there has been no progress for `limit`, or up to a quarter
   /// more. Progress is input, or output that the peer takes after it had to wait. Input that we
   /// were too slow to read counts too. `Duration::max()` is no limit, and `end` replaces it.
   void set_idle_limit(Delay limit);
-  /// Whether `end` has been called, with a patience that has a limit.
+  /// Whether `end` has been called, and will give up on a peer that stalls.
   bool ends_in_time() const { return end_called_ && idle_timer_.active(); }
   /// Starts the idle time again.
   void note_progress() { progressed_ = true; }
@@ -133,6 +138,7 @@ class BasicStream {
   Outbox& outbox();
   void stop_reading();
   void check_for_reset();
+  void reset_unless_complete();
   void read();
   bool fits_in_batch(std::size_t size) const;
   void add_to_batch(std::string_view head, std::string_view body);
@@ -155,7 +161,7 @@ class BasicStream {
   StreamLimits limits_;
   ThreadCheck thread_;
   bool input_ended_ : 1 = false;
-  bool end_called_ : 1 = false;     // So input is discarded.
+  bool end_called_ : 1 = false;     // From then on, input is discarded.
   bool output_ending_ : 1 = false;  // `end` or `end_output` was called.
   bool output_ended_ : 1 = false;
   bool output_lost_ : 1 = false;

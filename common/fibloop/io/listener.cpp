@@ -101,7 +101,8 @@ class Listener::State : public std::enable_shared_from_this<State> {
            !Loop::current().closing();
   }
 
-  /// `attempting` is for an accept that is about to join the line.
+  /// Watches the socket while a client is wanted and has room. `attempting` says that an accept
+  /// wants one, although it is not in the line yet.
   void update_watcher(bool attempting = false) {
     if (!(attempting || wanted()) || !has_room()) {
       watcher_ = {};

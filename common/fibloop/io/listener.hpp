@@ -43,7 +43,7 @@ class Listener {
 
   /// Stops listening at once, and cancels a waiting `accept`. Safe to repeat.
   void close();
-  /// The same, after handing the clients that wait in the backlog to `serve`'s handler. That is
+  /// Closes after handing the clients that wait in the backlog to `serve`'s handler. That is
   /// done in this call, unless they have to wait for room. Resolves when it has stopped listening.
   Promise<> drain();
 

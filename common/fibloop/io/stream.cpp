@@ -75,7 +75,7 @@ void pipe(const std::shared_ptr<Stream>& source, const std::shared_ptr<Stream>& 
 
   // A close after the end of input is the normal course; one before it cuts the transfer short.
   source->on_close([weak = std::weak_ptr(source), destination] {
-    if (const auto from = weak.lock(); from && !from->input_ended()) destination->end();
+    if (const auto from = weak.lock(); from && !from->input_ended()) destination->break_off();
   });
   destination->on_close([source] {
     if (!source->input_ended()) source->end();

@@ -23,7 +23,7 @@ class Transport {
   virtual std::optional<std::size_t> try_read(std::span<char> buffer) = 0;
   /// How many bytes it took: 0 if it would block.
   virtual std::size_t try_write(std::string_view bytes) = 0;
-  /// The same for two pieces, which a socket sends together without a copy.
+  /// Like `try_write`, for two pieces, which a socket sends together without a copy.
   virtual std::size_t try_write_both(std::string_view first, std::string_view second) {
     const std::size_t count = first.empty() ? 0 : try_write(first);
     return count < first.size() ? count : count + try_write(second);

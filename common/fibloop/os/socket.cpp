@@ -143,6 +143,11 @@ std::size_t Socket::try_write_both(std::string_view first, std::string_view seco
 
 void Socket::shutdown_write() { checked(::shutdown(number(), SHUT_WR), "shut down a socket"); }
 
+void Socket::reset_on_close(bool reset) {
+  const ::linger option{.l_onoff = reset ? 1 : 0, .l_linger = 0};
+  ::setsockopt(number(), SOL_SOCKET, SO_LINGER, &option, sizeof option);
+}
+
 std::error_code Socket::error() {
   int code = 0;
   socklen_t size = sizeof code;

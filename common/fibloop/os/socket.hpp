@@ -51,11 +51,14 @@ class Socket {
   [[nodiscard]] std::size_t write(std::string_view bytes);
   /// Like `write`, but returns 0 instead of blocking.
   [[nodiscard]] std::size_t try_write(std::string_view bytes);
-  /// The same for two pieces, in one system call.
+  /// Like `try_write`, for two pieces in one system call.
   std::size_t try_write_both(std::string_view first, std::string_view second);
 
   /// Tells the peer that nothing more will be sent. Reading goes on.
   void shutdown_write();
+  /// Makes closing it, even by a crash, reset a TCP connection. The peer then gets an error, and
+  /// not what looks like the end of its input.
+  void reset_on_close(bool reset = true);
 
   /// Takes the socket's pending error, if it has one.
   std::error_code error();

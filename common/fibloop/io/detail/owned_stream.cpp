@@ -94,6 +94,8 @@ void OwnedStream::report(const std::exception_ptr& error) const {
   if (loop_waits_for_output_) {
     report_unobserved(error,
                       "the last output to " + peer_address().to_string() + ", which is lost");
+  } else if (is_error<PeerStalled>(error)) {
+    log_error(error, "a connection that was ending");
   } else if (!only_says_that_the_peer_left(error)) {
     report_unobserved(error);
   }

@@ -65,6 +65,33 @@ TEST_F(Ending, APeerThatTakesNothingIsGivenUpAndTheCallerHearsOfIt) {
   EXPECT_GE(loop->now() - start, BasicStream::default_patience);
 }
 
+TEST_F(Ending, APeerThatWasGivenUpGetsAnErrorAndNoEndAndThatIsLogged) {
+  AsyncSocket(connect_peer()).write(std::string(std::size_t{12} << 20, 'x'));
+  await(sleep(1min));
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("peer that does not read")));
+  EXPECT_THROW(read_slowly(0s), std::system_error);
+}
+
+TEST_F(Ending, APipeWhoseSourceFailsDeliversWhatCameAndThenAnError) {
+  auto [near, far] = socket_pair();
+  const auto source = Stream::open(std::move(near));
+  pipe(source, Stream::open(connect_peer()));
+  source->on_data([from = source.get()](std::string_view /*bytes*/) { from->close(); });
+  far->try_write("half");
+  AsyncSocket reader(std::make_unique<SocketTransport>(std::move(*peer)));
+  EXPECT_EQ(reader.read(), "half");
+  EXPECT_THAT(error_of(reader.receive()), HasSubstr("reset"));
+}
+
+TEST_F(Ending, ASocketThatHoldsUnreadInputCannotBeDetached) {
+  AsyncSocket socket(connect_peer());
+  ASSERT_EQ(peer->try_write("hello\nbody"), 10);
+  EXPECT_EQ(socket.read_line(), "hello");
+  EXPECT_THROW(socket.stream().detach(), std::logic_error);
+  EXPECT_EQ(socket.read(), "body");
+  EXPECT_NE(socket.stream().detach(), nullptr);
+}
+
 TEST_F(Ending, APeerThatHasHalfClosedIsWaitedForAllTheSame) {
   for (const bool resets : {false, true}) {
     AsyncSocket socket(connect_peer());

@@ -187,6 +187,7 @@ TEST_P(Streams, OneWithNoOwnerGivesUpOnAPeerThatNeverReads) {
   stream.reset();
   loop->run();
   EXPECT_EQ(log, "close");
+  EXPECT_THAT(std::exchange(unobserved, {}), ElementsAre(HasSubstr("peer that does not read")));
 }
 
 TEST_P(Streams, AnEndedOneGivesUpOnAPeerThatNeverStopsSending) {
