@@ -23,7 +23,7 @@ class Form {
 
   /// The first value with that name.
   std::optional<std::string> get(std::string_view name) const;
-  /// The same, but without one it throws a Refusal with 400. The value may be empty.
+  /// Like `get`, but a missing field throws a Refusal with 400. The value may be empty.
   std::string required(std::string_view name) const;
   /// Every value with that name, as from a group of checkboxes.
   std::vector<std::string> all(std::string_view name) const;

@@ -41,7 +41,7 @@ class Headers {
   /// Throws std::invalid_argument if the name is not a token, or the value has a line break or
   /// another control character. So no text can become a header of its own.
   void add(std::string_view name, std::string_view value);
-  /// The same, in place of any with that name.
+  /// Like `add`, but it replaces any fields with that name.
   void set(std::string_view name, std::string_view value);
   void remove(std::string_view name);
   void clear() { lines_.clear(); }

@@ -2,6 +2,7 @@
 
 #include <fibloop/http/detail/confined_folder.hpp>
 #include <fibloop/http/detail/content_type.hpp>
+#include <fibloop/http/detail/file_body.hpp>
 #include <fibloop/http/detail/preconditions.hpp>
 #include <fibloop/io/async_socket.hpp>
 #include <fibloop/os/error.hpp>
@@ -14,9 +15,8 @@ using detail::ByteRange;
 using detail::FoundFile;
 using fibloop::detail::FilePools;
 
-/// The most of a file that one response holds in memory at a time. Each piece waits for a turn of
-/// the loop and ends in a short packet, so smaller ones cost much more CPU.
-constexpr std::uint64_t static_piece_size = std::uint64_t{512} * 1024;
+/// Up to here, copying a file costs less than handing it to a thread for sendfile.
+constexpr std::uint64_t largest_small_file = std::uint64_t{128} * 1024;
 
 /// A name has one spelling, so that "//private" or "/a/../private" cannot get round a route that
 /// guards "/private". It may end with a slash.
@@ -71,46 +71,9 @@ Response redirect_to_folder(const Request& request) {
   return {.status = 301, .headers = {{"Location", percent_encode(folder) + '/' + query}}};
 }
 
-/// Some bytes of an open file, as a BodySource.
-class FileBody {
- public:
-  FileBody(os::Descriptor file, ByteRange range)
-      : unsent_(std::make_shared<Unsent>(Unsent{std::move(file), range})) {}
-
-  Promise<std::string> operator()() const {
-    const ByteRange& range = unsent_->range;
-    if (range.size == 0) return resolved(std::string());
-    const std::size_t most = std::min(range.size, static_piece_size);
-    const auto offset = static_cast<off_t>(range.offset);
-
-    std::string piece(most, '\0');
-    piece.resize(fibloop::detail::read_cached(unsent_->file, piece, offset));
-    if (!piece.empty()) return resolved(unsent_->take(std::move(piece)));
-    return FilePools::of_this_loop().pieces.submit([unsent = unsent_, most, offset] {
-      return unsent->take(
-          fibloop::detail::read_from_disk(unsent->file, most, offset, "read a static file"));
-    });
-  }
-
- private:
-  struct Unsent {
-    std::string take(std::string piece) {
-      // The length has been promised, so all that the server can do is to break the response off.
-      if (piece.empty()) throw Refusal(500, "the file has shrunk");
-      range = {range.offset + piece.size(), range.size - piece.size()};
-      return piece;
-    }
-
-    os::Descriptor file;
-    ByteRange range;
-  };
-
-  std::shared_ptr<Unsent> unsent_;
-};
-
 /// A small file that is in memory goes out with the head, in one write.
 void set_body(Response& response, os::Descriptor file, ByteRange range) {
-  if (range.size <= static_piece_size) {
+  if (range.size <= largest_small_file) {
     std::string whole(range.size, '\0');
     if (fibloop::detail::read_cached(file, whole, static_cast<off_t>(range.offset)) == range.size) {
       response.body = std::move(whole);
@@ -118,7 +81,7 @@ void set_body(Response& response, os::Descriptor file, ByteRange range) {
     }
   }
   response.length = range.size;
-  response.read = FileBody(std::move(file), range);
+  response.read = detail::FileBody(std::move(file), range);
 }
 
 Response file_response(const Request& request, std::string_view name, FoundFile found,

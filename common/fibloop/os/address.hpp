@@ -17,7 +17,7 @@ class Address {
   Address() = default;
   /// Copies an address that the kernel or a resolver filled in.
   Address(const sockaddr& address, socklen_t size);
-  /// The same for IPv4 or IPv6, whose sizes are fixed.
+  /// Copies an IPv4 or IPv6 address, whose size is fixed.
   explicit Address(const sockaddr& address);
 
   /// Reads "8080" (loopback), "127.0.0.1:8080", "[::1]:8080" or "unix:/run/app.sock" without a name

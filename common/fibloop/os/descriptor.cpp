@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,6 +23,24 @@ namespace {
   }
 }
 
+/// Holds the signals back during a write of `size` bytes, and discards one that it has raised.
+template <typename Write>
+ssize_t without_signals(std::size_t size, Write write) {
+  sigset_t signals;
+  sigset_t earlier;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGPIPE);
+  ::sigaddset(&signals, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &signals, &earlier);
+  const ssize_t count = TEMP_FAILURE_RETRY(write());
+  const int error = errno;
+  const timespec at_once{};
+  if (std::cmp_less(count, size)) ::sigtimedwait(&signals, nullptr, &at_once);
+  ::pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  errno = error;
+  return count;
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -29,23 +48,15 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-// Holds the signals back, and takes one away if this write has raised it.
 ssize_t write_without_signals(int descriptor, std::string_view bytes, off_t offset) {
-  sigset_t signals;
-  sigset_t earlier;
-  ::sigemptyset(&signals);
-  ::sigaddset(&signals, SIGPIPE);
-  ::sigaddset(&signals, SIGXFSZ);
-  ::pthread_sigmask(SIG_BLOCK, &signals, &earlier);
-  const ssize_t count =
-      TEMP_FAILURE_RETRY(offset < 0 ? ::write(descriptor, bytes.data(), bytes.size())
-                                    : ::pwrite(descriptor, bytes.data(), bytes.size(), offset));
-  const int error = errno;
-  const timespec at_once{};
-  if (count < std::ssize(bytes)) ::sigtimedwait(&signals, nullptr, &at_once);
-  ::pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
-  errno = error;
-  return count;
+  return without_signals(bytes.size(), [&] {
+    return offset < 0 ? ::write(descriptor, bytes.data(), bytes.size())
+                      : ::pwrite(descriptor, bytes.data(), bytes.size(), offset);
+  });
+}
+
+ssize_t send_file_without_signals(int socket, int file, off_t offset, std::size_t size) {
+  return without_signals(size, [&] { return ::sendfile(socket, file, &offset, size); });
 }
 
 std::size_t raise_descriptor_limit() {

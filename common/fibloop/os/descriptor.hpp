@@ -35,6 +35,8 @@ class Descriptor {
 /// Like write(2), or with an offset pwrite(2). But a closed pipe or a file past `ulimit -f` only
 /// makes it fail, where their signals would end the program.
 ssize_t write_without_signals(int descriptor, std::string_view bytes, off_t offset = -1);
+/// Like sendfile(2), but a closed socket only makes it fail.
+ssize_t send_file_without_signals(int socket, int file, off_t offset, std::size_t size);
 
 /// Raises the soft limit on open descriptors to the hard one, and returns it.
 std::size_t raise_descriptor_limit();

@@ -46,7 +46,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
 std::vector<std::string> variables_for(const ProcessOptions& options) {
   Environment changes = options.environment;
   if (!options.folder.empty() && options.inherit_environment) {
-    changes.try_emplace("PWD", canonical(options.folder));  // Ours would be a lie.
+    changes.try_emplace("PWD", canonical(options.folder));  // Ours names the wrong folder.
   }
   std::vector<std::string> variables;
   for (const auto& [name, value] : changes) {

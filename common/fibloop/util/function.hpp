@@ -50,6 +50,12 @@ class Function<Result(Args...)> {
 
   explicit operator bool() const { return operations_ != nullptr; }
 
+  /// The callable if it is of that type, and otherwise null.
+  template <typename Callable>
+  Callable* target() {
+    return operations_ == &operations_for<Callable> ? find<Callable>(storage_) : nullptr;
+  }
+
   /// Throws std::bad_function_call if empty.
   Result operator()(Args... args) {
     if (!operations_) throw std::bad_function_call();

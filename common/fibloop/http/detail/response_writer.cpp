@@ -1,13 +1,13 @@
 #include <fibloop/http/detail/response_writer.hpp>
 
-#include <sys/socket.h>
-
 #include <array>
 #include <ctime>
 
 #include <fmt/chrono.h>
 #include <fmt/compile.h>
 #include <fmt/format.h>
+
+#include <fibloop/http/detail/file_body.hpp>
 
 namespace fibloop::http::detail {
 namespace {
@@ -125,11 +125,17 @@ void ResponseWriter::start(const Response& response) {
   stream_.write({head.data(), head.size()}, with_body ? response.body : std::string_view());
 }
 
+void ResponseWriter::allow_sendfile(BodySource& source) {
+  auto* const file = source.target<FileBody>();
+  sends_file_ = file != nullptr && file->size() == length_;
+  if (sends_file_) file->send_directly_to(stream_);
+}
+
 void ResponseWriter::write_piece(std::string piece) {
-  if (length_) return write_counted(std::move(piece));
-  if (http_1_0_) {
+  if (length_ && !sends_file_) return write_counted(std::move(piece));
+  if (length_ || http_1_0_) {
     stream_.write(piece);
-    if (piece.empty()) reset_on_close(false);
+    if (piece.empty() && ends_by_closing()) reset_on_close(false);
     return;
   }
   std::array<char, 20> size_line{};
@@ -161,9 +167,8 @@ void ResponseWriter::break_off() { ends_by_closing() ? stream_.close() : stream_
 // HTTP/1.0 has no last chunk to leave out, so only a reset can say that a body is not whole. Asking
 // for one beforehand covers every way to end: a failure, a time limit, even a crash.
 void ResponseWriter::reset_on_close(bool reset) {
-  if (stream_.closed()) return;
-  const ::linger option{.l_onoff = reset ? 1 : 0, .l_linger = 0};
-  ::setsockopt(stream_.transport()->number(), SOL_SOCKET, SO_LINGER, &option, sizeof option);
+  os::Socket* const socket = stream_.closed() ? nullptr : stream_.transport()->socket();
+  if (socket != nullptr) socket->reset_on_close(reset);
 }
 
 }  // namespace fibloop::http::detail

@@ -29,6 +29,9 @@ class ResponseWriter {
   /// Writes the head, and the body too unless it `streams`. It adds the date, a default type, and
   /// the fields that say where the body ends and whether the connection does.
   void start(const Response& response);
+  /// If the source is a static file of just the response's length, it may then write to the socket
+  /// itself. The stream must last for as long as the source is called.
+  void allow_sendfile(BodySource& source);
   /// An empty piece is the end. Throws std::length_error if they do not add up to a given `length`.
   void write_piece(std::string piece);
   /// Ends the connection so that the client can tell that a streamed body is not whole.
@@ -48,6 +51,7 @@ class ResponseWriter {
   bool sends_body_;
   bool has_source_;
   bool keep_alive_;
+  bool sends_file_ = false;  // The pieces are then only a part of the body.
 };
 
 }  // namespace fibloop::http::detail

@@ -22,7 +22,7 @@ BodySource body_source(std::weak_ptr<Exchange> weak, ThreadCheck thread) {
     thread.require("an HTTP request's body");
     const std::shared_ptr<Exchange> exchange = weak.lock();
     if (!exchange) return rejected<std::string>(cancellation());
-    // Not from the read itself: its caller may be a step of this very session.
+    // The session advances later, since one of its own steps may be what is calling this read.
     return exchange->reader.next_piece([advance] { resolved().then(advance).detach(); });
   };
 }
@@ -141,7 +141,7 @@ bool Session::step(std::string_view& input) {
   }
   if (exchange.stage == Stage::streaming) return stream_response();
   if (exchange.stage != Stage::answered) return false;
-  if (server_->options.on_finished && full()) return false;  // It may yet break off.
+  if (server_->options.on_finished && full()) return false;  // Report once it is sent.
   if (exchange.upgrade) {
     upgrade_when_sent(input);
     return false;
@@ -190,6 +190,7 @@ void Session::respond(Response&& response, std::string_view rest) {
   ResponseWriter& writer = exchange.writer.emplace(*this, response, exchange.reader.framing());
   if (writer.streams()) {
     exchange.source = std::move(response.read);
+    writer.allow_sendfile(exchange.source);
     exchange.on_shutdown = std::move(response.on_shutdown);
     invite_body();  // The response's source may read the request's body.
   } else if (!exchange.reader.complete()) {

@@ -32,7 +32,7 @@ struct Exchange {
   // What the handler has promised, until it is used.
   std::optional<Promise<Response>> response;
   std::optional<Promise<std::string>> piece;
-  Promise<> wait;  // For one of those two.
+  Promise<> wait;  // Advances the session when `response` or `piece` settles.
   std::optional<ResponseWriter> writer;
   BodySource source;  // These two are kept from a response that streams.
   Callback on_shutdown;

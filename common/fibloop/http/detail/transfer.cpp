@@ -90,7 +90,7 @@ std::optional<std::uint64_t> Transfer::upload_position() const {
   const std::uint64_t written = number<curl_off_t>(CURLINFO_SIZE_UPLOAD_T);
   const std::size_t in_kernel = os::send_queue(socket_).unacknowledged;
   const bool all_written =
-      request_->read ? upload_ended_ && unsent_.empty() : written >= request_->body.size();
+      request_->read ? upload_ended_ && unsent_.size() == 0 : written >= request_->body.size();
   if (all_written && in_kernel == 0) return std::nullopt;
   return written - in_kernel;
 }
@@ -192,7 +192,8 @@ void Transfer::count_body(std::size_t size) {
 }
 
 std::size_t Transfer::give_body(std::span<char> room) {
-  const std::size_t count = unsent_.move_to(room);
+  const std::size_t count = unsent_.bytes().copy(room.data(), room.size());
+  unsent_.drop_front(count);
   pull_upload();
   if (count > 0 || upload_ended_) return count;
   paused_ = true;
@@ -200,8 +201,8 @@ std::size_t Transfer::give_body(std::span<char> room) {
 }
 
 void Transfer::pull_upload() {
-  if (finished_ || upload_ended_ || pull_.pending() || unsent_.full()) return;
-  // Not from here: the source may be another transfer, and libcurl cannot be entered twice.
+  if (finished_ || upload_ended_ || pull_.pending() || unsent_.size() >= most_unsent) return;
+  // The read starts later: the source may be another transfer, and libcurl cannot be entered twice.
   pull_ = resolved()
               .then([request = request_] { return request->read(); })
               .on_settled([weak = weak_from_this(), keep = request_](Outcome<std::string> piece) {
@@ -212,9 +213,10 @@ void Transfer::pull_upload() {
 void Transfer::take_upload(Outcome<std::string> piece) {
   pull_ = {};
   if (!piece.ok()) return fail(piece.error);
-  std::string bytes = piece.take();
+  const std::string bytes = piece.take();
   upload_ended_ = bytes.empty();
-  unsent_.add(std::move(bytes));
+  unsent_.make_room(bytes.size());
+  unsent_.append({}, bytes);
   pull_upload();
   unpause();
 }

@@ -8,8 +8,8 @@
 #include <fibloop/async/operation_queue.hpp>
 #include <fibloop/http/detail/transfer_inflater.hpp>
 #include <fibloop/http/detail/transfer_pool.hpp>
-#include <fibloop/http/detail/transfer_upload.hpp>
 #include <fibloop/http/detail/url.hpp>
+#include <fibloop/io/detail/send_buffer.hpp>
 
 namespace fibloop::http::detail {
 
@@ -62,6 +62,9 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   void finish(CURLcode result);
 
  private:
+  /// How much of an upload is read ahead, so that small pieces can go out in one write.
+  static constexpr std::size_t most_unsent = std::size_t{256} * 1024;
+
   struct FreeList {
     void operator()(curl_slist* list) const { ::curl_slist_free_all(list); }
   };
@@ -116,7 +119,7 @@ class Transfer : public std::enable_shared_from_this<Transfer> {
   std::optional<Inflater> inflater_;
   std::string received_;
   Promise<> pull_;
-  UnsentPieces unsent_;
+  fibloop::detail::SendBuffer unsent_;
   std::exception_ptr error_;
   int socket_ = -1;
   Body body_ = Body::whole;

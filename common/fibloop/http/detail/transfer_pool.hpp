@@ -35,7 +35,7 @@ class TransferPool {
   /// ClientError if there are `max_requests` already.
   std::shared_ptr<Permit> admit_request();
 
-  /// One with no options set. Making a handle costs a seventh of a short request, so some are kept.
+  /// A handle with no options set. Making one is slow, so used ones are kept.
   EasyHandle take_handle();
   /// Only for a handle whose transfer succeeded: any other may have some of it left inside.
   void reuse(EasyHandle handle);

@@ -161,7 +161,7 @@ void Transfer::set_request(const Url& url) {
     set(CURLOPT_NOBODY, 1L);
   } else if (request.read) {
     set(CURLOPT_UPLOAD, 1L);
-    set(CURLOPT_UPLOAD_BUFFERSIZE, long{UnsentPieces::capacity});
+    set(CURLOPT_UPLOAD_BUFFERSIZE, long{most_unsent});
     if (request.length) set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(*request.length));
   } else if (has_body(request)) {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));

@@ -40,25 +40,6 @@ Promise<std::string> next_counted_piece(std::shared_ptr<CountedSource> source) {
 
 }  // namespace
 
-void UnsentPieces::add(std::string piece) {
-  size_ += piece.size();
-  pieces_.push_back(std::move(piece));
-}
-
-std::size_t UnsentPieces::move_to(std::span<char> room) {
-  std::size_t moved = 0;
-  while (!pieces_.empty() && moved < room.size()) {
-    const std::size_t count = pieces_.front().copy(&room[moved], room.size() - moved, taken_);
-    moved += count;
-    taken_ += count;
-    if (taken_ < pieces_.front().size()) break;
-    pieces_.pop_front();
-    taken_ = 0;
-  }
-  size_ -= moved;
-  return moved;
-}
-
 std::shared_ptr<WaitGroup> count_reads(ClientRequest& request) {
   auto reads = std::make_shared<WaitGroup>();
   request.read = [read = std::move(request.read), reads]() mutable {

@@ -195,6 +195,55 @@ TEST_F(Static, CurlResumesALargeFileThatIsNotInMemory) {
   EXPECT_TRUE(support::read_file(folder / "copy") == bytes);
 }
 
+TEST_F(Static, LargeFilesComeWholeAndInOrderToAClientThatPipelinesAndReadsLate) {
+  std::string bytes;
+  while (bytes.size() < 9 * mebibyte) bytes += std::to_string(bytes.size());
+  put("large", bytes);
+  RawClient client(address);
+  client.send(head("GET /static/large") + head("GET /static/large", "Range: bytes=1000-\r\n") +
+              head("GET /static/digits.txt", "Connection: close\r\n"));
+  await(sleep(std::chrono::milliseconds(50)));
+  const std::string replies = client.read_to_end();
+  std::size_t at = 0;
+  for (const std::string& body : {bytes, bytes.substr(1000), std::string("0123456789")}) {
+    EXPECT_EQ(replies.substr(at, 10), "HTTP/1.1 2");
+    at = replies.find("\r\n\r\n", at) + 4;
+    ASSERT_EQ(replies.compare(at, body.size(), body), 0);
+    at += body.size();
+  }
+  EXPECT_EQ(at, replies.size());
+}
+
+TEST_F(Static, AHandlerMayWrapALargeFilesBodyAndAWrongLengthIsStillNoticed) {
+  put("large", std::string(mebibyte, 'x'));
+  std::size_t counted = 0;
+  routes.get("/changed", http::in_fiber([&](http::Request& request) {
+               http::Response response = await(http::StaticFiles(root).serve(request, "large"));
+               if (request.query("shorter")) {
+                 --*response.length;
+                 return response;
+               }
+               response.read = [&counted, read = std::move(response.read)]() mutable {
+                 return read().then([&counted](std::string piece) {
+                   counted += piece.size();
+                   return piece;
+                 });
+               };
+               return response;
+             }));
+  EXPECT_EQ(curl("/changed", {"--no-include"}).size(), mebibyte);
+  EXPECT_EQ(counted, mebibyte);
+  EXPECT_THAT(curl("/changed?shorter=1", {"-o", "/dev/null"}), HasSubstr("curl: (18)"));
+  EXPECT_THAT(std::exchange(logged, ""), HasSubstr("a response's length is 1048575"));
+}
+
+TEST_F(Static, ClientsThatLeaveInTheMiddleOfALargeFileRaiseNoSignal) {
+  put("large", std::string(16 * mebibyte, 'x'));
+  for (int count = 0; count < 20; ++count) RawClient(address).send(head("GET /static/large"));
+  EXPECT_EQ(curl("/static/large", {"--no-include"}).size(), 16 * mebibyte);
+  EXPECT_EQ(logged, "");
+}
+
 TEST_F(Static, AFileThatShrinksBreaksItsResponseOffAndIsNoErrorOfTheServers) {
   put("large", "");
   std::filesystem::resize_file(root + "/large", 1024 * mebibyte);
