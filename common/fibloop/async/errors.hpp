@@ -61,7 +61,7 @@ bool is_error(const std::exception_ptr& error) {
 /// The exception's `what()`.
 std::string message_of(const std::exception_ptr& error);
 
-/// Sets this thread's hook for the errors of the next two functions, in place of what they do by
+/// Sets this thread's hook for `log_error` and `report_unobserved`, in place of what they do by
 /// default. An empty hook restores that. The hook must not throw.
 void on_unobserved_error(Function<void(std::exception_ptr)> hook);
 
@@ -84,7 +84,7 @@ const std::exception_ptr& stray_cancellation();
 
 [[noreturn]] void refuse_empty_promise();
 
-/// Like `report_unobserved`. With no hook and no `run` to tell, it spoils an exit code of 0.
+/// Like `report_unobserved`. With no hook and no `run` to tell, it turns an exit code of 0 into 1.
 void report_lost_standard_output(const std::exception_ptr& error);
 
 }  // namespace detail

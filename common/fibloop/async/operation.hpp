@@ -10,7 +10,7 @@ namespace fibloop {
 /// detached, or asked whether it is `pending`. If it is dropped or cancelled first, it does
 /// nothing.
 ///
-/// Adding a handler gives an operation again. That has happened once its first step has.
+/// The four methods below give an operation again, which wins a race as soon as this one happens.
 template <typename T = void>
 class [[nodiscard("an operation does nothing until it is awaited or detached"),
         gnu::warn_unused]] Operation : public Promise<T> {

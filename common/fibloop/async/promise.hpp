@@ -15,8 +15,8 @@ std::exception_ptr as_exception_ptr(const std::derived_from<std::exception> auto
   return std::make_exception_ptr(error);
 }
 
-/// Whether the running task, if it waited for this rejected state, would get a Cancelled that was
-/// meant for others.
+/// Whether `source` was cancelled by other code, while the running task that is about to wait for
+/// it was not. See `stray_cancellation`.
 [[gnu::cold]] bool is_stray_cancellation(const StateBase& source);
 
 template <typename T>
@@ -207,7 +207,7 @@ class Deferred {
   [[gnu::cold]] void abandon() {
     if (!state_->thread().on_own_thread()) send_home();
     if (!pending()) return;
-    state_->mark_observed();  // It harms only those who wait, and they pass it on.
+    state_->mark_observed();  // BrokenPromise matters only to a waiter, which reports it.
     const Callback unused = std::move(state_->stop);
     state_->reject(std::make_exception_ptr(BrokenPromise()));
   }

@@ -48,7 +48,7 @@ detail::TaskResult<Body> run(Body main_task, Delay grace = std::chrono::seconds(
   return task->outcome().take();
 }
 
-/// The same for a coroutine that has been called already: `run(serve(port))`.
+/// Runs a coroutine that has been called already: `run(serve(port))`.
 template <typename T>
 T run(Promise<T> main_task, Delay grace = std::chrono::seconds(5),
       SourceLine start = SourceLine::here()) {

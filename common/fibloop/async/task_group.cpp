@@ -62,7 +62,7 @@ void TaskGroup::add(StateBase* child) {
 
 void TaskGroup::cancel() {
   whole_.thread().require("a TaskGroup");
-  if (std::exchange(cancelled_, true)) return;  // Once only: their clean-up may wait undisturbed.
+  if (std::exchange(cancelled_, true)) return;  // A second time would interrupt the clean-ups.
   for (Member& member : members_) member.cancel_child();
 }
 

@@ -8,9 +8,9 @@
 
 namespace fibloop {
 
-/// Each waiter has a promise of a T, and may bring a `Request` that says what it wants. One that is
-/// cancelled leaves the line at once. Destroying the queue cancels those who are still in it.
-template <typename T = void, typename Request = std::monostate>
+/// Each waiter has a promise of a T. One that is cancelled leaves the line at once. Destroying the
+/// queue cancels those who are still in it.
+template <typename T = void>
 class WaitQueue {
  public:
   explicit WaitQueue(WaitReason reason = {"its turn"}) : reason_(reason) {}
@@ -19,28 +19,18 @@ class WaitQueue {
   ~WaitQueue() { reject_all(cancellation()); }
 
   /// Joins the end of the line.
-  Promise<T> wait(Request request = {}) {
-    const auto place = waiters_.emplace(waiters_.end(), reason_, std::move(request));
-    place->result.on_cancel([this, place] {
-      waiters_.erase(place);
-      if (on_cancel_) on_cancel_();
-    });
-    return place->result.promise();
+  Promise<T> wait() {
+    const auto place = waiters_.emplace(waiters_.end(), reason_);
+    place->on_cancel([this, place] { waiters_.erase(place); });
+    return place->promise();
   }
-
-  /// Calls back each time that a waiter has been cancelled, and has left.
-  void on_cancel(Callback callback) { on_cancel_ = std::move(callback); }
 
   bool empty() const { return waiters_.empty(); }
   std::size_t size() const { return waiters_.size(); }
 
-  // These three need a waiter.
-
-  /// What the first in line has asked for.
-  Request& front() { return waiters_.front().request; }
-  /// Takes the first out of the line, for the caller to settle.
+  /// Takes the first waiter out of the line, for the caller to settle. There must be one.
   Deferred<T> pop() {
-    Deferred<T> first = std::move(waiters_.front().result);
+    Deferred<T> first = std::move(waiters_.front());
     first.on_cancel(nullptr);
     waiters_.pop_front();
     return first;
@@ -56,16 +46,8 @@ class WaitQueue {
   }
 
  private:
-  struct Waiter {
-    Waiter(WaitReason reason, Request&& wanted) : result(reason), request(std::move(wanted)) {}
-
-    Deferred<T> result;
-    [[no_unique_address]] Request request;
-  };
-
-  std::list<Waiter, detail::RecyclingAllocator<Waiter>> waiters_;
+  std::list<Deferred<T>, detail::RecyclingAllocator<Deferred<T>>> waiters_;
   WaitReason reason_;
-  Callback on_cancel_;
 };
 
 }  // namespace fibloop

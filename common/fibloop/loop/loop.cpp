@@ -98,7 +98,6 @@ Handle Loop::hold_clock() {
   return Handle(key, thread_);
 }
 
-// Inline, because a call would add nearly a tenth to the cost of a timer.
 [[gnu::always_inline]] inline Key Loop::add_one_shot(TimePoint deadline, Callback&& callback) {
   const Key key = add(Source::timer, {.interval = Duration::zero()}, std::move(callback));
   // A deadline in the past must not jump ahead of the timers that are due already.

@@ -67,7 +67,7 @@ class Loop {
     thread_.require("the loop");
     deferred_.push_back(std::move(call));
   }
-  /// The same, from any thread. A loop that only expects posts needs `keep_alive`.
+  /// Like `defer`, from any thread. A loop that only expects posts needs `keep_alive`.
   void post(Callback call) { mailbox_->post(std::move(call)); }
   /// For a thread that posts, and may outlive the loop.
   const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
@@ -86,7 +86,7 @@ class Loop {
 
   /// Calls back in every tick in which the descriptor is ready. Cancel before closing it.
   Handle watch(int descriptor, os::Direction direction, Callback callback);
-  /// The same while a socket has failed or hung up, whatever waits to be read. The select backend
+  /// Calls back while a socket has failed or hung up, whatever waits to be read. The select backend
   /// cannot tell, and never calls back.
   Handle watch_errors(int descriptor, Callback callback);
   /// Only descriptors below this number can be watched.

@@ -20,7 +20,7 @@ class ThreadCheck {
     if (!on_own_thread()) refuse(what);
   }
 
-  /// For a caller on another thread: throws the same, unless the object's loop has gone.
+  /// For a caller on another thread: throws as `require` does, unless the object's loop has gone.
   void refuse_while_its_loop_lasts(const char* what) const;
 
   /// The mailbox of the loop on the object's thread, or null if that thread has no loop.

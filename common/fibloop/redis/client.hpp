@@ -58,7 +58,7 @@ class Client {
   }
   Promise<Subscription> subscribe(std::vector<std::string> channels) const;
 
-  /// The same for every channel that matches a pattern, such as "room.*".
+  /// Subscribes to every channel that matches a pattern, such as "room.*".
   template <std::convertible_to<std::string_view>... Names>
   Promise<Subscription> subscribe_to_pattern(const Names&... patterns) const {
     return subscribe_to_pattern(std::vector<std::string>{std::string(patterns)...});

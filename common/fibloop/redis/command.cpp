@@ -52,7 +52,7 @@ constexpr auto specials = std::to_array<Special>({
     {"XREADGROUP", taking},  // A group's next read skips the messages that this one was given.
 });
 
-/// The same for a name in either case, and mostly different for different names.
+/// A quick hash of a command's name, which ignores its case.
 constexpr std::uint8_t hash_of(std::string_view name) {
   if (name.empty()) return 0;
   constexpr int letter_bits = 31;

@@ -47,7 +47,7 @@ struct Event {
   std::vector<Backtrace> calls;
   std::uint64_t number = task;  ///< What follows the noun in its name.
 
-  /// Whether the two tell the same, wherever they happened.
+  /// Compares all but `calls`.
   bool operator==(const Event& other) const {
     return kind == other.kind && task == other.task && detail == other.detail &&
            count == other.count && noun == other.noun;

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstddef>
-#include <memory>
 #include <new>
 #include <utility>
 
@@ -92,11 +91,10 @@ struct Recycled {
   }
 };
 
-/// The same for the nodes of a standard container.
+/// An allocator that gives a standard container its memory from the cache.
 template <typename T>
 struct RecyclingAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name.
-  static constexpr bool over_aligned() { return alignof(T) > alignof(std::max_align_t); }
 
   RecyclingAllocator() = default;
   template <typename Other>
@@ -104,13 +102,10 @@ struct RecyclingAllocator {
   bool operator==(const RecyclingAllocator&) const = default;
 
   T* allocate(std::size_t count) {
-    if (over_aligned()) return std::allocator<T>().allocate(count);
+    static_assert(alignof(T) <= alignof(std::max_align_t));
     return static_cast<T*>(BlockCache::allocate(count * sizeof(T)));
   }
-  void deallocate(T* nodes, std::size_t count) {
-    if (over_aligned()) return std::allocator<T>().deallocate(nodes, count);
-    BlockCache::release(nodes, count * sizeof(T));
-  }
+  void deallocate(T* nodes, std::size_t count) { BlockCache::release(nodes, count * sizeof(T)); }
 };
 
 }  // namespace fibloop::detail

@@ -147,7 +147,7 @@ template <typename T, typename Handler>
 auto finally(Ref<State<T>> source, Handler handler) {
   return chain<T>(std::move(source), [handler = std::move(handler)](auto& next) mutable {
     Outcome<T> outcome = next.template end_wait<T>();
-    next.take_cancellation();  // One that came too late for the work is not for its clean-up.
+    next.take_cancellation();  // A cancellation that missed the work must not hit its clean-up.
     if constexpr (IsPromise<std::invoke_result_t<Handler&>>) {
       next.settle_with([&] {
         return handler().then(

@@ -65,7 +65,7 @@ void Entrant::resume() {
   const Ref<StateBase> result = std::move(result_);  // An operation may hold us for longer.
   Link<Entrant>::unlink();
   const bool settled = take_source() != nullptr;
-  // The result accounts for this error. One after we cancelled the input is left to be logged.
+  // The result reports an input's error, unless we had cancelled that input: then it is logged.
   if (input_.rejected() && !was_cancelled()) input_.mark_observed();
   if (gathering_.decider_ == nullptr && settled && gathering_.decides(input_)) {
     gathering_.decider_ = &input_;
@@ -114,7 +114,7 @@ void Gathering::cancel_losers() {
   }
 }
 
-// Work that has ended is ahead of every operation, even if its entrant has yet to hear of it.
+// An input that has settled decides the race at once, although its entrant only resumes later.
 bool Gathering::is_decided() const {
   const auto has_won = [this](const Entrant& entrant) {
     return !entrant.input_.pending() && decides(entrant.input_);
@@ -146,7 +146,8 @@ void Gathering::finish() {
 
   outer_.reset();
   for (const auto& [input, policy] : std::exchange(inputs_, {})) {
-    if (input->rejected() && result_.failed()) input->mark_observed();  // One speaks for them all.
+    if (input->rejected() && result_.failed())
+      input->mark_observed();       // The result's error stands for it.
     if (input->shared()) continue;  // Whoever holds its promise can still look.
     if (input->failed()) input->log_if_unobserved();
     if (is_race() && input->holds_item()) report_dropped_value(*input);

@@ -109,7 +109,7 @@ void StateBase::cancel() {
     state->cancel_requested_ = true;
     state->was_cancelled_ = true;
     if (!state->source_) return state->handle_cancel();
-    if (!state->begun()) {  // Its source will never begin, and its handler is to hear of that.
+    if (!state->begun()) {  // Wait for the source, so that the handler gets its Cancelled.
       state->mark_begun();
       state->join_source();
     }

@@ -46,7 +46,7 @@ constexpr bool can_copy<std::tuple<T...>> = (can_copy<T> && ...);
 template <typename... T>
 constexpr bool can_copy<std::variant<T...>> = (can_copy<T> && ...);
 
-/// Whether a value of this type is lost if nobody takes it. The others only tell how things went.
+/// Whether a value of this type is lost if nobody takes it. A void or a bool is only a status.
 template <typename T>
 constexpr bool is_item = !std::is_void_v<T> && !std::is_same_v<T, bool>;
 

@@ -26,7 +26,8 @@ class Task : public Resource {
   /// a clean-up has started are left for a later call, when that clean-up is over.
   static std::vector<Ref<StateBase>> cancel_all();
 
-  /// Whether it has a cancellation to hear of. So has a coroutine that such a task has just called.
+  /// Whether its next wait will throw Cancelled: it has been cancelled, or it is a coroutine that a
+  /// cancelled task has just called.
   bool cancellation_pending() const {
     return state_.cancel_requested() || (caller_ != nullptr && caller_->cancellation_pending());
   }
@@ -97,7 +98,7 @@ class Task : public Resource {
   }
 
   /// For a call, which now waits for the promise that its body returned. If that is a coroutine's,
-  /// the two are one task to the user, so the call steps back.
+  /// the user sees one task, so the coroutine takes the call's place in the list of tasks.
   void hand_over_to(StateBase& returned);
 
  private:

@@ -35,7 +35,7 @@ struct Reader::Callbacks {
     if (reply != nullptr) {
       std::string& text = reuse_as<std::string>(*reply);
       text.clear();
-      text.append(start, size);  // Half the cost of `assign`, which allows for an overlap.
+      text.append(start, size);  // `assign` is slower, as it allows for an overlap.
     }
     if (task->type == REDIS_REPLY_ERROR && !self.outcome_.error) {
       self.outcome_.error = std::make_exception_ptr(Error(std::string(start, size)));

@@ -51,7 +51,7 @@ class Wire final : public BasicStream {
   void fail_waiting(const std::string& cause);
 
   Reader replies_;
-  std::deque<Deferred<Reply>> waiting_;  // A cancelled one keeps its place, and takes its reply.
+  std::deque<Deferred<Reply>> waiting_;  // A cancelled command stays, and its reply is dropped.
   Handle under_way_;
   bool blocking_;
   bool push_expected_ = false;

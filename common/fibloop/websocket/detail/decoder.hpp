@@ -21,7 +21,7 @@ struct Frame {
 /// A message that came in one frame and one read, as most do, and still lies in the input.
 struct WholeMessage {
   /// Copies it out, and throws a Fault for bad text. As a conversion, it lets the Message be made
-  /// right where it is kept: each move would cost half as much as this.
+  /// right where it is kept, with no move.
   operator Message() const;
 
   std::string_view masked;

@@ -45,7 +45,7 @@ void Peer::start(Talk talk, std::string_view early) {
   if (server_->shutting_down) shut_down();
 }
 
-// `spawn` would do this, but every idle connection would then hold its state.
+// `spawn` could start the task, but would cost every idle connection the memory of one more state.
 void Peer::run_task(std::unique_ptr<Talk> talk) {
   if (aborted()) return end_task({.error = cancellation()});
   try {

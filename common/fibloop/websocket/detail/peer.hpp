@@ -60,13 +60,13 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   /// All that a connection needs only as it ends, or once somebody waits for that.
   struct Ending {
     Event departed;
-    Event has_status;  // Later, if the close lies behind unread messages.
+    Event has_status;  // Set later than that, if unread messages lie before the close.
     CloseStatus status;
     Handle look_out;
     Handle deadline;
     Handle answer_deadline;  // For a client that goes on sending after our close.
     std::optional<http::detail::InputCutOff> cut_off;  // Only for a shutdown.
-    bool task_knows = false;  // That the connection is over: from `receive`, or a cancellation.
+    bool task_knows = false;  // `receive` or a cancellation has told the task of the end.
   };
 
   void run_task(std::unique_ptr<Talk> talk);
@@ -132,8 +132,8 @@ class Peer final : public BasicStream, public std::enable_shared_from_this<Peer>
   std::unique_ptr<Ending> ending_;
   std::optional<int> due_close_;  // Its code.
   bool got_a_message_ = false;
-  bool task_was_busy_ = true;  // With its start or a message, since its last call of `receive`.
-  bool overfilling_ = false;   // Sends need no room just now.
+  bool task_was_busy_ = true;  // It has started or got a message since it last waited.
+  bool overfilling_ = false;   // True during `queue_waiting_sends`.
   bool pinged_ = false;
   bool input_over_ = false;
   bool close_sent_ = false;

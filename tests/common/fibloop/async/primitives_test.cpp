@@ -157,7 +157,7 @@ TEST_F(Primitives, ValuesKeepTheirAlignmentWhateverItIs) {
       EXPECT_EQ(reinterpret_cast<std::uintptr_t>(this) % 128, 0);
     }
   };
-  WaitQueue<Aligned, Aligned> queue;
+  WaitQueue<Aligned> queue;
   for (int count = 0; count < 8; ++count) queue.wait().detach();
   queue.resolve_all();
 }
