@@ -201,11 +201,8 @@ void flood(Visit& visit) {
 Connection narrow_connection(const os::Address& server) {
   const int number = ::socket(server.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
   os::Socket socket(os::Descriptor(os::checked(number, "create a socket")));
-  const auto set = [=](int level, int option, int value) {
-    os::checked(::setsockopt(number, level, option, &value, sizeof value), "set a socket option");
-  };
-  set(IPPROTO_TCP, TCP_MAXSEG, 1000);
-  set(SOL_SOCKET, SO_SNDBUF, 16384);
+  set_option(socket, IPPROTO_TCP, TCP_MAXSEG, 1000);
+  set_option(socket, SOL_SOCKET, SO_SNDBUF, 16384);
   os::checked(::connect(number, server.data(), server.size()), "connect to " + server.to_string());
   return Connection(std::move(socket));
 }

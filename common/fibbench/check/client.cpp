@@ -5,8 +5,9 @@
 
 #include <fmt/format.h>
 
-#include <fibbench/check/kernel.hpp>
+#include <fibbench/driver/usage.hpp>
 #include <fibbench/load/question.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace bench::check {
 
@@ -66,9 +67,10 @@ std::string Client::line(const std::function<void()>& meanwhile) {
 }
 
 bool Client::waits_for_the_kernel() {
-  const std::optional<ServerEnd> end = server_end_of(connection_.socket());
-  if (!end || !end->accepted) return false;
-  return end->unsent > 0 || (end->unread == 0 && bytes_in_transit(connection_.socket()) > 0);
+  const std::optional<TcpSocket> end = server_end_of(connection_.socket());
+  if (!end || !end->accepted()) return false;
+  return end->unsent > 0 ||
+         (end->unread == 0 && fibloop::os::is_delivering(connection_.socket().number()));
 }
 
 std::string Client::expect(std::string_view wanted, const Cause& cause) {
@@ -98,7 +100,7 @@ void Client::expect_end() {
                     fmt::format("I got a line too many: {:?}.", extra->substr(0, 120))};
     }
     if (patience.lasts()) continue;
-    const std::optional<ServerEnd> end = server_end_of(connection_.socket());
+    const std::optional<TcpSocket> end = server_end_of(connection_.socket());
     if (end && subject_.id()) {
       if (const auto heir = heir_of(*subject_.id(), end->inode)) blame_heir(*heir);
     }
@@ -108,8 +110,8 @@ void Client::expect_end() {
 
 void Client::wait_until_read() {
   for (Patience patience(subject_); patience.lasts();) {
-    const std::optional<ServerEnd> end = server_end_of(connection_.socket());
-    if (!end || (end->accepted && end->unread == 0)) return;
+    const std::optional<TcpSocket> end = server_end_of(connection_.socket());
+    if (!end || (end->accepted() && end->unread == 0)) return;
     std::this_thread::sleep_for(Patience::tick / 4);
   }
 }
@@ -123,20 +125,22 @@ Finding Client::explain_silence(const Patience& patience) {
     return {&causes::no_reply,
             fmt::format("I got {:?} and no newline.", connection_.unread().substr(0, 120))};
   }
-  const std::optional<ServerEnd> end = server_end_of(connection_.socket());
-  const bool all_read = end && end->accepted && end->unread == 0;
+  const std::optional<TcpSocket> end = server_end_of(connection_.socket());
+  const bool all_read = end && end->accepted() && end->unread == 0;
   const std::optional<Call> call =
       subject_.id() && patience.asleep() ? sleeping_call(*subject_.id()) : std::nullopt;
   if (all_read) {
     const std::string seen = "The server read all that I sent, and a reply is missing.";
     if (call == Call::accept) return {&causes::blocking_accept, seen + " It sleeps in accept."};
-    if (call == Call::poll && thread_count(*subject_.id()) > 1 && wakes_with_reply()) {
+    if (call == Call::poll && proc_entries(*subject_.id(), "task").size() > 1 &&
+        wakes_with_reply()) {
       return {&causes::lost_wake_up, "The reply came only when another client woke the server."};
     }
     return {&causes::no_reply, seen};
   }
   std::string seen = "No reply came";
-  if (end) seen += end->accepted ? ": the request lies unread" : ": the client was never accepted";
+  if (end)
+    seen += end->accepted() ? ": the request lies unread" : ": the client was never accepted";
   if (!subject_.id()) return {&causes::silence, seen + ". I cannot see the server's process."};
   if (!patience.asleep()) return {&causes::never_pauses, seen + ", yet the server is running."};
 

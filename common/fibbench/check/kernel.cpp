@@ -3,10 +3,8 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -29,15 +27,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct TcpRow {
-  unsigned local_port = 0;
-  std::size_t unsent = 0;
-  std::size_t unread = 0;
-  std::size_t inode = 0;  // 0 until the connection is accepted.
-};
-
 /// Sends the kernel a question of sock_diag(7), and adds the sockets in its answer to `rows`.
-void ask_for_sockets(const inet_diag_req_v2& question, std::vector<TcpRow>& rows) {
+void ask_for_sockets(const inet_diag_req_v2& question, std::vector<TcpSocket>& rows) {
   const fibloop::os::Descriptor kernel(fibloop::os::checked(
       ::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG), "ask about sockets"));
   struct {
@@ -54,24 +45,24 @@ void ask_for_sockets(const inet_diag_req_v2& question, std::vector<TcpRow>& rows
          part = NLMSG_NEXT(part, size)) {
       if (part->nlmsg_type != SOCK_DIAG_BY_FAMILY) return;  // That was the last.
       const auto& socket = *static_cast<const inet_diag_msg*>(NLMSG_DATA(part));
-      rows.push_back({ntohs(socket.id.idiag_sport), socket.idiag_wqueue, socket.idiag_rqueue,
+      rows.push_back({ntohs(socket.id.idiag_sport), socket.idiag_rqueue, socket.idiag_wqueue,
                       socket.idiag_inode});
     }
   }
 }
 
-/// This machine's live sockets with these two ports. With no remote port, they are its listeners.
-/// /proc/net/tcp has the same, but on a busy machine it takes longer to read than a probe can wait.
-std::vector<TcpRow> tcp_rows(std::optional<unsigned> local_port, unsigned remote_port) {
+/// This machine's live sockets with these two ports. A local port of 0 means any, and a remote port
+/// of 0 means listeners. /proc/net/tcp has the same, but is slower to read than a probe can wait.
+std::vector<TcpSocket> tcp_rows(unsigned local_port, unsigned remote_port) {
   constexpr unsigned listening = 1U << TCP_LISTEN;
   constexpr unsigned connected = 1U << TCP_ESTABLISHED | 1U << TCP_SYN_RECV | 1U << TCP_FIN_WAIT1 |
                                  1U << TCP_FIN_WAIT2 | 1U << TCP_CLOSE_WAIT | 1U << TCP_LAST_ACK |
                                  1U << TCP_CLOSING;
   inet_diag_req_v2 question{.sdiag_protocol = IPPROTO_TCP};
   question.idiag_states = remote_port == 0 ? listening : connected;
-  question.id.idiag_sport = htons(local_port.value_or(0));
+  question.id.idiag_sport = htons(local_port);
   question.id.idiag_dport = htons(remote_port);
-  std::vector<TcpRow> rows;
+  std::vector<TcpSocket> rows;
   for (const int family : {AF_INET, AF_INET6}) {
     question.sdiag_family = family;
     ask_for_sockets(question, rows);
@@ -81,10 +72,9 @@ std::vector<TcpRow> tcp_rows(std::optional<unsigned> local_port, unsigned remote
 
 bool holds(pid_t process, std::size_t inode) {
   const fs::path socket = fmt::format("socket:[{}]", inode);
-  std::error_code gone;  // Processes come and go while we look.
-  for (fs::directory_iterator file(fmt::format("/proc/{}/fd", process), gone);
-       file != fs::directory_iterator(); file.increment(gone)) {
-    if (fs::read_symlink(*file, gone) == socket) return true;
+  std::error_code closed;
+  for (const fs::path& file : proc_entries(process, "fd")) {
+    if (fs::read_symlink(file, closed) == socket) return true;
   }
   return false;
 }
@@ -108,10 +98,10 @@ struct LongTcpInfo {
 
 }  // namespace
 
-std::optional<ServerEnd> server_end_of(const fibloop::os::Socket& client) {
+std::optional<TcpSocket> server_end_of(const fibloop::os::Socket& client) {
   const auto rows = tcp_rows(client.peer_address().port(), client.local_address().port());
   if (rows.empty()) return std::nullopt;
-  return ServerEnd{rows[0].inode != 0, rows[0].unread, rows[0].unsent, rows[0].inode};
+  return rows[0];
 }
 
 std::optional<pid_t> listener_at(const fibloop::os::Address& address) {
@@ -120,7 +110,7 @@ std::optional<pid_t> listener_at(const fibloop::os::Address& address) {
   if (!loopback || rows.empty()) return std::nullopt;
   const std::set<pid_t> holders = holders_of(rows[0].inode);
   // Unrelated programs may listen on one port, at different addresses. Then we do not guess.
-  for (const TcpRow& row : rows) {
+  for (const TcpSocket& row : rows) {
     if (row.inode != rows[0].inode && holders_of(row.inode) != holders) return std::nullopt;
   }
   return holders.empty() ? std::nullopt : std::optional(*holders.begin());
@@ -135,9 +125,9 @@ std::optional<pid_t> heir_of(pid_t process, std::size_t inode) {
 }
 
 std::optional<Listening> listener_among(pid_t process) {
-  const std::vector<TcpRow> listeners = tcp_rows(std::nullopt, 0);
+  const std::vector<TcpSocket> listeners = tcp_rows(0, 0);
   for (const pid_t member : family_of(process)) {
-    for (const TcpRow& row : listeners) {
+    for (const TcpSocket& row : listeners) {
       if (holds(member, row.inode)) return Listening{member, row.local_port};
     }
   }
@@ -163,11 +153,9 @@ std::optional<Call> sleeping_call(pid_t process) {
 
 bool is_runnable(pid_t process) {
   for (const pid_t member : family_of(process)) {
-    std::error_code gone;
-    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", member), gone);
-         thread != fs::directory_iterator(); thread.increment(gone)) {
+    for (const fs::path& thread : proc_entries(member, "task")) {
       std::string status;
-      std::getline(std::ifstream(thread->path() / "stat"), status);
+      std::getline(std::ifstream(thread / "stat"), status);
       if (status.find(") R ") != std::string::npos) return true;
     }
   }
@@ -175,10 +163,8 @@ bool is_runnable(pid_t process) {
 }
 
 bool has_unread_eventfd(pid_t process) {
-  std::error_code gone;
-  for (fs::directory_iterator file(fmt::format("/proc/{}/fdinfo", process), gone);
-       file != fs::directory_iterator(); file.increment(gone)) {
-    std::ifstream info(file->path());
+  for (const fs::path& file : proc_entries(process, "fdinfo")) {
+    std::ifstream info(file);
     for (std::string word; info >> word;) {
       if (word == "eventfd-count:" && info >> word && word != "0") return true;
     }
@@ -186,22 +172,11 @@ bool has_unread_eventfd(pid_t process) {
   return false;
 }
 
-std::size_t thread_count(pid_t process) {
-  std::error_code gone;
-  return std::distance(fs::directory_iterator(fmt::format("/proc/{}/task", process), gone), {});
-}
-
 std::size_t segments_received(const fibloop::os::Socket& socket) {
   LongTcpInfo info{};
   socklen_t size = sizeof info;
   ::getsockopt(socket.number(), IPPROTO_TCP, TCP_INFO, &info, &size);
   return info.data_segments_in;
-}
-
-std::size_t bytes_in_transit(const fibloop::os::Socket& socket) {
-  int count = 0;
-  ::ioctl(socket.number(), SIOCOUTQ, &count);
-  return count;
 }
 
 }  // namespace bench::check

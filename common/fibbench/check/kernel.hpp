@@ -11,18 +11,18 @@
 
 namespace bench::check {
 
-/// The server's end of a connection.
-struct ServerEnd {
-  bool accepted = false;
-  std::size_t unread = 0;  ///< Bytes that have arrived and that the server has not read.
-  std::size_t unsent = 0;  ///< Bytes that it has written and that the client has not taken.
-
+/// One of this machine's TCP sockets.
+struct TcpSocket {
+  unsigned local_port = 0;
+  std::size_t unread = 0;  ///< Bytes that have arrived and that its owner has not read.
+  std::size_t unsent = 0;  ///< Bytes that its owner has written and that the peer has not taken.
   std::size_t inode = 0;
 
-  bool operator==(const ServerEnd&) const = default;
+  bool accepted() const { return inode != 0; }
+  bool operator==(const TcpSocket&) const = default;
 };
 
-std::optional<ServerEnd> server_end_of(const fibloop::os::Socket& client);
+std::optional<TcpSocket> server_end_of(const fibloop::os::Socket& client);
 
 /// The process that listens at this address. Of several, the one with the lowest id.
 std::optional<pid_t> listener_at(const fibloop::os::Address& address);
@@ -49,12 +49,7 @@ bool is_runnable(pid_t process);
 /// Whether it holds an eventfd that has been written to and not read since.
 bool has_unread_eventfd(pid_t process);
 
-std::size_t thread_count(pid_t process);
-
 /// How many TCP segments with data this socket has received.
 std::size_t segments_received(const fibloop::os::Socket& socket);
-
-/// How many of the bytes written to this socket have yet to reach its peer.
-std::size_t bytes_in_transit(const fibloop::os::Socket& socket);
 
 }  // namespace bench::check

@@ -1,7 +1,5 @@
 // The probes of what a server does after SIGTERM.
 
-#include <sys/socket.h>
-
 #include <csignal>
 #include <thread>
 
@@ -143,7 +141,7 @@ std::string stop_late_reader(Trial& trial) {
       "rest, I sent one more request, and then read.";
   Client client(trial.subject);
   const int room = 65536;  // So that most of them have to wait in the server's kernel.
-  ::setsockopt(client.connection().socket().number(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+  set_option(client.connection().socket(), SOL_SOCKET, SO_RCVBUF, room);
   client.send("x\n");
   const std::string error = client.expect(Client::any_error);
   const std::size_t requests = 400'000 / (error.size() + 1);

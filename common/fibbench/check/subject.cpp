@@ -11,7 +11,6 @@
 
 #include <fmt/format.h>
 
-#include <fibbench/check/kernel.hpp>
 #include <fibbench/driver/usage.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
@@ -51,16 +50,6 @@ Subject::Subject(const Target& target) {
   // The command may be a script, with the server as its child.
   if (family_of(*id_).size() == 1) return;
   if (const auto listener = listener_among(process_->id())) id_ = listener->process;
-}
-
-Subject::~Subject() {
-  if (!process_) return;
-  const bool had_children = family_of(process_->id()).size() > 1;
-  process_.reset();
-  // A script's child may take a moment longer to die, and the next server may need its port.
-  for (int tries = 0; had_children && tries < 100 && listener_at(*address_); ++tries) {
-    std::this_thread::sleep_for(Patience::tick);
-  }
 }
 
 void Subject::wait_for_announcement(const std::string& program) {

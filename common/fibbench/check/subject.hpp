@@ -27,7 +27,6 @@ class Subject {
  public:
   /// Throws std::runtime_error if the server does not start, or nothing listens.
   explicit Subject(const Target& target);
-  ~Subject();
 
   const fibloop::os::Address& address() const { return *address_; }
   bool is_ours() const { return process_ != nullptr; }

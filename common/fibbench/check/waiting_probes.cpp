@@ -3,7 +3,6 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <limits>
@@ -15,19 +14,19 @@
 #include <fmt/format.h>
 
 #include <fibbench/check/client.hpp>
-#include <fibbench/check/kernel.hpp>
 #include <fibbench/check/probes.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace bench::check {
 namespace {
 
 /// Returns when the server has stopped reading from this client and writing to it.
 void wait_for_standstill(const Subject& subject, Client& client) {
-  std::optional<ServerEnd> before;
+  std::optional<TcpSocket> before;
   for (int look = 0, unchanged = 0; look < 200; ++look) {
     client.send("");
     subject.give_time(50ms);
-    const std::optional<ServerEnd> end = server_end_of(client.connection().socket());
+    const std::optional<TcpSocket> end = server_end_of(client.connection().socket());
     unchanged = end == std::exchange(before, end) ? unchanged + 1 : 0;
     if (unchanged >= (end && end->unsent > 0 ? 3 : 20)) return;
   }
@@ -76,7 +75,7 @@ std::string slow_reader(Trial& trial) {
   trial.doing = R"(I sent "x\n".)";
   Client slow(trial.subject);
   const int room = 65536;  // Setting it keeps the kernel from growing the buffer.
-  ::setsockopt(slow.connection().socket().number(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+  set_option(slow.connection().socket(), SOL_SOCKET, SO_RCVBUF, room);
   slow.send("x\n");
   const std::string error = slow.expect(Client::any_error);
 
@@ -195,9 +194,7 @@ std::string prompt_writes(Trial& trial) {
   for (int round = 0; round < 20; ++round) client.ask(10);  // Then our kernel delays its ACKs.
   long quickest = std::numeric_limits<long>::max();
   for (int round = 0; round < 3 * tries; ++round) {
-    const int off = 0;
-    ::setsockopt(client.connection().socket().number(), IPPROTO_TCP, TCP_QUICKACK, &off,
-                 sizeof off);
+    set_option(client.connection().socket(), IPPROTO_TCP, TCP_QUICKACK, 0);
     const auto start = Clock::now();
     client.send(requests);
     for (int reply = 0; reply < 2; ++reply) client.expect(reply_for(10));
@@ -222,9 +219,9 @@ std::string bounded_memory(Trial& trial) {
   for (std::optional<Patience> patience; !patience || patience->lasts();) {
     greedy.send("");
     std::this_thread::sleep_for(Patience::tick);
-    std::size_t now = greedy.backlog() + bytes_in_transit(socket);
+    std::size_t now = greedy.backlog() + fibloop::os::send_queue(socket.number()).unacknowledged;
     if (now == 0) {  // Only then, as looking at the server's end is slow.
-      const std::optional<ServerEnd> end = server_end_of(socket);
+      const std::optional<TcpSocket> end = server_end_of(socket);
       if (!end) throw Skip{"I cannot see the server's end of the connection"};
       now = end->unread;
     }

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
-#include <filesystem>
 #include <fstream>
 #include <numbers>
 
 #include <fmt/format.h>
 
+#include <fibbench/driver/usage.hpp>
 #include <fibbench/load/crowd.hpp>
 #include <fibloop/os/error.hpp>
 #include <service/fibonacci.hpp>
@@ -69,9 +69,8 @@ Machine Machine::examine() {
 void pin(pid_t process, const std::vector<int>& cores) {
   cpu_set_t set{};
   for (const int core : cores) CPU_SET(core, &set);
-  for (const auto& thread :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process))) {
-    const int result = ::sched_setaffinity(std::stoi(thread.path().filename()), sizeof set, &set);
+  for (const auto& thread : proc_entries(process, "task")) {
+    const int result = ::sched_setaffinity(std::stoi(thread.filename()), sizeof set, &set);
     if (result < 0 && errno != ESRCH) fibloop::os::throw_errno("pin a thread");
   }
 }

@@ -1,14 +1,11 @@
 #include <fibbench/driver/connection.hpp>
 
 #include <poll.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <vector>
-
-#include <fibloop/os/error.hpp>
 
 namespace bench {
 namespace os = fibloop::os;
@@ -25,12 +22,12 @@ bool wait_until_ready(int descriptor, os::Direction direction, Clock::time_point
 }
 
 os::Socket reserve_port() {
-  os::Descriptor socket(os::checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
-  const int on = 1;
-  ::setsockopt(socket.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  const int number = os::checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket");
+  os::Socket socket{os::Descriptor(number)};
+  set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   const os::Address any_port = os::Address::parse("127.0.0.1:0");
   os::checked(::bind(socket.number(), any_port.data(), any_port.size()), "reserve a port");
-  return os::Socket(std::move(socket));
+  return socket;
 }
 
 os::Address free_address() {
@@ -87,9 +84,7 @@ std::optional<std::string> Connection::read_line(Clock::duration patience) {
 }
 
 void Connection::reset() {
-  const linger at_once{.l_onoff = 1, .l_linger = 0};
-  os::checked(::setsockopt(socket_.number(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once),
-              "set a socket option");
+  set_option(socket_, SOL_SOCKET, SO_LINGER, reset_on_close);
   socket_ = os::Socket(os::Descriptor());
 }
 

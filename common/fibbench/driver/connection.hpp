@@ -2,11 +2,14 @@
 // being easy to follow matters more than speed.
 #pragma once
 
+#include <sys/socket.h>
+
 #include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include <fibloop/os/error.hpp>
 #include <fibloop/os/socket.hpp>
 
 namespace bench {
@@ -15,6 +18,15 @@ using Clock = std::chrono::steady_clock;
 
 /// Whether the descriptor became ready before the deadline.
 bool wait_until_ready(int descriptor, fibloop::os::Direction direction, Clock::time_point deadline);
+
+template <typename Value>
+void set_option(const fibloop::os::Socket& socket, int level, int option, Value value) {
+  fibloop::os::checked(::setsockopt(socket.number(), level, option, &value, sizeof value),
+                       "set a socket option");
+}
+
+/// As SO_LINGER, this makes closing a socket reset its connection.
+inline constexpr linger reset_on_close{.l_onoff = 1, .l_linger = 0};
 
 /// A socket on loopback that is bound but does not listen. A server that is told its port can use
 /// it, and nobody who asks for a free port gets it.

@@ -25,7 +25,7 @@ constexpr int to_owner = STDIN_FILENO;
 
 void report(int number) { ::send(to_owner, &number, sizeof number, MSG_NOSIGNAL); }
 
-/// Reads by hand, since a stream would allocate. In that file, a space follows each id.
+/// Parses the kernel's list by hand, since a stream would allocate. A space follows each id.
 void for_each_child(const auto& visit) {
   const os::Descriptor list(::open("/proc/thread-self/children", O_RDONLY));
   pid_t child = 0;
@@ -48,7 +48,7 @@ void watch(pid_t program, pid_t owner, void (*tend)()) {
   sigset_t news{};
   ::sigaddset(&news, SIGCHLD);
   ::sigaddset(&news, SIGTERM);
-  // This only wakes us, because it also comes when the thread that forked us ends.
+  // The owner's death wakes us. It must do no more: the end of the forking thread sends it too.
   ::prctl(PR_SET_PDEATHSIG, SIGCHLD);
   const timespec pause{.tv_nsec = 100'000'000};
   std::optional<int> code;
@@ -74,12 +74,12 @@ void interrupt(pid_t program) {
   }
 }
 
-/// Each death hands us that child's children. Only an unreaped child is killed, whose id cannot
-/// have passed to a stranger. No wait blocks, since a traced child is not ours to reap until its
-/// tracer, which may be killed later, lets go.
+/// Kills children until there are none, since each child that dies leaves its own to the guard.
+/// Only an unreaped child is killed, whose id cannot have passed to a stranger. No wait blocks: a
+/// traced child cannot be reaped until its tracer, which may be killed later, lets go.
 void kill_descendants(pid_t program) {
-  ::kill(-program,
-         SIGKILL);  // Under qemu-user, which refuses subreapers, orphans die only of this.
+  // qemu-user refuses subreapers, so there the group is the only way to reach an orphan.
+  ::kill(-program, SIGKILL);
   for (bool found = true; std::exchange(found, false);) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     for_each_child([&](pid_t child) {
@@ -90,7 +90,7 @@ void kill_descendants(pid_t program) {
 }
 
 [[noreturn]] void be_guard(pid_t owner, const std::function<void()>& become, void (*tend)()) {
-  // Neither Ctrl-C nor `killall -9 fibbench` is for us.
+  // With its own group and name, the guard survives Ctrl-C and `killall -9 fibbench`.
   sigset_t all{};
   ::sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);

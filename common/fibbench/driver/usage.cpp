@@ -1,11 +1,8 @@
 #include <fibbench/driver/usage.hpp>
 
 #include <ctime>
-#include <filesystem>
 #include <fstream>
-#include <iterator>
 #include <string>
-#include <vector>
 
 namespace bench {
 namespace {
@@ -32,13 +29,19 @@ std::size_t pages_and_their_tables(pid_t process, std::string_view kind) {
 
 }  // namespace
 
+std::vector<std::filesystem::path> proc_entries(pid_t process, std::string_view folder) {
+  std::vector<std::filesystem::path> entries;
+  std::error_code gone;
+  std::filesystem::directory_iterator entry(proc_folder(process) / folder, gone);
+  for (; entry != end(entry); entry.increment(gone)) entries.push_back(*entry);
+  return entries;
+}
+
 std::vector<pid_t> family_of(pid_t process) {
   std::vector<pid_t> family{process};
   for (std::size_t next = 0; next < family.size(); ++next) {
-    std::error_code gone;
-    for (const auto& thread :
-         std::filesystem::directory_iterator(proc_folder(family[next]) / "task", gone)) {
-      std::ifstream children(thread.path() / "children");
+    for (const auto& thread : proc_entries(family[next], "task")) {
+      std::ifstream children(thread / "children");
       for (pid_t child = 0; children >> child;) family.push_back(child);
     }
   }
@@ -63,11 +66,7 @@ std::size_t memory_written(pid_t process) { return pages_and_their_tables(proces
 
 std::size_t open_descriptors(pid_t process) {
   std::size_t total = 0;
-  for (const pid_t member : family_of(process)) {
-    std::error_code gone;
-    total +=
-        std::distance(std::filesystem::directory_iterator(proc_folder(member) / "fd", gone), {});
-  }
+  for (const pid_t member : family_of(process)) total += proc_entries(member, "fd").size();
   return total;
 }
 

@@ -5,9 +5,14 @@
 
 #include <chrono>
 #include <cstddef>
+#include <filesystem>
+#include <string_view>
 #include <vector>
 
 namespace bench {
+
+/// What a process's folder in /proc holds, such as "fd" or "task". Empty if the process has gone.
+std::vector<std::filesystem::path> proc_entries(pid_t process, std::string_view folder);
 
 /// The process, and then its living descendants.
 std::vector<pid_t> family_of(pid_t process);

@@ -1,7 +1,6 @@
 #include <fibbench/load/crowd.hpp>
 
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <sys/timerfd.h>
 
 #include <algorithm>
@@ -69,9 +68,7 @@ Tally Crowd::admit(const Demand& demand, bool leaves, Seconds patience) {
 
 void Crowd::connect(Group& group) {
   Client& client = group.clients.emplace_back(Client{os::Socket::start_connect(server_), &group});
-  const linger reset{.l_onoff = 1, .l_linger = 0};
-  os::checked(::setsockopt(client.socket.number(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset),
-              "set a socket option");
+  set_option(client.socket, SOL_SOCKET, SO_LINGER, reset_on_close);
   watch(EPOLL_CTL_ADD, client.socket.number(), EPOLLIN, &client);
   client.unsent = greeting_.request;
   flush(client);

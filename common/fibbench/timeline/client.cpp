@@ -24,13 +24,11 @@ using namespace std::chrono_literals;
 /// does not read soon holds the server's writes up.
 os::Socket connect_with_small_buffers(const os::Address& server) {
   const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
-  os::Descriptor socket(os::checked(::socket(server.family(), type, 0), "open a socket"));
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(socket.number(), level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_MAXSEG, 536);
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(SOL_SOCKET, SO_RCVBUF, 8192);
+  os::Socket socket(
+      os::Descriptor(os::checked(::socket(server.family(), type, 0), "open a socket")));
+  set_option(socket, IPPROTO_TCP, TCP_MAXSEG, 536);
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, SOL_SOCKET, SO_RCVBUF, 8192);
   // The kernel remembers each pair of addresses. After heavy traffic, such as a benchmark's, it
   // starts with a large buffer for that pair. So come from a loopback address that has no history.
   if (server.host().starts_with("127.")) {
@@ -42,7 +40,7 @@ os::Socket connect_with_small_buffers(const os::Address& server) {
   if (::connect(socket.number(), server.data(), server.size()) < 0 && errno != EINPROGRESS) {
     os::throw_errno("connect");
   }
-  return os::Socket(std::move(socket));
+  return socket;
 }
 
 std::string_view trimmed(std::string_view line) {
