@@ -33,6 +33,7 @@ std::string backlog(Trial& trial) {
 }
 
 std::string no_descriptors(Trial& trial) {
+  trial.need_two_clients();
   if (!trial.subject.is_ours()) throw Skip{"I would have to limit the server; try -- COMMAND"};
   trial.doing = "I lowered the server's limit on open files, and connected more clients than fit.";
   Client first(trial.subject);
@@ -59,6 +60,7 @@ std::string no_descriptors(Trial& trial) {
 }
 
 std::string many_connections(Trial& trial) {
+  trial.need_two_clients();
   constexpr std::size_t wanted = 1100;  // Past select's 1024.
   constexpr std::size_t at_once = 25;   // Few enough for a short listen backlog.
   if (fibloop::os::raise_descriptor_limit() < wanted + 100) {

@@ -1,8 +1,17 @@
 #include <fibbench/check/catalogue.hpp>
 
+#include <fmt/format.h>
+
+#include <fibbench/load/units.hpp>
+
 namespace bench::check {
 
 const std::vector<Probe>& all_probes() {
+  const auto delay_of = [](auto time) { return fmt::format("--delay-ms {}", time / 1ms); };
+  const std::string idle_option = fmt::format("--idle-timeout {}", idle_limit / Seconds(1));
+  const std::string deadline_option = fmt::format("--deadline-ms {}", request_deadline / 1ms);
+  const std::string short_grace = fmt::format("--grace {}", grace_period / Seconds(1));
+  const std::string long_grace = "--grace 60";
   static const std::vector<Probe> probes{
       {.name = "one-request", .run = one_request, .opens = true},
       {.name = "split-request", .run = split_request, .opens = true},
@@ -21,14 +30,10 @@ const std::vector<Probe>& all_probes() {
        .run = idle_cpu,
        .wall = {2, 3, &causes::busy_polling, "It can only keep trying. Stage 3 sleeps in select."}},
       {.name = "slow-reader", .run = slow_reader},
-      {.name = "flood", .run = flood, .needs_two_clients = true},
-      {.name = "no-descriptors",
-       .run = no_descriptors,
-       .first_stage = 3,
-       .needs_two_clients = true},
+      {.name = "flood", .run = flood},
+      {.name = "no-descriptors", .run = no_descriptors, .first_stage = 3},
       {.name = "many-connections",
        .run = many_connections,
-       .needs_two_clients = true,
        .wall = {3, 5, &causes::connection_limit,
                 "select stops at descriptor 1024. Stage 5 has epoll."}},
       {.name = "few-writes",
@@ -40,20 +45,25 @@ const std::vector<Probe>& all_probes() {
       {.name = "bounded-memory", .run = bounded_memory, .first_stage = 8},
       {.name = "heavy-neighbour",
        .run = heavy_neighbour,
-       .needs_two_clients = true,
        .wall = {2, 9, &causes::computes_on_loop, "There is one thread. Stage 9 has workers."}},
       {.name = "idle-timeout", .run = idle_timeout, .first_stage = 6, .options = idle_option},
-      {.name = "delay", .run = delay, .first_stage = 6, .options = delay_option},
-      {.name = "busy-not-idle", .run = busy_not_idle, .first_stage = 6, .options = patient_options},
-      {.name = "leaver", .run = leaver, .first_stage = 6, .options = long_delay_option},
+      {.name = "delay", .run = delay, .first_stage = 6, .options = delay_of(request_delay)},
+      {.name = "busy-not-idle",
+       .run = busy_not_idle,
+       .first_stage = 6,
+       .options = idle_option + " --delay-ms 600"},
+      {.name = "leaver", .run = leaver, .first_stage = 6, .options = delay_of(long_delay)},
       {.name = "overlap",
        .run = overlap,
        .first_stage = 6,
-       .options = delay_option,
+       .options = delay_of(request_delay),
        .wall = {6, 7, &causes::serial_delays,
                 "They wait one after another. Stage 7 overlaps them."}},
       {.name = "job-order", .run = job_order, .first_stage = 9},
-      {.name = "graceful-stop", .run = graceful_stop, .first_stage = 9, .options = stop_option},
+      {.name = "graceful-stop",
+       .run = graceful_stop,
+       .first_stage = 9,
+       .options = delay_of(stop_delay)},
       {.name = "stop-in-mid-job", .run = stop_in_mid_job, .first_stage = 9, .options = long_grace},
       {.name = "stop-late-reader",
        .run = stop_late_reader,

@@ -19,8 +19,7 @@ struct Probe {
   int first_stage = 0;  ///< If not 0, it is run only from that stage on, or by name.
   /// The opening probes share a server, one after another. The others may run side by side.
   bool opens = false;
-  bool needs_two_clients = false;
-  std::vector<std::string> options;  ///< Added to the server's command.
+  std::string options;  ///< Added to the server's command.
   Wall wall;
 };
 

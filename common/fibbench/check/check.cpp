@@ -15,9 +15,9 @@
 #include <system_error>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <fibbench/check/catalogue.hpp>
+#include <fibbench/load/text_layout.hpp>
 #include <fibloop/os/scope_exit.hpp>
 
 namespace bench::check {
@@ -40,17 +40,8 @@ std::size_t line_width() {
 }
 
 /// Prints text from column 24 on, wrapped to fit a terminal.
-void print_row(std::string_view status, std::string_view label, const std::string& text) {
-  constexpr std::size_t margin = 23;
-  std::string line = fmt::format("{:<6}{:<17}", status, label);
-  std::istringstream words(text);
-  for (std::string word; words >> word;) {
-    if (line.size() > margin && line.size() + word.size() >= line_width()) {
-      fmt::print("{}\n", std::exchange(line, std::string(margin, ' ')));
-    }
-    line += ' ' + word;
-  }
-  fmt::print("{}\n", line);
+void print_row(std::string_view status, std::string_view label, std::string_view text) {
+  fmt::print("{}", wrap(fmt::format("{:<6}{:<18}", status, label), text, line_width()));
   std::fflush(stdout);
 }
 
@@ -79,6 +70,7 @@ Result attempt(const Probe& probe, Trial& trial) {
     finding = {refused ? &causes::stopped_listening : &causes::dropped_connection,
                fmt::format("I could not {}.", error.what())};
   }
+  if (trial.likelier.contains(finding.cause)) finding.cause = trial.likelier[finding.cause];
   // If the server died, then whatever a client saw is only a consequence.
   if (!trial.ends_server && finding.cause != &causes::dies_at_limit) {
     const bool is_wall = trial.expects_wall && finding.cause == probe.wall.cause;
@@ -89,12 +81,14 @@ Result attempt(const Probe& probe, Trial& trial) {
 
 void print_failure(const Probe& probe, const Result& result) {
   const Finding& finding = *result.finding;
-  print_row("FAIL", probe.name, std::string(finding.cause->title));
-  print_row("", "  what I did", result.doing);
+  print_row("FAIL", probe.name, finding.cause->title);
+  const std::string start =
+      probe.options.empty() ? "" : fmt::format("I started the server with {}. ", probe.options);
+  print_row("", "  what I did", start + result.doing);
   print_row("", "  what happened", finding.happened);
   for (const std::string& line : result.last_words) print_row("", "  it printed", line);
-  print_row("", "  likely cause", std::string(finding.cause->explanation));
-  print_row("", "  read", std::string(finding.cause->reading));
+  print_row("", "  likely cause", finding.cause->explanation);
+  print_row("", "  read", finding.cause->reading);
 }
 
 enum class Verdict { passed, ahead, wall, skipped, failed };
@@ -111,7 +105,7 @@ class Check {
       probe.opens ? take(probe) : later.push_back(&probe);
     }
     // Most of a probe's time is spent asleep. But servers on one given port cannot run together.
-    if (plan_.target.port == 0) start_side_by_side(later);
+    if (plan_.target.port == 0 && goes_on()) start_side_by_side(later);
     for (const Probe* const probe : later) take(*probe);
 
     const bool as_expected = count(Verdict::failed) == 0;
@@ -126,13 +120,12 @@ class Check {
  private:
   std::ptrdiff_t count(Verdict verdict) const { return std::ranges::count(verdicts_, verdict); }
   bool goes_on() const { return answers_ && (!plan_.fail_fast || count(Verdict::failed) == 0); }
-  bool applies(const Probe& probe) const { return shares_ || !probe.needs_two_clients; }
 
   /// Gives each probe a thread and a server of its own.
-  void start_side_by_side(std::vector<const Probe*> probes) {
-    std::erase_if(probes, [this](const Probe* probe) { return !goes_on() || !applies(*probe); });
+  void start_side_by_side(const std::vector<const Probe*>& probes) {
     subject_.reset();
-    // A process that is being started holds a copy of each of our sockets, so nobody connects yet.
+    // A fork holds a copy of each of our sockets for a moment, which would delay a client's close.
+    // So no probe begins until every server has started.
     const auto started = std::make_shared<std::latch>(probes.size());
     for (const Probe* const probe : probes) {
       const auto run = [this, probe, started, shares = shares_, at_wall = allows(probe->wall)] {
@@ -150,12 +143,8 @@ class Check {
 
   void take(const Probe& probe) {
     if (!goes_on()) return verdicts_.push_back(Verdict::skipped);
-    Result result{.words = "it needs a server that serves two clients at once", .skipped = true};
-    if (under_way_.contains(&probe)) {
-      result = under_way_[&probe].get();
-    } else if (applies(probe)) {
-      result = attempt_in_turn(probe);
-    }
+    const Result result =
+        under_way_.contains(&probe) ? under_way_[&probe].get() : attempt_in_turn(probe);
     verdicts_.push_back(judge(probe, result));
     if (verdicts_.back() != Verdict::failed) return;
     if (probe.run == one_request) answers_ = false;
@@ -179,21 +168,22 @@ class Check {
     return result;
   }
 
-  std::unique_ptr<Subject> start_server(const std::vector<std::string>& options) const {
+  std::unique_ptr<Subject> start_server(const std::string& options) const {
     Target target = plan_.target;
-    target.command.insert(target.command.end(), options.begin(), options.end());
+    std::istringstream words(options);
+    for (std::string word; words >> word;) target.command.push_back(word);
     if (plan_.stage > 0) target.soft_descriptor_limit = 1024;  // As on most machines.
     try {
       return std::make_unique<Subject>(target);
     } catch (const std::runtime_error& error) {
       if (options.empty()) throw;
-      throw std::runtime_error(fmt::format("the next probe adds {} to the command, and then {}",
-                                           fmt::join(options, " "), error.what()));
+      throw std::runtime_error(
+          fmt::format("the next probe adds {} to the command, and then {}", options, error.what()));
     }
   }
 
-  /// Whether the stage comes up against this wall. So may a server that has gone past an earlier
-  /// wall, and is then no worse for it.
+  /// Whether the server may hit this wall: it is the stage's own, or it is a later stage's and the
+  /// server has removed an earlier one.
   bool allows(const Wall& wall) const {
     return plan_.stage > 0 && plan_.stage < wall.removed_in &&
            (plan_.stage >= wall.first_stage || count(Verdict::ahead) > 0);
@@ -208,7 +198,7 @@ class Check {
     if (allows(probe.wall) && result.finding->cause == probe.wall.cause) {
       print_row("wall", probe.name,
                 fmt::format("{} Expected in stage {}.", result.finding->happened, plan_.stage));
-      print_row("", "", std::string(probe.wall.lesson));
+      print_row("", "", probe.wall.lesson);
       return Verdict::wall;
     }
     print_failure(probe, result);
@@ -230,7 +220,7 @@ class Check {
 
   const Plan& plan_;
   std::unique_ptr<Subject> subject_;  // For the probes that take turns.
-  std::vector<std::string> options_;  // Those that subject_ was started with.
+  std::string options_;               // Those that subject_ was started with.
   std::vector<Verdict> verdicts_;
   bool answers_ = true;
   bool shares_;

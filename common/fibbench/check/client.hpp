@@ -39,7 +39,7 @@ class Client {
   std::string line(const std::function<void()>& meanwhile = {});
   /// Returns the next line, and blames `cause` unless it is `wanted`.
   std::string expect(std::string_view wanted, const Cause& cause = causes::wrong_reply);
-  /// The same, but it blames `cause` if no line comes, too.
+  /// Blames `cause` unless the next line is `wanted`, and also if no line comes.
   void insist_on(std::string_view wanted, const Cause& cause);
   /// Sends the request `n` and expects its reply.
   void ask(int n);

@@ -1,25 +1,31 @@
 // The probes. Each returns what it saw go right, or throws a Finding or a Skip.
 #pragma once
 
+#include <map>
 #include <string>
-#include <vector>
 
 #include <fibbench/check/subject.hpp>
 
 namespace bench::check {
 
+/// Thrown by a probe that cannot reach a verdict here.
+struct Skip {
+  std::string reason;
+};
+
 /// One run of one probe.
 struct Trial {
   const Subject& subject;
   bool shares;                ///< Whether the server can be expected to serve two clients at once.
-  bool expects_wall = false;  ///< Then its usual finding needs no second try to confirm it.
+  bool expects_wall = false;  ///< Whether the stage may fail here, so that one try is enough.
   bool ends_server = false;   ///< Set by a probe that tells the server to exit.
   std::string doing;          ///< The probe keeps this up to date, for the report of a failure.
-};
+  /// A probe knows more than its clients do. For a cause that they find, it can name a likelier.
+  std::map<const Cause*, const Cause*> likelier;
 
-/// Thrown by a probe that cannot reach a verdict here.
-struct Skip {
-  std::string reason;
+  void need_two_clients() const {
+    if (!shares) throw Skip{"it needs a server that serves two clients at once"};
+  }
 };
 
 /// A loaded machine can make anything late, so "too slow" must hold in this many tries.
@@ -54,31 +60,21 @@ std::string backlog(Trial& trial);
 std::string no_descriptors(Trial& trial);
 std::string many_connections(Trial& trial);
 
-// Does it keep time? Each needs a server that was started with the option above it.
-// (timing_probes.cpp)
+// Does it keep time? The catalogue gives the server these durations as options. (timing_probes.cpp)
 inline constexpr auto idle_limit = 400ms;
-inline const std::vector<std::string> idle_option{"--idle-timeout", "0.4"};
-std::string idle_timeout(Trial& trial);
-
 inline constexpr auto request_delay = 250ms;
-inline const std::vector<std::string> delay_option{"--delay-ms", "250"};
+inline constexpr auto long_delay = 1000ms;
+std::string idle_timeout(Trial& trial);
 std::string delay(Trial& trial);
 std::string overlap(Trial& trial);
-
-inline constexpr auto long_delay = 1000ms;
-inline const std::vector<std::string> long_delay_option{"--delay-ms", "1000"};
 std::string leaver(Trial& trial);
-
-inline const std::vector<std::string> patient_options{"--idle-timeout", "0.4", "--delay-ms", "600"};
 std::string busy_not_idle(Trial& trial);
 
 // Where does it compute, and for how long? (worker_probes.cpp)
+inline constexpr auto request_deadline = 200ms;
 std::string heavy_neighbour(Trial& trial);
 std::string job_order(Trial& trial);
 std::string abandoned_job(Trial& trial);
-
-inline constexpr auto request_deadline = 200ms;
-inline const std::vector<std::string> deadline_option{"--deadline-ms", "200"};
 std::string deadline(Trial& trial);
 
 /// A request that keeps this server computing for a while, whatever its speed.
@@ -86,15 +82,10 @@ int long_request(const Subject& subject);
 
 // How does it stop? (stopping_probes.cpp)
 inline constexpr auto stop_delay = 600ms;
-inline const std::vector<std::string> stop_option{"--delay-ms", "600"};
+inline constexpr auto grace_period = 200ms;
 std::string graceful_stop(Trial& trial);
-
-inline const std::vector<std::string> long_grace{"--grace", "60"};
 std::string stop_in_mid_job(Trial& trial);
 std::string stop_late_reader(Trial& trial);
-
-inline constexpr auto grace_period = 200ms;
-inline const std::vector<std::string> short_grace{"--grace", "0.2"};
 std::string grace(Trial& trial);
 std::string clean_return(Trial& trial);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 #include <span>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -29,7 +28,7 @@ std::string one_request(Trial& trial) {
   trial.doing = "I had my replies, and closed my sending side.";
   client->connection().half_close();
   client->expect_end();
-  // The first client may have come before the server's first accept, which then had no wait.
+  // Only a second client is sure to find the server waiting in accept.
   trial.doing = R"(One client had its replies and left. I connected again and sent "10\n".)";
   client.emplace(trial.subject).ask(10);
   return "requests are answered, one after another";
@@ -46,16 +45,9 @@ std::string split_request(Trial& trial) {
   trial.doing = R"(I sent "1", waited until the server had read it, and sent "5\n".)";
   client.send("1");
   client.wait_until_read();
-  try {
-    client.send("5\n");
-    client.expect(reply_for(15), causes::framing);
-  } catch (Finding& finding) {
-    if (finding.cause == &causes::dropped_connection)
-      finding.cause = &causes::piece_ends_connection;
-    throw;
-  } catch (const std::system_error&) {
-    throw Finding{&causes::piece_ends_connection, "The server closed the connection."};
-  }
+  trial.likelier[&causes::dropped_connection] = &causes::piece_ends_connection;
+  client.send("5\n");
+  client.expect(reply_for(15), causes::framing);
   return "a request that comes in two pieces is put together";
 }
 
@@ -155,7 +147,7 @@ std::string reset(Trial& trial) {
       if (requests.size() > padded.size())
         leaver->send(repeated(std::string(999, ' ') + '\n', 300));
       leaver->ask(10);
-      // The server is stopped meanwhile, or else it is busy, so no reply comes before the close.
+      // No reply may come before the close. So the server is paused, or at least busy with the 25.
       trial.subject.interrupt([&] {
         leaver->send(requests);
         if (!politely) leaver->connection().reset();

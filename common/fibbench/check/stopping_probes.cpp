@@ -61,7 +61,7 @@ void terminate(Trial& trial) {
 
 /// Lets the grace period run out on a computation, and returns the server's exit code.
 int outlast_the_grace_period(Trial& trial, const Cause& if_it_runs_on) {
-  trial.doing = "I started the server with --grace 0.2, asked for 45 twice, and sent SIGTERM.";
+  trial.doing = "I asked for 45 twice, and sent SIGTERM.";
   Client client(trial.subject);
   client.send("45\n45\n");
   client.wait_until_read();
@@ -79,8 +79,7 @@ int outlast_the_grace_period(Trial& trial, const Cause& if_it_runs_on) {
 
 std::string graceful_stop(Trial& trial) {
   trial.doing =
-      "I started the server with --delay-ms 600. One client was silent, and the server had read "
-      "two requests of another when I sent SIGTERM.";
+      "One client was silent, and the server had read two requests of another when I sent SIGTERM.";
   Client silent(trial.subject);
   Client waiting(trial.subject);
   silent.wait_until_read();

@@ -34,8 +34,9 @@ class Subject {
   std::optional<pid_t> id() const { return id_; }
   /// The CPU time that it has used; always zero without `id`.
   Clock::duration cpu() const;
-  /// Nothing if it rests for a fifth of a second, in one of so many tries. Otherwise what it does
-  /// instead. Counting its wake-ups catches a loop that naps between polls.
+  /// Watches it for a fifth of a second, up to `tries` times. Returns nothing if it once rests, or
+  /// else words such as "keeps waking up". Counting wake-ups catches a loop that naps between
+  /// polls.
   std::optional<std::string> unrest(int tries) const;
   /// Whether it never sleeps for a sixth of a second or more, and is not just held up.
   bool spins() const;
@@ -50,7 +51,7 @@ class Subject {
 
   /// Its exit code, or 128 plus the signal that killed it, if it has ended by then.
   std::optional<int> exit_code(Clock::duration patience = {}) const;
-  /// The same as a finding.
+  /// How it has ended, if it has by then, as a finding.
   std::optional<Finding> ending(Clock::duration patience = {}) const;
   /// Its standard output so far.
   std::string output() const { return process_ ? process_->output() : ""; }

@@ -37,13 +37,7 @@ void expect_idle_close(const Subject& subject, Client& client, Clock::time_point
 
 /// Expects the reply to `n`, which was asked at `sent`, and no sooner than its delay allows.
 void expect_delayed(Client& client, int n, Clock::time_point sent) {
-  try {
-    client.expect(reply_for(n));
-  } catch (Finding& finding) {
-    // Without a delay, the earlier probes had their replies.
-    if (finding.cause == &causes::no_reply) finding.cause = &causes::late_timer;
-    throw;
-  }
+  client.expect(reply_for(n));
   if (Clock::now() < sent + request_delay - rounding) {
     throw Finding{&causes::early_reply,
                   fmt::format("A reply came after {} ms.", milliseconds_since(sent))};
@@ -73,8 +67,8 @@ void expect_rest_during_delay(const Subject& subject, Client& client, bool asks_
   }
 }
 
-/// Asks on the side for twice the idle limit. Returns when it last did, or nothing if we were
-/// held up for so long that the server was right to close.
+/// Keeps asking for twice the idle limit. Returns the time of the last request, or nothing if we
+/// were held up for so long that the server was right to close.
 std::optional<Clock::time_point> keep_busy(const Subject& subject, Client& client) {
   const auto start = Clock::now();
   auto last_sent = start;
@@ -97,13 +91,12 @@ std::optional<Clock::time_point> keep_busy(const Subject& subject, Client& clien
 }  // namespace
 
 std::string idle_timeout(Trial& trial) {
-  const std::string setting = "I started the server with --idle-timeout 0.4. ";
-  trial.doing = setting + "One client connected and sent nothing.";
+  trial.doing = "One client connected and sent nothing.";
   const auto connected = Clock::now();
   Client silent(trial.subject);
   expect_idle_close(trial.subject, silent, connected);
 
-  trial.doing = setting + "A client asked every 80 ms for a while, and then fell silent.";
+  trial.doing = "A client asked every 80 ms for a while, and then fell silent.";
   for (int attempt = 0; attempt < tries; ++attempt) {
     Client busy(trial.subject);
     if (const auto last_sent = keep_busy(trial.subject, busy)) {
@@ -115,15 +108,16 @@ std::string idle_timeout(Trial& trial) {
 }
 
 std::string delay(Trial& trial) {
-  const std::string setting = "I started the server with --delay-ms 250. ";
-  trial.doing = setting + "One client asked, and I watched the server's CPU time.";
+  // Without a delay, the earlier probes had their replies.
+  trial.likelier[&causes::no_reply] = &causes::late_timer;
+  trial.doing = "One client asked, and I watched the server's CPU time.";
   Client client(trial.subject);
   expect_rest_during_delay(trial.subject, client, false, causes::busy_polling);
-  trial.doing = setting + "One client asked again while it waited, and I watched the CPU time.";
+  trial.doing = "One client asked again while it waited, and I watched the CPU time.";
   expect_rest_during_delay(trial.subject, client, true, causes::spins_on_input);
 
   constexpr int crowd = 8;
-  trial.doing = setting + fmt::format("{} clients asked, 10 ms apart.", crowd);
+  trial.doing = fmt::format("{} clients asked, 10 ms apart.", crowd);
   for (int attempt = 1;; ++attempt) {
     std::deque<Client> clients;
     std::vector<Clock::time_point> sent;
@@ -143,24 +137,19 @@ std::string delay(Trial& trial) {
 }
 
 std::string busy_not_idle(Trial& trial) {
-  trial.doing = "I started the server with --idle-timeout 0.4 --delay-ms 600, and asked once.";
+  trial.doing = "I asked once.";
+  trial.likelier[&causes::dropped_connection] = &causes::delay_is_idleness;
   const auto start = Clock::now();
   Client client(trial.subject);
   if (send_request(client, 10) > start + idle_limit / 2)
     throw Skip{"I was too slow to ask in time"};
-  try {
-    client.expect(reply_for(10));
-  } catch (Finding& finding) {
-    if (finding.cause == &causes::dropped_connection) finding.cause = &causes::delay_is_idleness;
-    throw;
-  }
+  client.expect(reply_for(10));
   return "the time of a delay does not count as the client's silence";
 }
 
 std::string leaver(Trial& trial) {
   trial.doing =
-      "I started the server with --delay-ms 1000, and two clients asked for 12. One closed its "
-      "sending side, and the other reset its connection.";
+      "Two clients asked for 12. One closed its sending side, and the other reset its connection.";
   Client finished(trial.subject);
   Client crashed(trial.subject);
   for (Client* const client : {&finished, &crashed}) send_request(*client, 12);
@@ -173,13 +162,9 @@ std::string leaver(Trial& trial) {
   Client next(trial.subject);
   const auto sent = send_request(next, 10);
   std::this_thread::sleep_for(long_delay / 2);  // A probe's patience is less than this delay.
-  try {
-    finished.expect(reply_for(12));
-  } catch (Finding& finding) {
-    if (finding.cause == &causes::dropped_connection)
-      finding.cause = &causes::closes_with_replies_due;
-    throw;
-  }
+  trial.likelier[&causes::dropped_connection] = &causes::closes_with_replies_due;
+  finished.expect(reply_for(12));
+  trial.likelier.clear();
   next.expect(reply_for(10), causes::stale_reply);
   if (Clock::now() < sent + long_delay - rounding)
     throw Finding{&causes::stale_reply, "Its reply came when the second one's delay was over."};
@@ -189,17 +174,14 @@ std::string leaver(Trial& trial) {
 
 std::string overlap(Trial& trial) {
   const std::vector<int> numbers{22, 3, 9, 4};
-  trial.doing = "I started the server with --delay-ms 250, and sent four requests in one write.";
+  trial.doing = "I sent four requests in one write.";
+  trial.likelier[&causes::no_reply] = &causes::late_timer;
+  trial.likelier[&causes::wrong_reply] = &causes::out_of_order;
   Client client(trial.subject);
   for (int attempt = 1;; ++attempt) {
     const auto sent = Clock::now();
     client.send(fmt::format("{}\n", fmt::join(numbers, "\n")));
-    try {
-      for (const int n : numbers) expect_delayed(client, n, sent);
-    } catch (Finding& finding) {
-      if (finding.cause == &causes::wrong_reply) finding.cause = &causes::out_of_order;
-      throw;
-    }
+    for (const int n : numbers) expect_delayed(client, n, sent);
     const long took = milliseconds_since(sent);
     if (took * 1ms < 2 * request_delay - rounding) {
       return "the delays of a batch overlap, and its replies keep their order";

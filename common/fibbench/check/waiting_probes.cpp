@@ -106,6 +106,9 @@ std::string slow_reader(Trial& trial) {
     trial.doing += " I paused and resumed the server, like Ctrl-Z and fg.";
   trial.subject.interrupt();
   trial.doing += " Then I read.";
+  // All went well until the buffer was full, which narrows the causes down.
+  trial.likelier[&causes::dropped_connection] = &causes::closes_with_replies_due;
+  trial.likelier[&causes::never_woken] = &causes::wrong_direction;
   try {
     for (int round = 0; round < rounds; ++round) {
       // A buffer may fill just between two replies, with no short write. So it fills three times.
@@ -114,14 +117,10 @@ std::string slow_reader(Trial& trial) {
       slow.expect(reply_for(number_of(round)), causes::short_write);
     }
   } catch (Finding& finding) {
-    // All went well until the buffer was full, which narrows the cause down.
     if (finding.cause == &causes::no_reply) {
       // A writer that waits for input spins while there is some, and sleeps once it has read all.
       finding.cause = spun_only_then() ? &causes::wrong_direction : &causes::short_write;
     }
-    if (finding.cause == &causes::dropped_connection)
-      finding.cause = &causes::closes_with_replies_due;
-    if (finding.cause == &causes::never_woken) finding.cause = &causes::wrong_direction;
     throw;
   }
   if (spun_only_then()) {
@@ -134,28 +133,24 @@ std::string slow_reader(Trial& trial) {
 }
 
 std::string flood(Trial& trial) {
+  trial.need_two_clients();
   trial.doing =
       "One client sent cheap requests without a break, and read the replies. Another asked.";
   const std::string burst = repeated("1\n", 1 << 19);
   Client flooder(trial.subject);
   const auto keep_flooding = [&] {
     flooder.send(flooder.backlog() < burst.size() ? burst : "");
-    // Only a full buffer could make the server pause, so the replies just have to go.
+    // The replies are read and dropped, or a full buffer would make the server pause.
     for (int reads = 0; reads < 1000 && flooder.connection().socket().try_read();) ++reads;
   };
   flooder.send(burst);
   flooder.expect(reply_for(1));
   Client neighbour(trial.subject);
-  try {
-    for (int n = 10; n < 15; ++n) {
-      neighbour.send(fmt::format("{}\n", n));
-      compare_reply(neighbour.line(keep_flooding), reply_for(n));
-    }
-  } catch (Finding& finding) {
-    if (finding.cause == &causes::never_pauses || finding.cause == &causes::silence) {
-      finding.cause = &causes::greedy_reader;
-    }
-    throw;
+  trial.likelier[&causes::never_pauses] = &causes::greedy_reader;
+  trial.likelier[&causes::silence] = &causes::greedy_reader;
+  for (int n = 10; n < 15; ++n) {
+    neighbour.send(fmt::format("{}\n", n));
+    compare_reply(neighbour.line(keep_flooding), reply_for(n));
   }
   flooder.connection().reset();
   return "a client that never stops sending has to share";
@@ -164,9 +159,7 @@ std::string flood(Trial& trial) {
 std::string few_writes(Trial& trial) {
   constexpr std::size_t requests = 200;
   trial.doing = fmt::format(
-      "I sent {} cheap requests in one write, and counted the packets of the "
-      "replies.",
-      requests);
+      "I sent {} cheap requests in one write, and counted the packets of the replies.", requests);
   Client client(trial.subject);
   // The kernel joins small writes while earlier ones are unacknowledged, so one round can mislead
   // either way. A server that gathers needs few packets in nearly every round.
@@ -220,7 +213,7 @@ std::string bounded_memory(Trial& trial) {
     greedy.send("");
     std::this_thread::sleep_for(Patience::tick);
     std::size_t now = greedy.backlog() + fibloop::os::send_queue(socket.number()).unacknowledged;
-    if (now == 0) {  // Only then, as looking at the server's end is slow.
+    if (now == 0) {  // A look at the server's end is slow, so it waits until ours is empty.
       const std::optional<TcpSocket> end = server_end_of(socket);
       if (!end) throw Skip{"I cannot see the server's end of the connection"};
       now = end->unread;

@@ -47,7 +47,7 @@ bool neighbour_overtakes(const Subject& subject, int n) {
 /// Whether the server comes to rest within a fifth of a second of CPU time.
 bool stops_computing(const Subject& subject) {
   const auto before = subject.cpu();
-  // Once could be the moment between a job and the next.
+  // It must rest three times in a row, since one rest could be the gap between two jobs.
   for (int rests = 0; rests < 3; rests = is_runnable(*subject.id()) ? 0 : rests + 1) {
     if (subject.cpu() - before > 200ms) return false;
     std::this_thread::sleep_for(5ms);
@@ -67,6 +67,7 @@ int long_request(const Subject& subject) {
 }
 
 std::string heavy_neighbour(Trial& trial) {
+  trial.need_two_clients();
   // Servers differ a hundredfold in speed, so n grows until the computation is long enough.
   bool suspected = false;
   for (int n = 25;;) {
@@ -85,7 +86,7 @@ std::string heavy_neighbour(Trial& trial) {
       n += 2;
       suspected = false;
     } else if (trial.expects_wall || std::exchange(suspected, true)) {
-      // Only the second time: the first may have been the server tidying up after another probe.
+      // This takes two slow tries, since in the first the server may tidy up after another probe.
       throw Finding{&causes::computes_on_loop,
                     fmt::format("Others waited {} ms for fibonacci({}).", took.count(), n)};
     }
@@ -131,8 +132,7 @@ std::string abandoned_job(Trial& trial) {
 }
 
 std::string deadline(Trial& trial) {
-  trial.doing =
-      R"(I started the server with --deadline-ms 200, and sent "20\n", and then "45\n10\n".)";
+  trial.doing = R"(I sent "20\n", and then "45\n10\n".)";
   Client client(trial.subject);
   client.send("20\n");
   const std::string first = client.line();  // On a busy machine, even this may miss its deadline.

@@ -1,6 +1,5 @@
 // A report as text for a terminal.
 
-#include <cctype>
 #include <cmath>
 #include <sstream>
 
@@ -9,32 +8,13 @@
 #include <fibbench/compare/findings.hpp>
 #include <fibbench/compare/glance.hpp>
 #include <fibbench/compare/report.hpp>
-#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/text_layout.hpp>
 
 namespace bench {
 namespace {
 
 constexpr std::size_t page_width = 100;
 constexpr int bar_width = 6;
-
-std::string line(const std::string& text) {
-  return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
-}
-
-std::string paragraph(const std::string& text, const std::string& indent) {
-  std::string lines;
-  std::string current = indent;
-  std::istringstream words(text);
-  for (std::string word; words >> word; current += word + ' ') {
-    // A number stays with its unit.
-    if (std::string next; std::isdigit(word.back() & 0xff) != 0 && words >> next)
-      word += ' ' + next;
-    if (current != indent && current.size() + word.size() > page_width) {
-      lines += line(std::exchange(current, indent));
-    }
-  }
-  return lines + line(current);
-}
 
 std::string bar(double share) {
   const long halves = std::isnan(share) ? 0 : std::lround(share * bar_width * 2);
@@ -68,7 +48,8 @@ std::string table_text(const Table& table) {
 std::string findings_text(const Table& table) {
   std::string text;
   std::istringstream findings(explain(table));
-  for (std::string finding; std::getline(findings, finding);) text += paragraph(finding, "  ");
+  for (std::string finding; std::getline(findings, finding);)
+    text += wrap("  ", finding, page_width);
   return text;
 }
 
@@ -91,7 +72,7 @@ std::string glance_text(const Glance& glance, const std::vector<Contender>& serv
 
 std::string opening_text(const Report& report) {
   std::string text;
-  for (const std::string& sentence : report.conditions()) text += paragraph(sentence, "");
+  for (const std::string& sentence : report.conditions()) text += wrap("", sentence, page_width);
   text += '\n';
   for (const Contender& server : report.servers) {
     text += fmt::format("  {:<17}{:.81}\n", server.name, server.description);
@@ -102,7 +83,7 @@ std::string opening_text(const Report& report) {
 std::string scenario_text(const Table& table, bool with_figures) {
   const Scenario& scenario = table.scenario;
   return fmt::format("\n{} [{}]\n{}{}{}", scenario.question, scenario.name,
-                     paragraph(scenario.method, ""), with_figures ? table_text(table) : "",
+                     wrap("", scenario.method, page_width), with_figures ? table_text(table) : "",
                      findings_text(table));
 }
 
@@ -115,7 +96,7 @@ std::string closing_text(const Report& report) {
   }
   text += verdicts_text(report.verdicts);
   if (const std::string busy = report.interference(); !busy.empty()) {
-    text += '\n' + paragraph(busy, "");
+    text += '\n' + wrap("", busy, page_width);
   }
   return text;
 }

@@ -1,6 +1,6 @@
 #include <fibbench/load/verdict.hpp>
 
-#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/text_layout.hpp>
 
 namespace bench {
 

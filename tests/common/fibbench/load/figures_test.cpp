@@ -6,7 +6,7 @@
 
 #include <fibbench/load/histogram.hpp>
 #include <fibbench/load/question.hpp>
-#include <fibbench/load/text_table.hpp>
+#include <fibbench/load/text_layout.hpp>
 #include <fibbench/load/verdict.hpp>
 
 using namespace std::chrono_literals;
