@@ -92,7 +92,7 @@ std::string chart_row(const Row& row, const Axis& axis, int y, const Machine& ma
          circle(alone, y, "alone") + circle(crowded, y, "crowded") +
          label(round_trip_end, y, slowed ? "figure bad" : "figure",
                show(row["round_trip"], Unit::seconds)) +
-         label(clients_end, y, walls::holds_too_few(row, machine) ? "figure bad" : "figure",
+         label(clients_end, y, walls::holds_too_few(machine, row) ? "figure bad" : "figure",
                show(row["served"], Unit::count));
 }
 

@@ -4,15 +4,17 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <set>
 #include <stdexcept>
 
 #include <fmt/format.h>
 
 #include <fibbench/compare/glance.hpp>
-#include <fibbench/compare/output_file.hpp>
 #include <fibbench/compare/report.hpp>
 #include <fibbench/compare/sampler.hpp>
-#include <fibbench/compare/targets.hpp>
+#include <fibloop/os/error.hpp>
 
 namespace bench {
 namespace {
@@ -51,22 +53,13 @@ Effort effort_for(const CompareOptions& options, bool paired) {
   return effort;
 }
 
-/// Every rate is measured beside it, whether or not it has a row of its own.
-Contender find_floor(const Machine& machine) {
-  const std::vector<Contender> all = all_contenders(machine);
-  const Contender& floor = *std::ranges::find(all, "floor", &Contender::name);
-  if (!std::filesystem::exists(floor.command[0])) {
-    throw std::runtime_error("the floor, which all are measured beside, is not built; run make");
-  }
-  return floor;
-}
-
 /// A report with its tables laid out, and no samples yet.
 Report plan(const CompareOptions& options) {
   const Suite suite = options.peers ? Suite::peers : Suite::stages;
   Report report{.machine = Machine::examine(),
                 .effort = effort_for(options, /*paired=*/false),
-                .paired_effort = effort_for(options, /*paired=*/true)};
+                .paired_effort = effort_for(options, /*paired=*/true),
+                .retake_budget = Seconds(options.retake_budget.value_or(options.quick ? 10 : 30))};
   std::vector<Contender> known = all_contenders(report.machine);
   std::vector<std::string> names = options.servers;
   for (const std::string& definition : options.own_servers) {
@@ -107,10 +100,10 @@ void print_now(const std::string& text) {
   std::fflush(stdout);
 }
 
-void add_sample(Row& row, const Table& table, const Report& report, Sampler& sampler) {
+void add_sample(Row& row, const Table& table, Report& report) {
   try {
     const auto server = std::ranges::find(report.servers, row.server, &Contender::name);
-    row.samples.push_back(sampler.take(table, *server));
+    row.samples.push_back(take_sample(report, table, *server));
   } catch (const std::exception& error) {
     row.failure = error.what();
     row.samples.clear();
@@ -119,7 +112,7 @@ void add_sample(Row& row, const Table& table, const Report& report, Sampler& sam
 
 /// Even a ratio shifts with the state of the machine, which may last for many seconds. So scenarios
 /// and servers take turns, and each figure's samples are spread over the whole comparison.
-void take_samples(Report& report, Sampler& sampler) {
+void take_samples(Report& report) {
   const int rounds = std::max(report.effort.repeats, report.paired_effort.repeats);
   for (int round = 1; round <= rounds; ++round) {
     for (Table& table : report.tables) {
@@ -128,52 +121,56 @@ void take_samples(Report& report, Sampler& sampler) {
         if (!row.failure.empty() || std::ssize(row.samples) == due) continue;
         show_progress(
             fmt::format("round {} of {}: {}, {}", round, rounds, table.scenario.name, row.server));
-        add_sample(row, table, report, sampler);
+        add_sample(row, table, report);
       }
     }
   }
 }
 
-bool same_file(const std::optional<OutputFile>& one, const std::optional<OutputFile>& other) {
-  return one && other && one->path() == other->path();
+/// A comparison takes minutes, so a file that it could not save is refused beforehand.
+void check_output_files(const CompareOptions& options) {
+  std::set<std::filesystem::path> files;
+  for (const auto& name : {options.json_path, options.html_path, options.chart_path}) {
+    if (!name) continue;
+    const std::string failure = "cannot write " + *name;
+    const std::filesystem::path file = (std::filesystem::current_path() / *name).lexically_normal();
+    if (is_directory(file)) throw std::system_error(EISDIR, std::generic_category(), failure);
+    const std::filesystem::path place = exists(file) ? file : file.parent_path() / ".";
+    fibloop::os::checked(::access(place.c_str(), W_OK), failure);
+    if (!files.insert(file).second) {
+      throw std::runtime_error("two of --json, --html and --chart name the same file");
+    }
+  }
 }
 
-void save(const std::optional<OutputFile>& file, std::string_view what, std::string_view text) {
-  if (!file) return;
-  file->write(text);
-  fmt::print("{:<9}{}\n", what, file->path().string());
+void save(const std::optional<std::string>& name, std::string_view what, std::string_view text) {
+  if (!name) return;
+  std::ofstream file(*name);
+  if (!(file << text << std::flush)) fibloop::os::throw_errno("cannot write " + *name);
+  fmt::print("{:<9}{}\n", what, std::filesystem::absolute(*name).string());
 }
 
 }  // namespace
 
 bool run_compare(const CompareOptions& options) {
-  const std::optional<OutputFile> json(options.json_path);
-  const std::optional<OutputFile> html(options.html_path);
-  const std::optional<OutputFile> chart(options.chart_path);
-  if (same_file(json, html) || same_file(json, chart) || same_file(html, chart)) {
-    throw std::runtime_error("two of --json, --html and --chart name the same file");
-  }
-
+  check_output_files(options);
   Report report = plan(options);
-  const double retake_budget = options.retake_budget.value_or(options.quick ? 10 : 30);
-  Sampler sampler(report.machine, find_floor(report.machine), Seconds(retake_budget));
   const bool with_figures = options.tables || at_a_glance(report).empty();
   print_now(opening_text(report));
-  take_samples(report, sampler);
+  take_samples(report);
   bool passed = true;
   for (const Table& table : report.tables) {
     print_now(scenario_text(table, with_figures));
     for (const Row& row : table.rows) passed = passed && row.failure.empty();
   }
-  report.retakes = sampler.retakes();
   if (options.peers) report.verdicts = judge(report.tables);
-  print_now(closing_text(report) + (json || html || chart ? "\n" : ""));
+  print_now(closing_text(report) + '\n');
 
-  save(json, "Figures:", to_json(report));
-  save(html, "Page:", to_html(report));
+  save(options.json_path, "Figures:", to_json(report));
+  save(options.html_path, "Page:", to_html(report));
   if (const auto svg = to_svg(report)) {
-    save(chart, "Chart:", *svg);
-  } else if (chart) {
+    save(options.chart_path, "Chart:", *svg);
+  } else if (options.chart_path) {
     fmt::print("No chart is saved, because it needs the scenario holding.\n");
   }
   return passed;

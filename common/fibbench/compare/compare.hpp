@@ -12,7 +12,7 @@ struct CompareOptions {
   bool quick = false;
   bool tables = false;  ///< Whether to print each scenario's figures, even if there is a summary.
   std::vector<std::string> servers;      ///< Empty for those of the suite.
-  std::vector<std::string> scenarios;    ///< Likewise.
+  std::vector<std::string> scenarios;    ///< Empty for those of the suite.
   std::vector<std::string> own_servers;  ///< Each is NAME=COMMAND, and joins the others.
   int repeats = 0;                       ///< 0 for the default.
   double duration = 0;                   ///< Seconds for one measurement; 0 for the default.

@@ -19,7 +19,7 @@ struct Contender {
   std::vector<std::string> command;  ///< It starts with a full path, which is missing if not built.
   std::string remedy;                ///< How to get a program that is missing.
   bool simulates_io = false;         ///< Whether it takes --wait-ms.
-  /// fibloop's runtime polls only if it sees a second core for others to run on, as our client has.
+  /// For fibloop's runtime, which polls briefly only if it sees two cores when it starts.
   bool pinned_after_start = false;
   /// How long it may take to reach its speed, if it compiles its code as it goes.
   Seconds warm_up{};

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <fibbench/compare/names.hpp>
 #include <fibbench/compare/walls.hpp>
 
 namespace bench {
@@ -15,14 +15,36 @@ namespace {
 using walls::starves;
 using Predicate = std::function<bool(const Row&)>;
 
-std::string names_of(const Table& table, const Predicate& belongs) {
-  std::vector<std::string> group;
-  std::vector<std::string> all;
-  for (const Row& row : table.rows) {
-    all.push_back(row.server);
-    if (belongs(row)) group.push_back(row.server);
+/// The names of the rows that belong. A run of three or more stages is "stage2 to stage8".
+std::vector<std::string> short_names(const Table& table, const Predicate& belongs) {
+  const auto extends_run = [&](const Row& row) {
+    return belongs(row) && row.server.starts_with("stage");
+  };
+  std::vector<std::string> names;
+  for (auto row = table.rows.begin(); row != table.rows.end(); ++row) {
+    if (!belongs(*row)) continue;
+    names.push_back(row->server);
+    if (const auto end = std::find_if_not(row, table.rows.end(), extends_run); end - row >= 3) {
+      row = end - 1;
+      names.back() += " to " + row->server;
+    }
   }
-  return name_group(group, all);
+  return names;
+}
+
+/// "a, b and c"
+std::string listed(const std::vector<std::string>& names) {
+  if (names.size() < 2) return names.empty() ? "" : names[0];
+  return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
+}
+
+/// For example "stage1 and floor", "all but stage2" or "all of them".
+std::string names_of(const Table& table, const Predicate& belongs) {
+  const std::vector<std::string> names = short_names(table, belongs);
+  const std::vector<std::string> others = short_names(table, std::not_fn(belongs));
+  if (std::ranges::count_if(table.rows, belongs) <= 2) return listed(names);
+  if (others.empty()) return "all of them";
+  return names.size() > 2 * others.size() ? "all but " + listed(others) : listed(names);
 }
 
 /// The rows of a table that have something in common. Nothing is concluded from a disturbed one.
@@ -123,7 +145,7 @@ std::string explain_pipelined(const Table& table) {
                        ": a stage writes each reply separately, for clarity");
 }
 
-std::string explain_holding(const Table& table, const Machine& machine) {
+std::string explain_holding(const Machine& machine, const Table& table) {
   const int all = machine.most_connections;
   const Group one(table, [](const Row& row) { return row["served"] == 1; });
   const Group some(table, [=](const Row& row) { return row["served"] > 1 && row["served"] < all; });
@@ -137,11 +159,10 @@ std::string explain_holding(const Table& table, const Machine& machine) {
                     slowed.range("round_trip", Unit::seconds));
 }
 
-std::string explain_mixed(const Table& table, const Machine& machine) {
-  const Group behind(table,
-                     [&](const Row& row) { return walls::waits_behind_heavy(row, machine); });
+std::string explain_mixed(const Machine& machine, const Table& table) {
+  const Group behind(table, std::bind_front(walls::waits_behind_heavy, machine));
   const Group ahead(table, [&](const Row& row) {
-    return row.figure("p99") && !walls::waits_behind_heavy(row, machine);
+    return row.figure("p99") && !walls::waits_behind_heavy(machine, row);
   });
   return Group(table, [](const Row& row) { return std::isnan(row["p99"]); })
              .say("the light client gets no reply") +

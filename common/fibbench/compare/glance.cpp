@@ -9,7 +9,8 @@ Glance::Cell cell_of(const Row& row, const Metric& metric) {
   if (row.starved() > 0) {
     cell.figure = "starved";
   } else if (const auto standing = row.standing()) {
-    // The servers' own rates are from different moments, and would invite a false comparison.
+    // Only the floor shows its own rate. The others' are from different moments, and would invite
+    // a false comparison.
     if (row.server == "floor") {
       cell.figure = show(row["throughput"], Unit::rate);
     } else {

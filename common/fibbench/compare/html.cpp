@@ -91,7 +91,7 @@ Section scenario_section(const Table& table, const Machine& machine) {
   for (const Metric& metric : scenario.metrics) headings += heading_cell(metric.label, metric);
   std::string rows;
   for (const Row& row : table.rows) {
-    rows += walls::starves(row) || walls::holds_too_few(row, machine) ? "<tr class=\"starving\">"
+    rows += walls::starves(row) || walls::holds_too_few(machine, row) ? "<tr class=\"starving\">"
                                                                       : "<tr>";
     rows += "<th>" + escaped(row.server) + row_note(table, row) + "</th>";
     for (const Metric& metric : scenario.metrics) {

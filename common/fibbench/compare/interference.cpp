@@ -40,8 +40,8 @@ CoreTimes CoreTimes::parse(std::istream& proc_stat, const std::vector<int>& core
   return times;
 }
 
-// The kernel times idleness exactly, but only samples what a busy core does. So this goes by what
-// is left over.
+// The kernel times idleness exactly, but only samples what a busy core does. So the others' time is
+// taken to be whatever is neither idle nor ours.
 Seconds taken_by_others(const CoreTimes& before, const CoreTimes& after, Seconds offered,
                         Seconds ours) {
   if (after.idle == Seconds()) return {};  // Some sandboxes show only zeros.

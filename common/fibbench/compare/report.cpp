@@ -43,7 +43,8 @@ std::optional<Standing> Row::standing() const {
 }
 
 std::string Row::wall(const Metric& metric) const {
-  const bool is_sound = !disturbed() || metric.unit == Unit::count;  // Others only skew times.
+  // Other work on the machine skews times, but not counts.
+  const bool is_sound = !disturbed() || metric.unit == Unit::count;
   return metric.wall && is_sound && metric.wall->is_hit_by(*this) ? metric.wall->name : "";
 }
 

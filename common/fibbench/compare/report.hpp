@@ -63,6 +63,7 @@ struct Report {
   std::vector<Table> tables;
   std::vector<Verdict> verdicts;
   int retakes = 0;
+  Seconds retake_budget{};  ///< The time that is left for further retakes.
 
   /// Sentences on the machine and the method.
   std::vector<std::string> conditions() const;
@@ -71,6 +72,10 @@ struct Report {
   /// What else the machine did during the run. Empty if that cost no sample.
   std::string interference() const;
 };
+
+/// Judges every target whose servers and scenario took part. A ratio is taken within each repeat,
+/// and where the figures are paired, between the two servers' ratios to the floor.
+std::vector<Verdict> judge(const std::vector<Table>& tables);
 
 /// For a terminal of 100 columns, in three parts. The first needs no samples.
 std::string opening_text(const Report& report);

@@ -9,25 +9,8 @@ namespace bench {
 /// was taken right before it. Whatever disturbed the floor then counts against it too.
 Sample beside_floor(const Scenario& scenario, Sample sample, const Sample& of_floor);
 
-class Sampler {
- public:
-  /// `retake_budget` is for the whole comparison.
-  Sampler(const Machine& machine, Contender floor, Seconds retake_budget)
-      : machine_(machine), floor_(std::move(floor)), retake_budget_(retake_budget) {}
-
-  /// The first undisturbed sample, or else the least disturbed. Throws if the server fails.
-  Sample take(const Table& table, const Contender& contender);
-
-  int retakes() const { return retakes_; }
-
- private:
-  Sample take_once(const Table& table, const Contender& contender) const;
-  Sample run(const Table& table, const Contender& contender) const;
-
-  const Machine& machine_;
-  Contender floor_;
-  Seconds retake_budget_;
-  int retakes_ = 0;
-};
+/// The first undisturbed sample, or else the least disturbed. Retakes are charged to the report's
+/// budget. Throws if the server fails.
+Sample take_sample(Report& report, const Table& table, const Contender& contender);
 
 }  // namespace bench

@@ -37,12 +37,8 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
   const std::string most = show(machine.most_connections, count);
   const int many = std::min(256, machine.most_connections);
   const int wait_ms = 10;
-  const auto holds_too_few = [machine](const Row& row) {
-    return walls::holds_too_few(row, machine);
-  };
-  const auto waits_behind_heavy = [machine](const Row& row) {
-    return walls::waits_behind_heavy(row, machine);
-  };
+  const auto holds_too_few = std::bind_front(walls::holds_too_few, machine);
+  const auto waits_behind_heavy = std::bind_front(walls::waits_behind_heavy, machine);
   return {
       {.name = "heavy",
        .question = "What happens when a second heavy client arrives?",
@@ -82,7 +78,7 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"round_trip", "round trip", seconds, "round trip",
                     Wall{"slowed by the idle", walls::slowed_by_idle_clients}}},
        .measure = measure_holding,
-       .finding = [machine](const Table& table) { return explain_holding(table, machine); }},
+       .finding = std::bind_front(explain_holding, machine)},
       {.name = "mixed",
        .question = "Does a light client wait behind heavy ones?",
        .method = fmt::format("{} clients keep asking for fibonacci({}); another asks for "
@@ -93,7 +89,7 @@ std::vector<Scenario> all_scenarios(const Machine& machine) {
                    {"p50", "light p50", seconds},
                    {"heavy_rate", "heavy replies", rate}},
        .measure = measure_light_beside_heavy,
-       .finding = [machine](const Table& table) { return explain_mixed(table, machine); },
+       .finding = std::bind_front(explain_mixed, machine),
        .heavy = true,
        .one_scale = true},
       {.name = "short",

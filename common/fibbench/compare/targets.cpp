@@ -1,6 +1,8 @@
-#include <fibbench/compare/targets.hpp>
+// The project's speed targets. Absolute figures move from run to run, so most are ratios.
 
 #include <algorithm>
+
+#include <fibbench/compare/report.hpp>
 
 namespace bench {
 namespace {

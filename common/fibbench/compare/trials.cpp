@@ -52,7 +52,8 @@ Costed run_costed(const Trial& trial, const Demand& demand) {
   TrialCrowd crowd(trial);
   join(crowd, demand);
   crowd.run(trial.warm_up, reply_patience);
-  // One round of a throng takes about 0.1 s, and the first and the last leave the server idle.
+  // A throng gets twice the time: one request from each of its clients takes about 0.1 s, and the
+  // server is partly idle during the first and the last of those rounds.
   const Seconds window = trial.window * (demand.connections > 1000 ? 2 : 1);
   const auto before = cpu_time(trial.server.id());
   Tally tally = crowd.run(window, reply_patience).front();

@@ -12,13 +12,13 @@ inline bool takes_turns(const Row& row) { return row["slowdown"] >= 1.5; }
 
 inline bool spins(const Row& row) { return row["cpu"] >= 0.01; }
 
-/// Of another server that is as slow with batches, we do not know the cause.
+/// Only a stage can hit this wall: another server may be slow with batches for any reason.
 inline bool writes_each_reply(const Row& row) {
   const bool is_a_stage = row.server.starts_with("stage") || row.server.starts_with("my-stage");
   return is_a_stage && !starves(row) && row[to_floor("throughput")] < 0.25;
 }
 
-inline bool holds_too_few(const Row& row, const Machine& machine) {
+inline bool holds_too_few(const Machine& machine, const Row& row) {
   return row["served"] < machine.most_connections;
 }
 
@@ -26,7 +26,7 @@ inline bool slowed_by_idle_clients(const Row& row) {
   return row["round_trip"] > 3 * row["round_trip_at_1"];
 }
 
-inline bool waits_behind_heavy(const Row& row, const Machine& machine) {
+inline bool waits_behind_heavy(const Machine& machine, const Row& row) {
   return row["p99"] >= machine.heavy_time.count() / 2;
 }
 

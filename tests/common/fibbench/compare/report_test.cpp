@@ -7,9 +7,7 @@
 #include <gmock/gmock.h>
 
 #include <fibbench/compare/findings.hpp>
-#include <fibbench/compare/names.hpp>
 #include <fibbench/compare/sampler.hpp>
-#include <fibbench/compare/targets.hpp>
 
 using bench::Row;
 using bench::Table;
@@ -157,15 +155,17 @@ TEST(Report, ASentenceNamesARunOfStagesByItsEnds) {
                                      "stage5-select", "stage5-epoll", "stage6",   "stage7",
                                      "stage8",        "stage9",       "capstone", "floor"};
   const auto names = [&](std::string_view chosen) {
-    std::vector<std::string> group;
+    Table table = table_of("idle", {});
     for (std::size_t index = 0; index < all.size(); ++index) {
-      if (chosen.at(index) == 'x') group.push_back(all[index]);
+      table.rows.push_back(row_of(all[index], "cpu", {chosen.at(index) == 'x' ? 1.0 : 0.0}));
     }
-    return bench::name_group(group, all);
+    const std::string text = explain(table);
+    const std::size_t start = std::string_view("With ").size();
+    return text.substr(start, text.find(", doing nothing burns") - start);
   };
-  EXPECT_EQ(names(".xxxxxxxx..x"), "stages 2 to 8 and floor");
-  EXPECT_EQ(names(".xxxx......."), "stages 2 to 4 and stage5-select");
-  EXPECT_EQ(names(".....xxxxx.."), "stage5-epoll and stages 6 to 9");
+  EXPECT_EQ(names(".xxxxxxxx..x"), "stage2 to stage8 and floor");
+  EXPECT_EQ(names(".xxxx......."), "stage2 to stage5-select");
+  EXPECT_EQ(names(".....xxxxx.."), "stage5-epoll to stage9");
   EXPECT_EQ(names(".x......xx.."), "stage2, stage8 and stage9");
   EXPECT_EQ(names("x.xxxxxxxxxx"), "all but stage2");
   EXPECT_EQ(names("xxxxxxxxxxxx"), "all of them");
