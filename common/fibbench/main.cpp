@@ -1,7 +1,6 @@
 // fibbench: one client for every stage, and for any other server of the protocol.
 
 #include <fibbench/command_line.hpp>
-#include <fibbench/commands.hpp>
 
 int main(int argc, char** argv) {
   CLI::App app("Measures, compares and checks servers of the fibonacci protocol.", "fibbench");

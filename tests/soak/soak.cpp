@@ -1,7 +1,9 @@
-#include <soak/soak.hpp>
+// `fibbench soak` keeps one server under good clients, bad clients and signals, and sees what is
+// left. docs/testing.md describes the rounds.
 
 #include <array>
 #include <csignal>
+#include <limits>
 #include <mutex>
 #include <sstream>
 #include <stdexcept>
@@ -10,6 +12,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fibbench/command_line.hpp>
 #include <fibbench/driver/process.hpp>
 #include <fibbench/driver/usage.hpp>
 #include <fibbench/load/units.hpp>
@@ -28,6 +31,14 @@ constexpr std::size_t memory_slack = std::size_t{256} * 1024;
 constexpr auto time_to_rest = 2200ms;
 
 using WebAddress = std::optional<fibloop::os::Address>;
+
+struct Options {
+  std::vector<std::string> command;  ///< It must announce its address.
+  int rounds = 40;                   ///< After a warm-up of a tenth as many, and at least one.
+  int seed = 1;            ///< Decides what the clients send, though not how they overlap.
+  bool http = false;       ///< Two clients in three go to the address after "http on ".
+  bool sanitized = false;  ///< A sanitizer's own memory grows, so the level is not judged.
+};
 
 struct Counts {
   std::uint64_t connections = 0;
@@ -97,13 +108,14 @@ Level level_of(const Server& server) {
 
 /// The level once the server has seen the last clients off.
 Level level_at_rest(const Server& server, const WebAddress& web) {
-  // It accepts in order, so a client that is served has none left before it.
+  // The server accepts in order, so once a new client is served, the backlog is empty.
   for (const auto& address : {web.value_or(server.address()), server.address()}) {
     Connection last(address);
     last.half_close();
     last.read_line();
   }
-  // A worker process is killed if its client leaves, and started again only when it is needed.
+  // A worker process is killed if its client leaves, and started again only when it is needed. So
+  // give them all work, to find as many each time.
   Connection employer(server.address());
   for (int count = 0; count < 64; ++count) employer.send("24\n");
   employer.half_close();
@@ -180,8 +192,7 @@ void soak(const Server& server, const Options& options) {
   stop_and_judge(server, warm, end, options.sanitized);
 }
 
-}  // namespace
-
+/// Prints the counts and the levels. Throws std::runtime_error, naming the fault.
 void run(const Options& options) {
   const Server server({.command = options.command, .descriptor_limit = descriptor_limit});
   if (const std::string host = server.address().host(); host != "127.0.0.1" && host != "::1") {
@@ -197,4 +208,24 @@ void run(const Options& options) {
   }
 }
 
+}  // namespace
 }  // namespace bench::soak
+
+int main(int argc, char** argv) {
+  bench::soak::Options options;
+  CLI::App app("Keeps a server under good and bad clients, and looks for wrong replies and leaks.",
+               "fibbench soak");
+  app.option_defaults()->always_capture_default();
+  bench::add_number(app, "--rounds", options.rounds, 1, 10'000, "Rounds of 2,500 connections");
+  bench::add_number(app, "--seed", options.seed, 0, std::numeric_limits<int>::max(),
+                    "Decides what the clients send");
+  app.add_flag("--http", options.http,
+               "Send HTTP and WebSocket clients too, to the capstone's --http port");
+  app.add_flag("--sanitized", options.sanitized,
+               "The server runs under a sanitizer, so do not judge its memory");
+  app.add_option("command", options.command, "After --, the server's command with --port 0")
+      ->required()
+      ->default_str("");
+  app.callback([&] { bench::soak::run(options); });
+  return bench::run_command_line(app, argc, argv);
+}

@@ -29,7 +29,7 @@ class Caller {
   explicit Caller(Visit& visit) : Caller(visit, Connection(visit.server, patience)) {}
   Caller(Visit& visit, Connection connection) : visit_(visit), connection_(std::move(connection)) {
     ++visit.connections;
-    if (speaks_websocket()) write_control(websocket::handshake(), websocket::accepted);
+    if (speaks_websocket()) prepare(websocket_handshake());
   }
 
   /// Prepares a mix of requests: most are light, and some are heavy enough to offload, or no
@@ -41,14 +41,14 @@ class Caller {
         write_nonsense(1, pick(visit_, 1, 30));
       } else {
         const int n = dice == 1 ? pick(visit_, 20, 21) : pick(visit_, 1, 12);
-        write_request(std::to_string(n), n);
+        prepare({encode_request(visit_.protocol, std::to_string(n)), Question(n).reply});
       }
     }
   }
 
   void write_nonsense(std::size_t count, std::size_t length) {
-    const std::string text(length, 'x');
-    for (; count > 0; --count) write_request(text, nonsense);
+    const std::string request = encode_request(visit_.protocol, std::string(length, 'x'));
+    for (; count > 0; --count) prepare({request, any_error});
   }
 
   /// Sends up to `most` bytes of what is prepared. False if the server did not take them in time.
@@ -65,7 +65,13 @@ class Caller {
 
   /// Checks each reply that is due, and meanwhile sends what is left.
   void collect() {
-    for (; !due_.empty(); due_.pop_front(), ++visit_.replies) compare(next_reply(), due_.front());
+    for (; !due_.empty(); due_.pop_front(), ++visit_.replies) {
+      const auto& [request, wanted] = due_.front();
+      const std::string reply = next_reply();
+      if (wanted == any_error ? reply.starts_with("error: ") : reply == wanted) continue;
+      throw std::runtime_error(fmt::format(
+          "wrong reply to {:.20?}: expected {:?}, received {:.60?}", request, wanted, reply));
+    }
   }
 
   void ask(int count) {
@@ -79,16 +85,16 @@ class Caller {
   void finish() {
     if (speaks_websocket()) {
       collect();  // A WebSocket client that closes has left, and is owed nothing.
-      write_control(websocket::ping(), websocket::pong);
-      write_control(websocket::close(), websocket::closed);
+      prepare(websocket_ping());
+      prepare(websocket_close());
     }
     send();
     if (!speaks_websocket()) connection_.half_close();
     collect();
-    const auto deadline = Clock::now() + patience;
-    while (!ended_ && received_.empty() && Clock::now() < deadline) receive();
-    if (!received_.empty()) throw std::runtime_error("a reply came that nobody asked for");
-    if (!ended_) throw std::runtime_error("the server did not close");
+    connection_.receive(Clock::now() + patience);
+    if (!connection_.unread().empty())
+      throw std::runtime_error("a reply came that nobody asked for");
+    if (!connection_.ended()) throw std::runtime_error("the server did not close");
   }
 
   bool has_unsent() const { return !unsent_.empty(); }
@@ -96,70 +102,36 @@ class Caller {
 
  private:
   static constexpr auto patience = 30s;
-  static constexpr int nonsense = -1;
-
-  /// The answer to a request for `n`, or else to a WebSocket's handshake or control frame.
-  struct Due {
-    int n = 0;
-    std::string_view control;
-  };
+  static constexpr auto any_error = "error: ...";
 
   bool speaks_websocket() const { return visit_.protocol == Protocol::websocket; }
 
-  void write_request(const std::string& text, int n) {
-    unsent_ += encode_request(visit_.protocol, text);
-    due_.push_back({.n = n});
-  }
-
-  void write_control(const std::string& bytes, std::string_view answer) {
-    unsent_ += bytes;
-    due_.push_back({.control = answer});
-  }
-
-  /// Waits only briefly, because there may be more to send.
-  void receive() {
-    os::Socket& socket = connection_.socket();
-    wait_until_ready(socket.number(), os::Direction::read, Clock::now() + 1ms);
-    const std::optional<std::string> bytes = socket.try_read();
-    ended_ = bytes && bytes->empty();
-    received_ += bytes.value_or("");
+  void prepare(Exchange exchange) {
+    unsent_ += exchange.request;
+    due_.push_back(std::move(exchange));
   }
 
   std::string next_reply() {
     const auto deadline = Clock::now() + patience;
     while (Clock::now() < deadline) {
-      std::string_view rest = received_;
+      std::string_view rest = connection_.unread();
       if (std::optional<std::string> reply = take_reply(visit_.protocol, rest)) {
-        received_.erase(0, received_.size() - rest.size());
+        connection_.consume(connection_.unread().size() - rest.size());
         return std::move(*reply);
       }
-      if (ended_) break;
+      if (connection_.ended()) break;
       if (!unsent_.empty()) offer({});
-      receive();
+      connection_.receive(Clock::now() + 1ms);  // Only briefly, as there may be more to send.
     }
     throw std::runtime_error(
-        fmt::format("{} with {} due", ended_ ? "closed" : "silent",
+        fmt::format("{} with {} due", connection_.ended() ? "closed" : "silent",
                     due_.size() == 1 ? "a reply" : fmt::format("{} replies", due_.size())));
-  }
-
-  static void compare(const std::string& reply, const Due& due) {
-    if (!due.control.empty()) {
-      if (reply == due.control) return;
-      throw std::runtime_error(fmt::format("expected {}, received {:.60?}", due.control, reply));
-    }
-    if (due.n != nonsense) {
-      if (const Question question(due.n); reply != question.reply) question.reject(reply);
-    } else if (!reply.starts_with("error: ")) {
-      throw std::runtime_error(fmt::format("wrong reply to a bad line: received {:.60?}", reply));
-    }
   }
 
   Visit& visit_;
   Connection connection_;
   std::string unsent_;
-  std::string received_;
-  std::deque<Due> due_;
-  bool ended_ = false;
+  std::deque<Exchange> due_;
 };
 
 void take_turns(Visit& visit) {

@@ -58,11 +58,11 @@ std::optional<std::string> take_response(std::string_view& bytes) {
 }
 
 std::optional<std::string> take_frame(std::string_view& bytes) {
-  if (bytes.starts_with('H')) {  // No frame starts so.
+  if (bytes.starts_with('H')) {  // The answer to the handshake: no frame starts with this byte.
     const std::optional<std::string> head = take_through("\r\n\r\n", bytes);
     if (!head) return std::nullopt;
     expect_status(101, *head);
-    return std::string(websocket::accepted);
+    return websocket_handshake().reply;
   }
   if (bytes.size() < 2) return std::nullopt;
   const char kind = bytes[0];
@@ -73,8 +73,8 @@ std::optional<std::string> take_frame(std::string_view& bytes) {
   bytes.remove_prefix(2 + payload.size());
 
   if (is_short && kind == text_frame) return payload + '\n';
-  if (kind == pong_frame && payload.empty()) return std::string(websocket::pong);
-  if (kind == close_frame && payload == normal_closure) return std::string(websocket::closed);
+  if (kind == pong_frame && payload.empty()) return websocket_ping().reply;
+  if (kind == close_frame && payload == normal_closure) return websocket_close().reply;
   throw std::runtime_error(fmt::format("unexpected frame {:#x}: {:.60?}", kind & 0xff, payload));
 }
 
@@ -92,13 +92,15 @@ std::optional<std::string> take_reply(Protocol protocol, std::string_view& bytes
   return protocol == Protocol::http ? take_response(bytes) : take_through("\n", bytes);
 }
 
-std::string websocket::handshake() {
-  return "GET /ws HTTP/1.1\r\nHost: soak\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
-         "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: c29ha3NvYWtzb2Frc29haw==\r\n\r\n";
+Exchange websocket_handshake() {
+  return {
+      "GET /ws HTTP/1.1\r\nHost: soak\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+      "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: c29ha3NvYWtzb2Frc29haw==\r\n\r\n",
+      "(101)"};
 }
 
-std::string websocket::ping() { return frame(ping_frame, ""); }
+Exchange websocket_ping() { return {frame(ping_frame, ""), "(pong)"}; }
 
-std::string websocket::close() { return frame(close_frame, normal_closure); }
+Exchange websocket_close() { return {frame(close_frame, normal_closure), "(close)"}; }
 
 }  // namespace bench::soak

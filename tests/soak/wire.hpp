@@ -10,22 +10,20 @@ namespace bench::soak {
 
 enum class Protocol : std::uint8_t { line, http, websocket };
 
+/// Something that a client sends, and what `take_reply` must give for it.
+struct Exchange {
+  std::string request;
+  std::string reply;
+};
+
 std::string encode_request(Protocol protocol, std::string_view text);
 
 /// Takes one reply off the front of `bytes`, as a line with its newline. Nothing if it has not all
 /// come. Throws std::runtime_error if what surrounds it is wrong.
 std::optional<std::string> take_reply(Protocol protocol, std::string_view& bytes);
 
-namespace websocket {
+Exchange websocket_handshake();
+Exchange websocket_ping();
+Exchange websocket_close();
 
-/// What `take_reply` gives for the server's answers to the three below.
-inline constexpr std::string_view accepted = "(101)";
-inline constexpr std::string_view pong = "(pong)";
-inline constexpr std::string_view closed = "(close)";
-
-std::string handshake();
-std::string ping();
-std::string close();
-
-}  // namespace websocket
 }  // namespace bench::soak

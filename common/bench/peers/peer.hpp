@@ -20,7 +20,7 @@ inline std::string replies_to(std::span<const Request> requests) {
 
 /// Whether a batch is worth sending to a pool. The threshold is the capstone's.
 inline bool is_heavy(std::span<const Request> requests) {
-  return std::ranges::any_of(requests, [](const Request& request) { return request.n >= 20; });
+  return std::ranges::any_of(requests, service::is_heavy);
 }
 
 /// Listens, and announces it. The connections that it accepts inherit TCP_NODELAY.

@@ -3,8 +3,7 @@
 #include <memory>
 
 #include <fibbench/check/check.hpp>
-#include <fibbench/commands.hpp>
-#include <fibbench/load/number_option.hpp>
+#include <fibbench/command_line.hpp>
 
 void bench::add_check_command(CLI::App& app) {
   const auto plan = std::make_shared<check::Plan>();

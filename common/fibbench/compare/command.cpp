@@ -2,9 +2,8 @@
 
 #include <memory>
 
-#include <fibbench/commands.hpp>
+#include <fibbench/command_line.hpp>
 #include <fibbench/compare/compare.hpp>
-#include <fibbench/load/number_option.hpp>
 
 void bench::add_compare_command(CLI::App& app) {
   const auto options = std::make_shared<CompareOptions>();

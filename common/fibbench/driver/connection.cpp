@@ -68,19 +68,22 @@ std::optional<std::string> Connection::read_line(Clock::duration patience) {
   while (true) {
     if (const auto length = unread().find('\n'); length != std::string_view::npos) {
       std::string line(unread().substr(0, length));
-      consumed_ += length + 1;
+      consume(length + 1);
       return line;
     }
-    if (ended_ || late || !wait_until_ready(socket_.number(), os::Direction::read, deadline)) {
-      return std::nullopt;
-    }
-    if (const auto bytes = socket_.try_read()) {
-      ended_ = bytes->empty();
-      received_.erase(0, std::exchange(consumed_, 0));
-      received_ += *bytes;
-    }
+    if (late || !receive(deadline)) return std::nullopt;
     late = Clock::now() >= deadline;
   }
+}
+
+bool Connection::receive(Clock::time_point deadline) {
+  if (ended_ || !wait_until_ready(socket_.number(), os::Direction::read, deadline)) return false;
+  if (const auto bytes = socket_.try_read()) {
+    ended_ = bytes->empty();
+    received_.erase(0, std::exchange(consumed_, 0));
+    received_ += *bytes;
+  }
+  return !ended_;
 }
 
 void Connection::reset() {

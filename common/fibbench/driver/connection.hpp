@@ -52,6 +52,11 @@ class Connection {
   /// The next line without its newline. Nothing if time ran out or the server closed: see `ended`.
   std::optional<std::string> read_line(Clock::duration patience = default_patience);
 
+  /// Adds to `unread` what one read gives. False if nothing came by the deadline, or ever will.
+  bool receive(Clock::time_point deadline);
+  /// Drops the first `count` bytes of `unread`.
+  void consume(std::size_t count) { consumed_ += count; }
+
   /// Whether the server has closed its side.
   bool ended() const { return ended_; }
   /// The bytes received after the last line returned.

@@ -2,9 +2,8 @@
 
 #include <memory>
 
-#include <fibbench/commands.hpp>
+#include <fibbench/command_line.hpp>
 #include <fibbench/load/clients.hpp>
-#include <fibbench/load/number_option.hpp>
 #include <service/fibonacci.hpp>
 
 namespace bench {

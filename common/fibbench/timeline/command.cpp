@@ -9,8 +9,6 @@
 
 #include <fibbench/check/check.hpp>
 #include <fibbench/command_line.hpp>
-#include <fibbench/commands.hpp>
-#include <fibbench/load/number_option.hpp>
 #include <fibbench/timeline/page.hpp>
 #include <fibbench/timeline/scenario.hpp>
 #include <fibbench/timeline/trace_reader.hpp>
@@ -22,8 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 void add_target_options(CLI::App& command, Target& target) {
-  command.add_option("--port", target.port, "Where the server listens, if it does not print that")
-      ->check(CLI::Range(1, 65535));
+  add_number(command, "--port", target.port, 1, 65535,
+             "Where the server listens, if it does not print that");
   command.add_flag("--system-calls", target.system_calls,
                    "Show the server's system calls, even if it can write a trace");
 }
@@ -94,10 +92,10 @@ void add_live_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("live", "Watch a server in a browser while it runs");
   command.add_option("COMMAND", arguments->target.command, "The server, after --")->required();
   add_target_options(command, arguments->target);
-  command.add_option("--page-port", arguments->page_port, "For the page (12020, or a free one)")
-      ->check(CLI::Range(0, 65535));
-  command.add_option("--client-port", arguments->client_port, "For nc (12021, or a free one)")
-      ->check(CLI::Range(0, 65535));
+  add_number(command, "--page-port", arguments->page_port, 0, 65535,
+             "For the page (12020, or a free one)");
+  add_number(command, "--client-port", arguments->client_port, 0, 65535,
+             "For nc (12021, or a free one)");
 
   command.callback([arguments] {
     const auto& [target, page_port, client_port] = *arguments;

@@ -17,6 +17,8 @@ class Audience {
   Audience(Recorder& recorder, fibloop::os::Socket listener)
       : recorder_(recorder), listener_(std::move(listener)) {}
 
+  int port() const { return listener_.local_address().port(); }
+
   /// Moves whatever bytes can be moved. Call it often.
   void exchange();
 

@@ -3,7 +3,6 @@
 // It records the server, and serves the timeline's page, which asks for the news ten times a
 // second.
 
-#include <charconv>
 #include <csignal>
 #include <cstdio>
 
@@ -24,7 +23,7 @@ using namespace std::chrono_literals;
 /// Past this many entries the older half is forgotten, here and on the page.
 constexpr std::size_t most_entries = 100'000;
 
-/// Without a port, which is -1, it takes the usual one or else a free one.
+/// A `port` of -1 means the usual one, or a free one if that is taken.
 os::Socket listen_on_loopback(int port, int usual) {
   const auto listen = [](int number) {
     return os::Socket::listen(os::Address::parse(std::to_string(number)), 128);
@@ -50,16 +49,6 @@ void require_own_page(const http::Request& request) {
   }
 }
 
-std::size_t number_in(const http::Request& request, std::string_view name) {
-  const std::string text = request.query(name).value_or("");
-  std::size_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    throw http::Refusal(400, fmt::format("{} must be a number.", name));
-  }
-  return number;
-}
-
 http::Response response(std::string_view type, std::string body) {
   http::Response response{.body = std::move(body)};
   response.headers.set("Content-Type", fmt::format("{}; charset=utf-8", type));
@@ -73,16 +62,13 @@ http::Response response(std::string_view type, std::string body) {
 
 class LiveTimeline {
  public:
-  LiveTimeline(const Target& target, int client_port) : recorder_(target) {
-    os::Socket listener = listen_on_loopback(client_port, 12021);
-    client_port_ = listener.local_address().port();
-    audience_.emplace(recorder_, std::move(listener));
-  }
+  LiveTimeline(const Target& target, int client_port)
+      : recorder_(target), audience_(recorder_, listen_on_loopback(client_port, 12021)) {}
 
-  int client_port() const { return client_port_; }
+  int client_port() const { return audience_.port(); }
 
   void tick() {
-    audience_->exchange();
+    audience_.exchange();
     recorder_.catch_up();
     recorder_.notice_ending();
     if (recording_.size() > most_entries) {
@@ -100,25 +86,26 @@ class LiveTimeline {
     if (route == "GET /") return response("text/html", page_showing("null"));
     if (route == "GET /news") return response("application/json", news(request));
     if (route != "POST /press") throw http::Refusal(404, "The page is at /.");
-    audience_->press(request.query("action").value_or(""), request.query("client").value_or(""));
+    audience_.press(request.query("action").value_or(""), request.query("client").value_or(""));
     return {.status = 204};
   }
 
  private:
   /// See `News` in live.js.
   std::string news(const http::Request& request) {
-    const bool is_current = number_in(request, "edition") == edition_;
-    const std::string batch =
-        batch_json(recording_, sources_, is_current ? number_in(request, "have") : 0);
+    const auto number = [&](std::string_view name) {
+      return http::to_integer<std::size_t>(request.query(name).value_or(""));
+    };
+    const std::size_t first = number("edition") == edition_ ? number("have") : 0;
     return fmt::format(R"({{"edition":{},"port":{},"clients":{},"batch":{}}})", edition_,
-                       client_port_, audience_->buttons_json(), batch);
+                       client_port(), audience_.buttons_json(),
+                       batch_json(recording_, sources_, first));
   }
 
   Recorder recorder_;
   Recording& recording_ = recorder_.recording();
   Sources sources_;
-  std::optional<Audience> audience_;
-  int client_port_ = 0;
+  Audience audience_;
   std::size_t notices_printed_ = 0;
   // Changes whenever entries are dropped. A page left open from an earlier run has another one.
   std::size_t edition_ = Clock::now().time_since_epoch() / 1ms;
