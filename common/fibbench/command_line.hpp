@@ -1,19 +1,13 @@
 // What the programs behind `fibbench` do with a command line.
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdio>
-#include <filesystem>
-#include <stdexcept>
 #include <string>
-#include <vector>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include <fibloop/os/descriptor.hpp>
-#include <fibloop/os/error.hpp>
 
 namespace bench {
 
@@ -59,19 +53,6 @@ inline int run_command_line(CLI::App& app, int argc, char** argv) {
     fmt::print(stderr, "fibbench: {}\n", error.what());
     return 1;
   }
-}
-
-/// Replaces this process with the program fibbench_NAME, which `make NAME` builds. Such subcommands
-/// are programs of their own, so that a learner's first `make` need not compile them.
-[[noreturn]] inline void hand_over_to(const std::string& name, std::vector<std::string> arguments) {
-  std::string program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("fibbench_" + name);
-  std::vector<char*> words{program.data()};
-  for (std::string& argument : arguments) words.push_back(argument.data());
-  words.push_back(nullptr);
-  ::execv(words[0], words.data());
-  if (errno != ENOENT) fibloop::os::throw_errno("cannot run " + program);
-  throw std::runtime_error(fmt::format("`{0}` is not built yet; run `make {0}` first", name));
 }
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-// The command lines of `fibbench timeline` and `fibbench live`.
+// The command line of `fibbench timeline`.
 
 #include <filesystem>
 #include <fstream>
@@ -19,13 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void add_target_options(CLI::App& command, Target& target) {
-  add_number(command, "--port", target.port, 1, 65535,
-             "Where the server listens, if it does not print that");
-  command.add_flag("--system-calls", target.system_calls,
-                   "Show the server's system calls, even if it can write a trace");
-}
-
 void write_page(Recording recording, const std::string& path) {
   Sources sources;
   const std::string page = page_showing('[' + batch_json(recording, sources) + ']');
@@ -41,9 +34,13 @@ void write_page(Recording recording, const std::string& path) {
   if (is_file) fmt::print("Open this page in a browser: {}\n", fs::absolute(path).string());
 }
 
-void add_page_command(CLI::App& app) {
+}  // namespace
+}  // namespace bench::timeline
+
+void bench::add_timeline_command(CLI::App& app) {
+  using namespace timeline;
   struct Arguments {
-    Target target;  // Without --record, its command is the trace.
+    timeline::Target target;  // Without --record, its command is the trace.
     std::string html;
     bool record = false;
     int stage = 1;
@@ -58,7 +55,10 @@ void add_page_command(CLI::App& app) {
   command.add_option("--html", arguments->html, "The page to write")->required()->type_name("FILE");
   command.add_flag("--record", arguments->record,
                    "In place of TRACE, take `-- COMMAND` and trace that server with a few clients");
-  add_target_options(command, arguments->target);
+  add_number(command, "--port", arguments->target.port, 1, 65535,
+             "Where the server listens, if it does not print that");
+  command.add_flag("--system-calls", arguments->target.system_calls,
+                   "Show the server's system calls, even if it can write a trace");
   add_number(command, "--stage", arguments->stage, 1, check::last_stage,
              "Have the clients do what shows this stage's idea")
       ->needs("--record");
@@ -79,39 +79,4 @@ void add_page_command(CLI::App& app) {
     if (!record) recording.title = fs::path(trace).filename();
     write_page(std::move(recording), html);
   });
-}
-
-void add_live_command(CLI::App& app) {
-  struct Arguments {
-    Target target;
-    int page_port = -1;
-    int client_port = -1;
-  };
-  const auto arguments = std::make_shared<Arguments>();
-
-  CLI::App& command = *app.add_subcommand("live", "Watch a server in a browser while it runs");
-  command.add_option("COMMAND", arguments->target.command, "The server, after --")->required();
-  add_target_options(command, arguments->target);
-  add_number(command, "--page-port", arguments->page_port, 0, 65535,
-             "For the page (12020, or a free one)");
-  add_number(command, "--client-port", arguments->client_port, 0, 65535,
-             "For nc (12021, or a free one)");
-
-  command.callback([arguments] {
-    const auto& [target, page_port, client_port] = *arguments;
-    std::vector<std::string> words;
-    for (const int number : {page_port, client_port, target.port, int{target.system_calls}}) {
-      words.push_back(std::to_string(number));
-    }
-    words.insert(words.end(), target.command.begin(), target.command.end());
-    hand_over_to("live", std::move(words));
-  });
-}
-
-}  // namespace
-}  // namespace bench::timeline
-
-void bench::add_timeline_command(CLI::App& app) {
-  timeline::add_page_command(app);
-  timeline::add_live_command(app);
 }

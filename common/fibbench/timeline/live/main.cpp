@@ -1,13 +1,12 @@
-// The program that `fibbench live` hands over to, once it has checked the command line:
-//   fibbench_live PAGE_PORT CLIENT_PORT SERVER_PORT SYSTEM_CALLS COMMAND...
-// It records the server, and serves the timeline's page, which asks for the news ten times a
-// second.
+// `fibbench live` records a server, and serves the timeline's page, which asks for the news ten
+// times a second.
 
 #include <csignal>
 #include <cstdio>
 
 #include <fmt/format.h>
 
+#include <fibbench/command_line.hpp>
 #include <fibbench/timeline/live/audience.hpp>
 #include <fibbench/timeline/page.hpp>
 #include <fibloop/http/server.hpp>
@@ -23,15 +22,15 @@ using namespace std::chrono_literals;
 /// Past this many entries the older half is forgotten, here and on the page.
 constexpr std::size_t most_entries = 100'000;
 
-/// A `port` of -1 means the usual one, or a free one if that is taken.
-os::Socket listen_on_loopback(int port, int usual) {
+/// Without a `port`, it takes the usual one, or a free one if that is taken.
+os::Socket listen_on_loopback(std::optional<int> port, int usual) {
   const auto listen = [](int number) {
     return os::Socket::listen(os::Address::parse(std::to_string(number)), 128);
   };
   try {
-    return listen(port < 0 ? usual : port);
+    return listen(port.value_or(usual));
   } catch (const std::system_error& error) {
-    if (port >= 0 || error.code() != std::errc::address_in_use) throw;
+    if (port || error.code() != std::errc::address_in_use) throw;
     return listen(0);
   }
 }
@@ -62,7 +61,7 @@ http::Response response(std::string_view type, std::string body) {
 
 class LiveTimeline {
  public:
-  LiveTimeline(const Target& target, int client_port)
+  LiveTimeline(const Target& target, std::optional<int> client_port)
       : recorder_(target), audience_(recorder_, listen_on_loopback(client_port, 12021)) {}
 
   int client_port() const { return audience_.port(); }
@@ -111,7 +110,7 @@ class LiveTimeline {
   std::size_t edition_ = Clock::now().time_since_epoch() / 1ms;
 };
 
-void serve(const Target& target, int page_port, int client_port) {
+void serve(const Target& target, std::optional<int> page_port, std::optional<int> client_port) {
   LiveTimeline timeline(target, client_port);
   fibloop::Loop loop;
   http::Server server(
@@ -132,12 +131,16 @@ void serve(const Target& target, int page_port, int client_port) {
 }  // namespace
 }  // namespace bench::timeline
 
-int main(int argc, char** argv) try {
-  if (argc < 6) throw std::invalid_argument("use `fibbench live -- COMMAND`");
-  const bench::timeline::Target target{
-      {argv + 5, argv + argc}, std::stoi(argv[3]), std::stoi(argv[4]) != 0};
-  bench::timeline::serve(target, std::stoi(argv[1]), std::stoi(argv[2]));
-} catch (const std::exception& error) {
-  fmt::print(stderr, "fibbench: {}\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  bench::timeline::Target target;
+  std::optional<int> page_port;
+  std::optional<int> client_port;
+  CLI::App app("Shows a server in a browser while it runs.", "fibbench live");
+  app.add_option("COMMAND", target.command, "The server, after --")->required();
+  bench::add_number(app, "--port", target.port, 1, 65535, "The port of a server that prints none");
+  app.add_flag("--system-calls", target.system_calls, "Show its system calls, and not its trace");
+  bench::add_number(app, "--page-port", page_port, 0, 65535, "For the page (12020, or a free one)");
+  bench::add_number(app, "--client-port", client_port, 0, 65535, "For nc (12021, or a free one)");
+  app.callback([&] { bench::timeline::serve(target, page_port, client_port); });
+  return bench::run_command_line(app, argc, argv);
 }
