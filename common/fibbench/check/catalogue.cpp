@@ -1,7 +1,8 @@
-#include <fibbench/check/catalogue.hpp>
+// Which probes there are, and what each stage may fail.
 
 #include <fmt/format.h>
 
+#include <fibbench/check/probes.hpp>
 #include <fibbench/load/units.hpp>
 
 namespace bench::check {

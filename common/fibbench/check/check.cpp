@@ -16,7 +16,7 @@
 
 #include <fmt/format.h>
 
-#include <fibbench/check/catalogue.hpp>
+#include <fibbench/check/probes.hpp>
 #include <fibbench/load/text_layout.hpp>
 #include <fibloop/os/scope_exit.hpp>
 

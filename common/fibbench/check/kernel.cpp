@@ -45,8 +45,7 @@ void ask_for_sockets(const inet_diag_req_v2& question, std::vector<TcpSocket>& r
          part = NLMSG_NEXT(part, size)) {
       if (part->nlmsg_type != SOCK_DIAG_BY_FAMILY) return;  // That was the last.
       const auto& socket = *static_cast<const inet_diag_msg*>(NLMSG_DATA(part));
-      rows.push_back({ntohs(socket.id.idiag_sport), socket.idiag_rqueue, socket.idiag_wqueue,
-                      socket.idiag_inode});
+      rows.push_back({socket.idiag_rqueue, socket.idiag_wqueue, socket.idiag_inode});
     }
   }
 }
@@ -124,11 +123,11 @@ std::optional<pid_t> heir_of(pid_t process, std::size_t inode) {
   return std::nullopt;
 }
 
-std::optional<Listening> listener_among(pid_t process) {
+std::optional<pid_t> listener_among(pid_t process) {
   const std::vector<TcpSocket> listeners = tcp_rows(0, 0);
   for (const pid_t member : family_of(process)) {
     for (const TcpSocket& row : listeners) {
-      if (holds(member, row.inode)) return Listening{member, row.local_port};
+      if (holds(member, row.inode)) return member;
     }
   }
   return std::nullopt;

@@ -13,7 +13,6 @@ namespace bench::check {
 
 /// One of this machine's TCP sockets.
 struct TcpSocket {
-  unsigned local_port = 0;
   std::size_t unread = 0;  ///< Bytes that have arrived and that its owner has not read.
   std::size_t unsent = 0;  ///< Bytes that its owner has written and that the peer has not taken.
   std::size_t inode = 0;
@@ -30,13 +29,8 @@ std::optional<pid_t> listener_at(const fibloop::os::Address& address);
 /// A descendant of the process that holds this socket, although the process itself has closed it.
 std::optional<pid_t> heir_of(pid_t process, std::size_t inode);
 
-struct Listening {
-  pid_t process;
-  unsigned port;
-};
-
-/// A TCP port on which this process or one of its descendants listens.
-std::optional<Listening> listener_among(pid_t process);
+/// This process, or else a descendant of it, if it listens on a TCP port.
+std::optional<pid_t> listener_among(pid_t process);
 
 enum class Call { read, write, accept, poll, sleep, other };
 

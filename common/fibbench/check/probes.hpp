@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include <fibbench/check/subject.hpp>
 
@@ -27,6 +28,27 @@ struct Trial {
     if (!shares) throw Skip{"it needs a server that serves two clients at once"};
   }
 };
+
+/// A failure that some stages have on purpose.
+struct Wall {
+  int first_stage = 0;  ///< The stage that comes up against it.
+  int removed_in = 0;
+  const Cause* cause = nullptr;
+  std::string_view lesson;
+};
+
+struct Probe {
+  std::string_view name;
+  std::string (*run)(Trial&);
+  int first_stage = 0;  ///< If not 0, it is run only from that stage on, or by name.
+  /// The opening probes share a server, one after another. The others may run side by side.
+  bool opens = false;
+  std::string options;  ///< Added to the server's command.
+  Wall wall;
+};
+
+/// In the order of the report. (catalogue.cpp)
+const std::vector<Probe>& all_probes();
 
 /// A loaded machine can make anything late, so "too slow" must hold in this many tries.
 inline constexpr int tries = 3;

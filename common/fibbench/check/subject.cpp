@@ -5,7 +5,6 @@
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
-#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -48,8 +47,7 @@ Subject::Subject(const Target& target) {
     wait_for_announcement(target.command[0]);
   }
   // The command may be a script, with the server as its child.
-  if (family_of(*id_).size() == 1) return;
-  if (const auto listener = listener_among(process_->id())) id_ = listener->process;
+  if (family_of(*id_).size() > 1) id_ = listener_among(*id_).value_or(*id_);
 }
 
 void Subject::wait_for_announcement(const std::string& program) {
@@ -60,8 +58,7 @@ void Subject::wait_for_announcement(const std::string& program) {
   std::optional<Patience> since_listening;
   while (!announced() && !process_->wait(Patience::tick)) {
     if (announced() || (!since_listening && Clock::now() >= deadline)) break;
-    const std::optional<Listening> listener = listener_among(process_->id());
-    if (!listener) {
+    if (!listener_among(process_->id())) {
       since_listening.reset();
       continue;
     }
@@ -77,8 +74,8 @@ void Subject::wait_for_announcement(const std::string& program) {
       cause = fmt::format("It printed {:?}.", output.substr(0, 200));
     }
     throw std::runtime_error(
-        fmt::format("{} listens on port {}, but I have not seen the line \"{}HOST:PORT\".\n{}",
-                    program, listener->port, announcement, cause));
+        fmt::format("{} listens, but I have not seen the line \"{}HOST:PORT\".\n{}", program,
+                    announcement, cause));
   }
   address_ = announced_address(process_->wait_for_line(announcement, announced() ? 1s : 0s));
   if (address_->port() == 0) {

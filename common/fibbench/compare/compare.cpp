@@ -72,7 +72,7 @@ Report plan(const CompareOptions& options) {
   }
   if (report.servers.empty()) {
     throw std::runtime_error(
-        fmt::format("{} is not built; {}", report.skipped[0].name, report.skipped[0].remedy));
+        fmt::format("{} is not built; {}", report.skipped[0].name, report.skipped[0].remedy()));
   }
   for (const auto& scenario :
        choose(all_scenarios(report.machine), options.scenarios, suite, "scenario")) {

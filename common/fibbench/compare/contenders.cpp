@@ -13,53 +13,49 @@ namespace bench {
 
 constexpr Seconds time_to_compile{0.3};
 
+std::string Contender::remedy() const {
+  const std::string command = suite == Suite::peers ? "run make compare-peers" : "run make compare";
+  return package.empty() ? command : fmt::format("install {} and {}", package, command);
+}
+
 std::vector<Contender> all_contenders(const Machine& machine) {
   using enum Suite;
   const std::string workers = std::to_string(machine.cores.size());
-  const std::string make = "run make compare";
-  const std::string make_peers = "run make compare-peers";
-  const auto install = [&](const std::string& package) {
-    return "install " + package + " and " + make_peers;
-  };
   // clang-format off
   std::vector<Contender> contenders{
-      {"stage1", "blocking calls", stages, {"stage1_blocking"}, make},
-      {"stage2", "generators that take turns", stages, {"stage2_generators"}, make},
-      {"stage3", "generators and select", stages, {"stage3_select_scheduler"}, make},
-      {"stage4", "fibers and select", stages, {"stage4_fibers"}, make},
+      {"stage1", "blocking calls", stages, {"stage1_blocking"}},
+      {"stage2", "generators that take turns", stages, {"stage2_generators"}},
+      {"stage3", "generators and select", stages, {"stage3_select_scheduler"}},
+      {"stage4", "fibers and select", stages, {"stage4_fibers"}},
       {"stage5-select", "AsyncSocket on select", stages,
-       {"stage5_async_socket", "--poller", "select"}, make},
+       {"stage5_async_socket", "--poller", "select"}},
       {"stage5-epoll", "AsyncSocket on epoll", both,
-       {"stage5_async_socket", "--poller", "epoll"}, make},
-      {"stage6", "timers", stages, {"stage6_timers"}, make},
-      {"stage7", "promises", stages, {"stage7_promises"}, make},
-      {"stage8", "streams that gather replies", stages, {"stage8_streams"}, make},
-      {"stage9", "a worker for every core", stages, {"stage9_workers"}, make},
-      {"stage10", "workers whose jobs can be cancelled", stages, {"stage10_cancellation"}, make},
+       {"stage5_async_socket", "--poller", "epoll"}},
+      {"stage6", "timers", stages, {"stage6_timers"}},
+      {"stage7", "promises", stages, {"stage7_promises"}},
+      {"stage8", "streams that gather replies", stages, {"stage8_streams"}},
+      {"stage9", "a worker for every core", stages, {"stage9_workers"}},
+      {"stage10", "workers whose jobs can be cancelled", stages, {"stage10_cancellation"}},
       {.name = "capstone", .description = "the runtime, with workers in three lanes",
-       .suite = both, .command = {"capstone"}, .remedy = make, .pinned_after_start = true},
+       .suite = both, .command = {"capstone"}, .pinned_after_start = true},
       {.name = "capstone-nospin", .description = "the capstone without brief polling",
-       .suite = peers, .command = {"capstone", "--spin", "off"}, .remedy = make,
-       .pinned_after_start = true},
+       .suite = peers, .command = {"capstone", "--spin", "off"}, .pinned_after_start = true},
       {.name = "coroutine", .description = "the runtime, a plain coroutine per connection",
-       .suite = peers, .command = {"peer_coroutine"}, .remedy = make_peers,
-       .pinned_after_start = true},
+       .suite = peers, .command = {"peer_coroutine"}, .pinned_after_start = true},
       {.name = "fiber", .description = "the runtime, a plain fiber per connection", .suite = peers,
-       .command = {"peer_fiber"}, .remedy = make_peers, .simulates_io = true,
-       .pinned_after_start = true},
-      {"floor", "a bare epoll loop", both, {"peer_epoll"}, make},
-      {"libuv", "libuv, with its default of 4 workers", peers, {"peer_libuv"},
-       install("libuv1-dev")},
+       .command = {"peer_fiber"}, .simulates_io = true, .pinned_after_start = true},
+      {"floor", "a bare epoll loop", both, {"peer_epoll"}},
+      {"libuv", "libuv, with its default of 4 workers", peers, {"peer_libuv"}, "libuv1-dev"},
       {"libuv-matched", "libuv, with a worker for every core", peers,
-       {"peer_libuv", "--workers", workers}, install("libuv1-dev")},
-      {"asio", "Boost.Asio coroutines and a thread pool", peers, {"peer_asio"}, make_peers},
-      {"threads", "a thread per connection", peers, {"peer_threads"}, make_peers},
+       {"peer_libuv", "--workers", workers}, "libuv1-dev"},
+      {"asio", "Boost.Asio coroutines and a thread pool", peers, {"peer_asio"}},
+      {"threads", "a thread per connection", peers, {"peer_threads"}},
       {.name = "workers", .description = "50 blocking worker processes", .suite = peers,
-       .command = {"peer_workers"}, .remedy = make_peers, .simulates_io = true},
-      {"go", "a goroutine per connection", peers, {"peer_go"}, install("golang-go")},
+       .command = {"peer_workers"}, .simulates_io = true},
+      {"go", "a goroutine per connection", peers, {"peer_go"}, "golang-go"},
       {.name = "node", .description = "Node.js and worker threads", .suite = peers,
-       .command = {"peer_node"}, .remedy = install("nodejs"), .warm_up = time_to_compile},
-      {"python", "asyncio and a process pool", peers, {"peer_python"}, install("python3")},
+       .command = {"peer_node"}, .package = "nodejs", .warm_up = time_to_compile},
+      {"python", "asyncio and a process pool", peers, {"peer_python"}, "python3"},
   };
   // clang-format on
   const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();

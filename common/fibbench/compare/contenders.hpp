@@ -17,12 +17,15 @@ struct Contender {
   std::string description;
   Suite suite = Suite::both;
   std::vector<std::string> command;  ///< It starts with a full path, which is missing if not built.
-  std::string remedy;                ///< How to get a program that is missing.
+  std::string package;               ///< What must be installed for it, if that is optional.
   bool simulates_io = false;         ///< Whether it takes --wait-ms.
   /// For fibloop's runtime, which polls briefly only if it sees two cores when it starts.
   bool pinned_after_start = false;
   /// How long it may take to reach its speed, if it compiles its code as it goes.
   Seconds warm_up{};
+
+  /// How to get its program, if that is missing.
+  std::string remedy() const;
 };
 
 std::vector<Contender> all_contenders(const Machine& machine);

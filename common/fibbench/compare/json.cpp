@@ -63,7 +63,7 @@ std::string to_json(const Report& report) {
             {"scenarios", Json::object()},
             {"targets", Json::array()}};
   for (const Contender& server : report.servers) json["servers"][server.name] = server.description;
-  for (const Contender& server : report.skipped) json["skipped"][server.name] = server.remedy;
+  for (const Contender& server : report.skipped) json["skipped"][server.name] = server.remedy();
   for (const Table& table : report.tables) json["scenarios"][table.scenario.name] = json_of(table);
   for (const Verdict& verdict : report.verdicts) {
     json["targets"].push_back(

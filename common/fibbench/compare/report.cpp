@@ -98,7 +98,8 @@ std::vector<std::string> Report::conditions() const {
         show(machine.most_connections, Unit::count), show(wanted_connections, Unit::count)));
   }
   for (const Contender& server : skipped) {
-    lines.push_back(fmt::format("Skipped {}, which is not built: {}.", server.name, server.remedy));
+    lines.push_back(
+        fmt::format("Skipped {}, which is not built: {}.", server.name, server.remedy()));
   }
   if (const std::string text = interference(); !text.empty()) lines.push_back(text);
   return lines;
@@ -116,23 +117,17 @@ std::string Report::interference() const {
                ? ""
                : "Other work disturbed some samples, and " + retaken + " replaced them all.";
   }
-  int samples = 0;
-  int disturbed = 0;
   double worst = 0;
   for (const Table& table : tables) {
     for (const Row& row : table.rows) {
-      for (const Sample& sample : row.samples) {
-        ++samples;
-        if (sample.at("interference") > most_interference) ++disturbed;
-        worst = std::max(worst, sample.at("interference"));
-      }
+      for (const double share : row.values("interference")) worst = std::max(worst, share);
     }
   }
   return fmt::format(
-      "THE MACHINE WAS BUSY: other programs or the host took up to {} of the cores. After {}, {} "
-      "of {} samples are still disturbed, so do not trust the figures that are marked as disturbed "
-      "or with *. Close what else is running, and compare again.",
-      show(worst, Unit::share), retaken, disturbed, samples);
+      "THE MACHINE WAS BUSY: other programs or the host took up to {} of the cores. After {}, some "
+      "samples are still disturbed, so do not trust the figures that are marked as disturbed or "
+      "with *. Close what else is running, and compare again.",
+      show(worst, Unit::share), retaken);
 }
 
 }  // namespace bench

@@ -1,6 +1,5 @@
 // A report as text for a terminal.
 
-#include <cmath>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -14,25 +13,16 @@ namespace bench {
 namespace {
 
 constexpr std::size_t page_width = 100;
-constexpr int bar_width = 6;
-
-std::string bar(double share) {
-  const long halves = std::isnan(share) ? 0 : std::lround(share * bar_width * 2);
-  std::string text;
-  for (long full = 0; full < halves / 2; ++full) text += "━";
-  return halves % 2 == 1 ? text + "╸" : text;
-}
 
 std::string table_text(const Table& table) {
   const std::vector<Metric>& metrics = table.scenario.metrics;
-  TextTable grid{{"", ""}};
+  TextTable grid{{""}};
   const auto with_spread = [](const std::string& text, const std::string& spread) {
     return fmt::format("{} {:<4}", text, spread);
   };
   for (const Metric& metric : metrics) grid[0].push_back(with_spread(metric.label, ""));
   for (const Row& row : table.rows) {
-    const double share = row.starved() > 0 ? 0 : row[metrics[0].key] / table.scale(metrics[0]);
-    std::vector<std::string> cells{row.server, bar(share)};
+    std::vector<std::string> cells{row.server};
     for (const Metric& metric : metrics) {
       // A share is steady or next to nothing, so its spread says little.
       const auto figure = metric.unit == Unit::share ? std::nullopt : row.figure(metric.key);
@@ -41,7 +31,7 @@ std::string table_text(const Table& table) {
     cells.push_back(row.note());
     grid.push_back(std::move(cells));
   }
-  return '\n' + tabulate(grid, "<<" + std::string(metrics.size(), '>') + '<') + '\n';
+  return '\n' + tabulate(grid, '<' + std::string(metrics.size(), '>') + '<') + '\n';
 }
 
 /// Each failure is a paragraph of its own.

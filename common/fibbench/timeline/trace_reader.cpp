@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <optional>
 #include <stdexcept>
-#include <utility>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -25,31 +24,25 @@ using nlohmann::json;
 // Leaves room for a full trace that an editor has indented.
 constexpr std::size_t largest_file = 4 * TraceFile::default_size_cap;
 
-std::optional<Entry> entry_from(const json& event) try {
+/// Adds the event, and returns its time. Nothing if it is malformed, or earlier than `earliest`.
+std::optional<double> add_event(const json& event, double earliest, Recording& recording) try {
   const std::string phase = event.at("ph");
   if (phase != "M" && phase != "B" && phase != "E" && phase != "i") return std::nullopt;
-  if (!event.at("tid").is_number_unsigned()) return std::nullopt;
+  const double time = event.at("ts");
+  if (!event.at("tid").is_number_unsigned() || time < earliest) return std::nullopt;
   const json arguments = event.value("args", json::object());
-  return Entry{static_cast<Entry::Phase>(phase.front()),
-               event.at("tid"),
-               event.at("ts"),
-               event.value("cat", ""),
-               (phase == "M" ? arguments : event).value("name", ""),
-               arguments.value("calls", ""),
-               arguments.value("count", std::uint64_t{1})};
+  // The first event also has these three, which concern the whole trace.
+  recording.opened = arguments.value("opened", recording.opened);
+  recording.program.path = arguments.value("program", recording.program.path);
+  if (const json built = arguments.value("built", json()); built.is_number_integer()) {
+    recording.program.built = built;
+  }
+  recording.add({static_cast<Entry::Phase>(phase.front()), event.at("tid"), time,
+                 event.value("cat", ""), (phase == "M" ? arguments : event).value("name", ""),
+                 arguments.value("calls", ""), arguments.value("count", std::uint64_t{1})});
+  return time;
 } catch (const json::exception&) {
   return std::nullopt;
-}
-
-/// Takes what the first event says of the whole trace, from one that `entry_from` has accepted.
-void take_heading(const json& event, Recording& recording) {
-  if (event.at("ph") != "M") return;
-  const json arguments = event.value("args", json::object());
-  const json opened = arguments.value("opened", json());
-  if (opened.is_number()) recording.opened = opened.get<double>();
-  const json path = arguments.value("program", json());
-  const json built = arguments.value("built", json());
-  if (path.is_string() && built.is_number_integer()) recording.program = {path, built};
 }
 
 std::string read_whole(const std::string& path) {
@@ -100,12 +93,9 @@ Recording read_trace(const std::string& path) {
   const auto take_event = [&](int depth, json::parse_event_t what, const json& value) {
     if (depth == 1 && what == json::parse_event_t::key) in_events = value == "traceEvents";
     if (!in_events || depth != 2 || what == json::parse_event_t::object_start) return true;
-    std::optional<Entry> entry = entry_from(value);
     ++events;
-    if (entry && entry->microseconds >= latest) {
-      latest = entry->microseconds;
-      take_heading(value, recording);
-      recording.add(std::move(*entry));
+    if (const std::optional<double> time = add_event(value, latest, recording)) {
+      latest = *time;
     } else if (!first_bad) {
       first_bad = events;
     }
@@ -136,11 +126,7 @@ std::size_t follow_trace(std::string_view text, Recording& recording) {
     if (line.ends_with(',')) line.remove_suffix(1);
     if (!line.starts_with('{')) continue;
     done = end;
-    const json event = json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (std::optional<Entry> entry = entry_from(event)) {
-      take_heading(event, recording);
-      recording.add(std::move(*entry));
-    }
+    add_event(json::parse(line, nullptr, /*allow_exceptions=*/false), 0, recording);
   }
   return done;
 }
