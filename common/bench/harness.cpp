@@ -68,7 +68,7 @@ void print_line(std::string_view peer, std::string_view ours, std::string_view t
 
 /// Each run of the peer comes right after one of ours, so that both meet the same machine.
 void compare(const Measure& measure_ours, const Peer& peer, const Settings& settings) {
-  peer.measure(settings.length);  // Some compile their code as they go.
+  peer.measure(settings.length);  // A warm-up, for peers that compile their code as they go.
   std::vector<double> ours;
   std::vector<double> theirs;
   for (int round = 0; round < settings.rounds; ++round) {
@@ -146,7 +146,7 @@ Measure self_timed(std::vector<std::string> command) {
     Launch launch{command};
     launch.command.push_back(fmt::format("{}", length.count()));
     const Process program(launch);
-    program.wait(std::chrono::minutes(2));  // Or it might be killed before it has tidied up.
+    program.wait(std::chrono::minutes(2));  // Lets it remove its files before it is killed.
     return std::stod(program.wait_for_line("rate: ", {}));
   };
 }

@@ -24,9 +24,9 @@ class Database {
   /// Starts it again with the same port and files. False if it is not installed.
   bool restart();
 
-  /// With the password.
+  /// Its address for a client, with the password.
   std::string url(const std::string& host = "127.0.0.1") const;
-  /// The same, through the Unix socket of PostgreSQL, PgBouncer or MariaDB.
+  /// A URL that goes through the Unix socket of PostgreSQL, PgBouncer or MariaDB.
   std::string socket_url() const;
   /// The Unix socket of Redis or MariaDB, or the folder that holds PostgreSQL's.
   std::string socket_path() const;

@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 /// What every library is told to do.
 class Script {
  public:
-  /// It is long enough to include the clean-up of a queue that cancels lazily.
+  /// A script is long enough to include the clean-up of a queue that cancels lazily.
   Script(std::size_t pending, Timers order) : pending(pending), steps_(4 * pending) {
     std::mt19937 random(1);
     for (std::size_t index = 0; index < steps_.size(); ++index) {

@@ -112,7 +112,7 @@ class EpollServer {
     client.finished = *count == 0;
     const std::string_view bytes = client.finished ? "\n" : std::string_view(input_.data(), *count);
     char* end = output_.data();
-    Line line = client.line;  // A local one can stay in registers.
+    Line line = client.line;  // A local copy can stay in registers.
     for (const char byte : bytes) end = line.take(byte, max_n_, end);
     client.line = line;
     return {output_.data(), end};

@@ -21,7 +21,7 @@ struct Trial {
   bool expects_wall = false;  ///< Whether the stage may fail here, so that one try is enough.
   bool ends_server = false;   ///< Set by a probe that tells the server to exit.
   std::string doing;          ///< The probe keeps this up to date, for the report of a failure.
-  /// A probe knows more than its clients do. For a cause that they find, it can name a likelier.
+  /// What to report in place of a cause that a client finds, if the probe knows a likelier one.
   std::map<const Cause*, const Cause*> likelier;
 
   void need_two_clients() const {
@@ -59,6 +59,8 @@ inline constexpr auto rounding = 20ms;
 
 inline long milliseconds_since(Clock::time_point start) { return (Clock::now() - start) / 1ms; }
 
+// Each duration below is one that the catalogue gives the server, as an option.
+
 // Does it speak the protocol? (protocol_probes.cpp)
 std::string one_request(Trial& trial);
 std::string split_request(Trial& trial);
@@ -82,7 +84,7 @@ std::string backlog(Trial& trial);
 std::string no_descriptors(Trial& trial);
 std::string many_connections(Trial& trial);
 
-// Does it keep time? The catalogue gives the server these durations as options. (timing_probes.cpp)
+// Does it keep time? (timing_probes.cpp)
 inline constexpr auto idle_limit = 400ms;
 inline constexpr auto request_delay = 250ms;
 inline constexpr auto long_delay = 1000ms;

@@ -47,7 +47,7 @@ class Subject {
   /// uses up its Patience.
   void wait_until_it_rests() const;
 
-  // The rest does nothing unless the server is ours.
+  // The functions below do nothing unless the server is ours.
 
   /// Its exit code, or 128 plus the signal that killed it, if it has ended by then.
   std::optional<int> exit_code(Clock::duration patience = {}) const;

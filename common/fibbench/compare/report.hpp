@@ -16,7 +16,7 @@ struct Row {
   std::vector<Sample> samples;  ///< One for each repeat; none if it failed.
   std::string failure;
 
-  /// Empty unless every repeat gave it: a client that starved once must not be averaged away.
+  /// The key's value in each repeat. Empty if one lacks it: starving must not be averaged away.
   std::vector<double> values(const std::string& key) const;
   std::optional<Figure> figure(const std::string& key) const;
   /// The median, or NaN, which fails every comparison.

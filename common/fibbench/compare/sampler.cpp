@@ -55,7 +55,7 @@ Sample beside_floor(const Scenario& scenario, Sample sample, const Sample& of_fl
 }
 
 Sample take_sample(Report& report, const Table& table, const Contender& contender) {
-  const int most_retakes = 4;  // So that one long spell leaves some budget for later samples.
+  const int most_retakes = 4;  // So that one busy spell cannot use up the whole budget.
   Sample best = take_once(report.machine, table, contender);
   for (int retake = 0; retake < most_retakes; ++retake) {
     if (best.at("interference") <= most_interference || report.retake_budget <= Seconds()) break;

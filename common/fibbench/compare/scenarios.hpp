@@ -26,7 +26,7 @@ struct Metric {
   std::string label;
   Unit unit;
   std::string headline{};      ///< What "At a glance" calls it, if that shows it.
-  std::optional<Wall> wall{};  ///< A metric that shows one needs a headline.
+  std::optional<Wall> wall{};  ///< A metric with a wall needs a headline.
 };
 
 struct Scenario {

@@ -32,7 +32,7 @@ inline constexpr linger reset_on_close{.l_onoff = 1, .l_linger = 0};
 /// it, and nobody who asks for a free port gets it.
 fibloop::os::Socket reserve_port();
 
-/// The address of such a socket, which stays reserved until this program ends.
+/// An address from `reserve_port`, which stays reserved until this program ends.
 fibloop::os::Address free_address();
 
 bool accepts_connections(const fibloop::os::Address& address);

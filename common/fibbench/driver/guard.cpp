@@ -64,8 +64,7 @@ void watch(pid_t program, pid_t owner, void (*tend)()) {
   }
 }
 
-/// Does for a dead owner what it might have done: PostgreSQL leaves shared memory behind unless
-/// it is asked to stop.
+/// Gives the program a second to stop by itself. PostgreSQL leaves shared memory behind otherwise.
 void interrupt(pid_t program) {
   ::kill(-program, SIGINT);
   const auto deadline = Clock::now() + std::chrono::seconds(1);

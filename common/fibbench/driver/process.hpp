@@ -16,8 +16,8 @@ namespace bench {
 struct Launch {
   std::vector<std::string> command;     ///< The program, found on PATH, and its arguments.
   std::vector<int> cores;               ///< Where it may run; empty for wherever we may.
-  std::optional<int> descriptor_limit;  ///< Both the soft and the hard one.
-  /// Only the soft one, which the program can raise again.
+  std::optional<int> descriptor_limit;  ///< Sets both the soft and the hard limit.
+  /// Sets only the soft limit, which the program can raise again.
   std::optional<int> soft_descriptor_limit;
 };
 

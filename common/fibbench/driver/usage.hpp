@@ -24,8 +24,8 @@ std::chrono::nanoseconds cpu_time(pid_t process);
 /// Resident memory plus page tables, in bytes.
 std::size_t memory_used(pid_t process);
 
-/// The same without pages of files, such as code. How many of those are resident depends on where
-/// the kernel has put them, and so differs by 100 KiB or more between two starts of one program.
+/// `memory_used` without pages of files, such as code. How many of those are resident depends on
+/// where the kernel has put them, and differs by 100 KiB or more between two starts of one program.
 std::size_t memory_written(pid_t process);
 
 std::size_t open_descriptors(pid_t process);

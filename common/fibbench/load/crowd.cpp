@@ -103,7 +103,7 @@ std::vector<Tally> Crowd::run(Seconds duration, Seconds patience) {
   return tallies;
 }
 
-// From a server that leaves them out no reply is ever complete, which would look like starvation.
+// If a server leaves out its newlines, no reply is ever complete, which would look like starvation.
 void Crowd::look_for_missing_newlines(const Group& group) const {
   for (const Client& client : group.clients) {
     const Question& question = client.greeted ? group.question : greeting_;

@@ -62,7 +62,7 @@ class Crowd {
   struct Client {
     fibloop::os::Socket socket;
     Group* group;
-    std::deque<Clock::time_point> due;  // One for each request in flight, but for the greeting.
+    std::deque<Clock::time_point> due;  // One for each request in flight, except the greeting.
     std::string unsent;
     std::size_t matched = 0;  // How much of the next reply has come.
     bool greeted = false;
@@ -101,7 +101,7 @@ class Crowd {
   Clock::time_point sending_ends_;
   Clock::time_point timer_deadline_;
   std::size_t in_flight_ = 0;
-  std::size_t owed_ = 0;  // Those in flight whose client has been greeted.
+  std::size_t owed_ = 0;  // The requests in flight whose greeting has been answered.
 };
 
 }  // namespace bench

@@ -45,7 +45,7 @@ int choose_slow_n(const check::Subject& server) {
       const std::optional<std::string> reply = connection.read_line(2s);
       if (!reply || reply->starts_with("error")) break;
       answered = n;
-      // A busy machine stretches the wait, so that counts only if the work is done out of sight.
+      // A busy machine stretches the wait, so CPU time decides, unless we cannot see the worker.
       const bool is_slow = server.cpu() - cpu_before > 20ms || Clock::now() - start > 500ms;
       slow_replies = is_slow ? slow_replies + 1 : 0;
       if (slow_replies == 2) return std::min(n + 3, largest);  // About four times as long.
@@ -68,7 +68,7 @@ bool strace_works() {
 Recorder::Recorder(const Target& target) {
   recording_.title = title_of(target.command);
   if (target.port != 0 || target.system_calls || !start_with_trace(target)) start_as_it_is(target);
-  recording_.opened = steady_time();  // A trace knows better, and says so in its first event.
+  recording_.opened = steady_time();  // A trace's first event overwrites this.
   catch_up();
 }
 
@@ -116,7 +116,7 @@ void Recorder::start_as_it_is(const Target& target) {
   }
   slow_n_ = choose_slow_n(*server_);
 
-  // It may yet be closing that connection, which is no part of the story.
+  // The server may still be closing the connection of choose_slow_n, which must not be shown.
   for (const auto deadline = Clock::now() + 50ms; Clock::now() < deadline;) {
     server_->ending(5ms);
     catch_up();

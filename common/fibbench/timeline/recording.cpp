@@ -29,7 +29,7 @@ std::optional<SocketMention> find_socket(std::string_view text) {
   return mention;
 }
 
-/// Nothing if either is missing.
+/// The text between `before` and a final `after`. Empty if either is missing.
 std::string between(std::string_view text, std::string_view before, std::string_view after) {
   const std::size_t start = text.find(before);
   if (start == std::string_view::npos || !text.ends_with(after)) return "";
@@ -130,7 +130,7 @@ void Recording::follow_job(Entry& entry) {
 }
 
 std::string Recording::accept_client() {
-  if (backlog_.empty()) return client_name(-++clients_);  // It is none of ours.
+  if (backlog_.empty()) return client_name(-++clients_);  // A client that we did not start.
   std::string name = std::move(backlog_.front());
   backlog_.pop_front();
   return name;

@@ -52,11 +52,11 @@ class Recording {
   /// Appends something that a client did or saw.
   void add_cue(Entry entry);
 
-  /// Entries from `first` on. No later one will be put before these.
+  /// Hands out the entries from `first` on. An entry that is added later will not go before them.
   std::span<const Entry> publish(std::size_t first = 0);
   std::size_t size() const { return entries_.size(); }
 
-  /// Drops all but the last `count` entries, and those that say where each lane was by then.
+  /// Keeps the last `count` entries. Of the older ones it keeps only lanes' names and open spans.
   void keep_last(std::size_t count);
 
   std::string title;
@@ -75,10 +75,10 @@ class Recording {
 
   std::vector<Entry> entries_;
   std::size_t published_ = 0;
-  double server_time_ = 0;           // That of the server's latest entry.
+  double server_time_ = 0;           // When the server's latest entry happened.
   std::optional<std::size_t> spin_;  // The entry of the spin that is under way.
-  std::int64_t clients_ = 0;         // How many have been named.
-  std::deque<std::string> backlog_;  // Those that have connected, and are not yet accepted.
+  std::int64_t clients_ = 0;         // How many clients have been named.
+  std::deque<std::string> backlog_;  // Clients that have connected, and are not yet accepted.
   std::map<int, std::string> socket_clients_;
   std::map<std::int64_t, std::string> lane_clients_;
   std::string client_being_served_;

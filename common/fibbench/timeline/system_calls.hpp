@@ -22,7 +22,7 @@ class SystemCalls {
  public:
   explicit SystemCalls(Recording& recording) : recording_(recording) {}
 
-  /// Takes the log as it is at `now`, less the part done with. Returns how many more bytes are.
+  /// Reads strace's log as it is at `now`. Returns how many bytes the next call must leave out.
   std::size_t follow(std::string_view log, double now);
 
   /// Nothing is recorded until this call, and the recording's clock starts with it.
@@ -36,9 +36,9 @@ class SystemCalls {
   };
 
   struct Thread {
-    std::int64_t lane = 0;  // None yet.
+    std::int64_t lane = 0;  // 0 until it has one.
     bool uses_sockets = false;
-    std::optional<std::string> call;  // The one that it is in, as far as it is logged.
+    std::optional<std::string> call;  // The system call that it is in, as far as it is logged.
     State state;
     double since = 0;
     State shown;

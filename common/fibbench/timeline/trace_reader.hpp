@@ -13,7 +13,7 @@ namespace bench::timeline {
 Recording read_trace(const std::string& path);
 
 /// Adds the entries of a growing trace, given the text that follows those added so far. Returns how
-/// many bytes of it are done with.
+/// many bytes the next call must leave out.
 std::size_t follow_trace(std::string_view text, Recording& recording);
 
 }  // namespace bench::timeline

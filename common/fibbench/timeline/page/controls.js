@@ -33,7 +33,7 @@ function bindButtonsAndKeys(player) {
     element(id).addEventListener("click", action);
   }
   document.addEventListener("click", ({ target, detail }) => {
-    // Or Space would press it again, and not play.
+    // If a clicked button kept the focus, Space would press it again, and not play.
     if (detail > 0 && target instanceof HTMLButtonElement) target.blur();
   });
   document.addEventListener("keydown", (event) => {

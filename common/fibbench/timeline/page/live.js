@@ -52,7 +52,7 @@ export async function followServer(player) {
   element("last").textContent = "Now";
   let edition = 0;
   let buttons = "";
-  /** Those that the trace is made of. @type {import("./model.js").Batch[]} */
+  /** What the trace is made of, for Save. @type {import("./model.js").Batch[]} */
   let batches = [];
   element("save").addEventListener("click", () => savePage(batches));
 

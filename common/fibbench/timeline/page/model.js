@@ -97,7 +97,7 @@ export class Trace {
   steps = [];
   /** The time of each step, in microseconds. @type {number[]} */
   times = [];
-  /** Those that have steps, from top to bottom. @type {Lane[]} */
+  /** The lanes that have steps, from top to bottom. @type {Lane[]} */
   lanes = [];
   /** For each client, the server's steps that concern it. @type {Map<string, number[]>} */
   served = new Map();

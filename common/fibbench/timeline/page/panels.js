@@ -123,7 +123,7 @@ export function showStep(trace, step) {
 }
 
 /**
- * Leaves alone what is the same, or a screen reader would say it again.
+ * Sets an element's text only if it differs, or a screen reader would say it again.
  * @type {(id: string, text: string) => void}
  */
 function change(id, text) {
