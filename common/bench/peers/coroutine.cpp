@@ -10,17 +10,17 @@ fibloop::Promise<> handle_client(fibloop::AsyncSocket client, int max_n) {
     while (true) {
       const std::optional<std::string> line = co_await client.receive_line();
       if (!line) co_return;
-      const std::optional<Request> request = service::parse_request(*line, max_n);
-      if (request) co_await client.send(reply_to(*request));
+      const std::optional<service::Request> request = service::parse_request(*line, max_n);
+      if (request) co_await client.send(service::reply_to(*request));
     }
   } catch (const std::exception& failure) {
-    report_failure(failure);
+    service::report_failure(failure);
   }
 }
 
 int main(int argc, char** argv) {
-  CommandLine command_line("Fibonacci over TCP, with a fibloop coroutine per connection.");
-  return command_line.run(argc, argv, [&](const Options& options) {
+  service::CommandLine command_line("Fibonacci over TCP, with a fibloop coroutine per connection.");
+  return command_line.run(argc, argv, [&](const service::Options& options) {
     fibloop::Loop loop;
     fibloop::Listener listener(start_listening(options));
     listener.serve([&](fibloop::Connection connection) {
