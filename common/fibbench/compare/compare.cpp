@@ -19,6 +19,10 @@
 namespace bench {
 namespace {
 
+namespace fs = std::filesystem;
+using fibloop::os::checked;
+using fibloop::os::throw_errno;
+
 /// The items that are named, or with no names those of the suite. "stage5" names both its rows.
 template <typename Item>
 std::vector<Item> choose(std::vector<Item> items, const std::vector<std::string>& names,
@@ -127,27 +131,37 @@ void take_samples(Report& report) {
   }
 }
 
+/// A device or a pipe is written to, and any other file is replaced.
+bool is_replaced(const fs::path& file) { return !exists(file) || is_regular_file(file); }
+
+fs::path resolve(const fs::path& file) {
+  return is_replaced(file) ? weakly_canonical(fs::current_path() / file) : file;
+}
+
 /// A comparison takes minutes, so a file that it could not save is refused beforehand.
 void check_output_files(const CompareOptions& options) {
-  std::set<std::filesystem::path> files;
+  std::set<fs::path> files;
   for (const auto& name : {options.json_path, options.html_path, options.chart_path}) {
     if (!name) continue;
     const std::string failure = "cannot write " + *name;
-    const std::filesystem::path file = (std::filesystem::current_path() / *name).lexically_normal();
+    const fs::path file = resolve(*name);
     if (is_directory(file)) throw std::system_error(EISDIR, std::generic_category(), failure);
-    const std::filesystem::path place = exists(file) ? file : file.parent_path() / ".";
-    fibloop::os::checked(::access(place.c_str(), W_OK), failure);
+    if (exists(file)) checked(::access(file.c_str(), W_OK), failure);
+    if (is_replaced(file)) checked(::access((file.parent_path() / ".").c_str(), W_OK), failure);
     if (!files.insert(file).second) {
       throw std::runtime_error("two of --json, --html and --chart name the same file");
     }
   }
 }
 
+/// The old content stays until the new one is complete.
 void save(const std::optional<std::string>& name, std::string_view what, std::string_view text) {
   if (!name) return;
-  std::ofstream file(*name);
-  if (!(file << text << std::flush)) fibloop::os::throw_errno("cannot write " + *name);
-  fmt::print("{:<9}{}\n", what, std::filesystem::absolute(*name).string());
+  const fs::path file = resolve(*name);
+  const fs::path draft = file.string() + (is_replaced(file) ? ".draft" : "");
+  if (!(std::ofstream(draft) << text << std::flush)) throw_errno("cannot write " + draft.string());
+  if (draft != file) rename(draft, file);
+  fmt::print("{:<9}{}\n", what, file.string());
 }
 
 }  // namespace
