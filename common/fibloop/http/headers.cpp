@@ -32,15 +32,21 @@ void Headers::add(std::string_view name, std::string_view value) {
     throw std::invalid_argument(
         fmt::format("the value of {} has a line break or another control character", name));
   }
-  append(std::string(name), std::string(value));  // Copies, as they may be views of `lines_`.
+  append(name, value);
 }
 
 void Headers::append(std::string_view name, std::string_view value) {
-  const std::size_t start = lines_.size();
-  lines_.resize(start + name.size() + value.size() + 3);
-  char* const colon = std::ranges::copy(name, &lines_[start]).out;
-  *colon = ':';
-  std::ranges::copy(std::string_view("\r\n"), std::ranges::copy(value, colon + 1).out);
+  constexpr std::size_t usual_size = 256;
+  const auto append_to = [&](std::string& lines) {
+    lines.append(name).append(1, ':').append(value).append("\r\n");
+  };
+  const std::size_t size = lines_.size() + name.size() + value.size() + 3;
+  if (size <= lines_.capacity()) return append_to(lines_);
+  // The name or the value may be a view of `lines_`, so those must last until both are copied.
+  std::string longer;
+  longer.reserve(std::max(2 * size, usual_size));
+  append_to(longer.append(lines_));
+  lines_.swap(longer);
 }
 
 void Headers::set(std::string_view name, std::string_view value) {

@@ -57,7 +57,7 @@ class Headers {
  private:
   friend class detail::HeadParser;
 
-  /// For a field that has been checked already, and is not a view of these headers.
+  /// For a field that has been checked already.
   void append(std::string_view name, std::string_view value);
 
   std::string lines_;  // As in a head, "name: value\r\n" for each, so a request's are one copy.

@@ -2,6 +2,7 @@
 
 #include <fibloop/http/detail/confined_folder.hpp>
 #include <fibloop/http/detail/content_type.hpp>
+#include <fibloop/http/detail/date_text.hpp>
 #include <fibloop/http/detail/file_body.hpp>
 #include <fibloop/http/detail/preconditions.hpp>
 #include <fibloop/io/async_socket.hpp>
@@ -100,7 +101,8 @@ Response file_response(const Request& request, std::string_view name, FoundFile 
     response.headers.add("Content-Type",
                          detail::content_type(found.is_index ? "index.html" : name));
     response.headers.add("X-Content-Type-Options", "nosniff");
-    response.headers.add("Last-Modified", detail::format_date(validators.modified));
+    thread_local detail::DateText date;
+    response.headers.add("Last-Modified", date.of(validators.modified));
     response.headers.add("Accept-Ranges", "bytes");
     if (request.method == "HEAD") {
       response.length = size;

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <limits>
 
-#include <fmt/chrono.h>
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <fibloop/http/message.hpp>
@@ -64,13 +64,9 @@ std::optional<ByteRange> parse_range(std::string_view text, std::uint64_t size) 
 // A program can set the time of modification, and reproducible builds do. Only the kernel sets that
 // of the last change.
 Validators::Validators(const struct stat& file)
-    : etag(fmt::format("\"{:x}-{:x}.{:x}-{:x}\"", file.st_ino, file.st_ctim.tv_sec,
+    : etag(fmt::format(FMT_COMPILE("\"{:x}-{:x}.{:x}-{:x}\""), file.st_ino, file.st_ctim.tv_sec,
                        file.st_ctim.tv_nsec, file.st_size)),
       modified(std::clamp<std::time_t>(file.st_mtime, 0, std::time(nullptr))) {}
-
-std::string format_date(std::time_t time) {
-  return fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(time));
-}
 
 // An entity tag is exact where a date is only good to a second, so it goes first.
 Copy check_preconditions(const Headers& request, const Validators& file) {

@@ -19,9 +19,6 @@ struct Validators {
   std::time_t modified;  ///< Never in the future.
 };
 
-/// "Sun, 06 Nov 1994 08:49:37 GMT"
-std::string format_date(std::time_t time);
-
 /// The client's own copy of the file.
 enum class Copy { none_or_stale, still_good };
 

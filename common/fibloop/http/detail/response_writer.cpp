@@ -3,10 +3,10 @@
 #include <array>
 #include <ctime>
 
-#include <fmt/chrono.h>
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <fibloop/http/detail/date_text.hpp>
 #include <fibloop/http/detail/file_body.hpp>
 
 namespace fibloop::http::detail {
@@ -16,14 +16,9 @@ constexpr bool may_have_body(int status) {
   return status >= 200 && status != 204 && status != 205 && status != 304;
 }
 
-std::string_view date_line() {
-  constexpr std::size_t size = std::string_view("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n").size();
-  thread_local std::time_t second = -1;
-  thread_local std::array<char, size> line;
-  if (const std::time_t now = std::time(nullptr); now != std::exchange(second, now)) {
-    fmt::format_to_n(line.data(), size, "Date: {:%a, %d %b %Y %T} GMT\r\n", fmt::gmtime(now));
-  }
-  return {line.data(), size};
+std::string_view current_date() {
+  thread_local DateText now;
+  return now.of(std::time(nullptr));
 }
 
 // Inline, so that a literal becomes a few stores. The buffer's own `append` is a loop.
@@ -92,7 +87,7 @@ void ResponseWriter::start(const Response& response) {
     has_type = has_type || same_ignoring_case(name, "Content-Type");
     if (!is_framing(name)) put(name, ": ", value, "\r\n");
   }
-  if (!has_date) put(date_line());
+  if (!has_date) put("Date: ", current_date(), "\r\n");
 
   if (may_have_body(status)) {
     // Without a type, a browser might take a user's text for a page.

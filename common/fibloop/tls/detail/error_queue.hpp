@@ -9,10 +9,15 @@ namespace fibloop::tls::detail {
 /// Keep one for as long as OpenSSL is called: the calls find the queue empty, and leave it so.
 class CleanErrorQueue {
  public:
-  CleanErrorQueue() { ::ERR_clear_error(); }
+  CleanErrorQueue() { clear(); }
   CleanErrorQueue(const CleanErrorQueue&) = delete;
   CleanErrorQueue& operator=(const CleanErrorQueue&) = delete;
-  ~CleanErrorQueue() { ::ERR_clear_error(); }
+  ~CleanErrorQueue() { clear(); }
+
+ private:
+  static void clear() {
+    if (::ERR_peek_error() != 0) ::ERR_clear_error();  // Clearing is slow, even if it is empty.
+  }
 };
 
 }  // namespace fibloop::tls::detail
