@@ -1,6 +1,7 @@
-// Feeds arbitrary bytes to the request parser, and its requests to a router and to the form parser.
-// The bytes must mean the same whole and in pieces.
+// Feeds arbitrary bytes to the request parser, and its requests to a router, the form parser and
+// a static file's conditions. The bytes must mean the same whole and in pieces.
 
+#include <fibloop/http/detail/preconditions.hpp>
 #include <fibloop/http/form.hpp>
 #include <fibloop/http/router.hpp>
 
@@ -25,6 +26,19 @@ void route(const http::Request& request) {
   }();
   http::Request copy{.method = request.method, .target = request.target, .path = request.path};
   routes(copy);
+}
+
+void ask_for_a_file(const http::Request& request) try {
+  constexpr std::uint64_t size = 1000;
+  const struct stat status{};
+  const http::detail::Validators file(status);
+  http::detail::check_preconditions(request.headers, file);
+  const auto range = http::detail::wanted_range(request.headers, file, size);
+  require(!range || (range->offset < size && range->size <= size - range->offset),
+          "a range lies inside the file");
+} catch (const http::Refusal& refusal) {
+  require(refusal.status == 412 || refusal.status == 416,
+          "only the version or the range is refused");
 }
 
 /// A form that is accepted keeps FormField's promises, and survives being encoded again.
@@ -55,6 +69,7 @@ std::string requests_in(std::string_view bytes, std::size_t piece_size) {
     require((request.path + '/').find("/../") == std::string::npos, "a path stays below /");
     route(request);
     read_form(request);
+    ask_for_a_file(request);
     requests += request.method + request.path + request.query("q").value_or("") + request.body;
     for (const auto [name, value] : request.headers) requests.append(name).append(value);
   });

@@ -22,7 +22,7 @@ using detail::Url;
 /// How far a call has got.
 struct Progress {
   std::weak_ptr<Transfer> transfer;  // The latest.
-  bool sent = false;                 // By any that has ended.
+  bool sent = false;                 // Whether an earlier transfer has sent anything.
 };
 
 /// One call of `fetch` or `open`, as it goes through its addresses and redirects.
@@ -166,7 +166,7 @@ Promise<Response> follow_redirects(Call call) try {
 }
 
 /// The time limit of a request with a body. It only ever rejects.
-Promise<Response> stall(std::shared_ptr<Progress> progress, Delay limit) {
+Promise<Response> time_out_when_stalled(std::shared_ptr<Progress> progress, Delay limit) {
   constexpr int looks = 4;
   std::optional<std::uint64_t> before;
   for (int quiet = 0; quiet < looks;) {
@@ -185,8 +185,9 @@ Promise<Response> send(const std::shared_ptr<detail::TransferPool>& pool, Client
   const Call call{pool, std::make_shared<ClientRequest>(std::move(request)), body};
   const Delay limit = call.request->limit;
   const bool uploads = reads || !call.request->body.empty();
-  Promise<Response> response = uploads ? race(follow_redirects(call), stall(call.progress, limit))
-                                       : timeout(follow_redirects(call), limit, too_late);
+  Promise<Response> response =
+      uploads ? race(follow_redirects(call), time_out_when_stalled(call.progress, limit))
+              : timeout(follow_redirects(call), limit, too_late);
   if (!reads) return response;
   if (body == Transfer::Body::whole) return response.finally([reads] { return reads->wait(); });
   return response.on_settled([reads](Outcome<Response> head) {

@@ -90,7 +90,8 @@ void BasicStream::read() {
     const std::optional<std::size_t> count = connection_->try_read(buffer);
     if (!count) return;
     if (*count == 0) {
-      if (input_ended_) check_for_reset();  // A second end comes from `linger`, and hides a reset.
+      // `linger` reads on after the end of input, and such a read does not report a reset.
+      if (input_ended_) check_for_reset();
       input_ended_ = true;
       stop_reading();
       if (output_ended_) schedule();
@@ -215,7 +216,7 @@ void BasicStream::end(Delay patience) {
 }
 
 void BasicStream::break_off() {
-  if (writable()) output_lost_ = true;
+  if (!closed() && !output_ended_) output_lost_ = true;
   end();
 }
 
@@ -364,9 +365,8 @@ bool BasicStream::check_progress(os::SendQueue& before) {
   const bool reading = reader_.active() && !only_watching_errors_ && !end_called_;
   if (reading && os::has_input(connection_->number())) note_progress();
 
-  // The peer's kernel acknowledges some bytes even if its program is stuck. So acknowledgements
-  // count only if bytes were waiting at the last check. When bytes start to wait, so does the
-  // limit.
+  // The peer's kernel acknowledges some bytes even if its program is stuck, so that counts only if
+  // bytes were waiting at the last check. Bytes that have just begun to wait get the whole limit.
   const os::SendQueue now = os::send_queue(connection_->number());
   if (before.unsent > 0 ? now.taken > before.taken : now.unsent > 0) note_progress();
   before = now;

@@ -66,7 +66,7 @@ class BasicStream {
   void end(Delay patience);
   void end();
   /// Like `end`, for output that is not whole. In the end it resets the connection, so that the
-  /// peer can tell.
+  /// peer can tell. It overrides an `end` that the peer has not been told of yet.
   void break_off();
   /// Closes now. If anything is queued, it is discarded and the connection reset. Safe to repeat.
   void close();

@@ -43,7 +43,7 @@ class DatagramSocket {
   /// Resolves when the kernel has taken the datagram, which does not say that it will arrive. One
   /// that is too large rejects with std::length_error. The bytes need last only for the call.
   Operation<> send_to(std::string_view bytes, const os::Address& receiver);
-  /// The same to the peer of a socket from `connect`.
+  /// Like `send_to`, to the peer of a socket from `connect`.
   Operation<> send(std::string_view bytes);
 
   /// Closes now, and cancels the calls that wait and all later ones. Safe to repeat.

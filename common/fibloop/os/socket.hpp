@@ -44,7 +44,7 @@ class Socket {
   std::string read();
   /// Like `read`, but returns nothing instead of blocking.
   std::optional<std::string> try_read();
-  /// The same into the caller's buffer. Returns how many bytes.
+  /// Reads into the caller's buffer, without blocking. Returns how many bytes.
   std::optional<std::size_t> try_read(std::span<char> buffer);
 
   /// Blocks until the kernel takes some bytes, and returns how many: perhaps not all.

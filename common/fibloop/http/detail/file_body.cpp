@@ -39,7 +39,7 @@ struct FileBody::Unsent {
     return piece;
   }
 
-  /// If this fails, the next piece meets the same error, and reports it.
+  /// It ignores an error, since the read and the write of the next piece will meet that too.
   void send_to(const os::Descriptor& socket) {
     ::fcntl(socket.number(), F_SETFL, O_NONBLOCK);  // sendfile has no flag for that.
     const ssize_t count =
@@ -63,7 +63,7 @@ Promise<std::string> FileBody::operator()() const {
   if (os::Descriptor socket = idle_socket()) {
     return pool.submit([unsent = unsent_, socket = std::move(socket)] {
       unsent->send_to(socket);
-      // This much makes the stream full, so it waits for the client as for any other response.
+      // The socket may have no more room. Writing a piece to the stream makes that wait for some.
       return unsent->take(StreamLimits().high_water_mark);
     });
   }

@@ -66,7 +66,7 @@ std::optional<ByteRange> parse_range(std::string_view text, std::uint64_t size) 
 Validators::Validators(const struct stat& file)
     : etag(fmt::format(FMT_COMPILE("\"{:x}-{:x}.{:x}-{:x}\""), file.st_ino, file.st_ctim.tv_sec,
                        file.st_ctim.tv_nsec, file.st_size)),
-      modified(std::clamp<std::time_t>(file.st_mtime, 0, std::time(nullptr))) {}
+      modified(std::clamp<std::time_t>(file.st_ctime, 0, std::time(nullptr))) {}
 
 // An entity tag is exact where a date is only good to a second, so it goes first.
 Copy check_preconditions(const Headers& request, const Validators& file) {

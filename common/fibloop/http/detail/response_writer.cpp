@@ -157,7 +157,7 @@ void ResponseWriter::write_counted(std::string piece) {
   }
 }
 
-void ResponseWriter::break_off() { ends_by_closing() ? stream_.close() : stream_.end(); }
+void ResponseWriter::end_early() { ends_by_closing() ? stream_.close() : stream_.end(); }
 
 // HTTP/1.0 has no last chunk to leave out, so only a reset can say that a body is not whole. Asking
 // for one beforehand covers every way to end: a failure, a time limit, even a crash.

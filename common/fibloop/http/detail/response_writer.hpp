@@ -35,7 +35,7 @@ class ResponseWriter {
   /// An empty piece is the end. Throws std::length_error if they do not add up to a given `length`.
   void write_piece(std::string piece);
   /// Ends the connection so that the client can tell that a streamed body is not whole.
-  void break_off();
+  void end_early();
 
  private:
   /// HTTP/1.0 has no chunks, so only a close can end a body of unknown length.

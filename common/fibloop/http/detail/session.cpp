@@ -68,6 +68,7 @@ Session::Session(ServerState& server, Connection connection)
 }
 
 Session::~Session() {
+  flush();  // A handler may have answered just before the server was destroyed.
   drop_exchange();
   set_answering(false);
 }
@@ -248,6 +249,8 @@ void Session::report(bool complete) {
   Exchange& exchange = *exchange_;
   auto& on_finished = server_->options.on_finished;
   if (std::exchange(exchange.stage, Stage::head) == Stage::head || !on_finished) return;
+  // The hook may call `shutdown`, which advances every session.
+  const os::ScopeExit restore([this, was = std::exchange(advancing_, true)] { advancing_ = was; });
   try {
     on_finished({exchange.reader.request(), exchange.status, complete,
                  Loop::current().now() - exchange.start});
@@ -293,7 +296,7 @@ void Session::refuse(const std::exception_ptr& error) {
     exchange.status = response.status;
     exchange.stage = Stage::answered;
   }
-  if (writable()) exchange.stage == Stage::streaming ? exchange.writer->break_off() : finish();
+  if (writable()) exchange.stage == Stage::streaming ? exchange.writer->end_early() : finish();
   drop_exchange();
 }
 

@@ -24,6 +24,8 @@ class Inflater {
 
  private:
   z_stream stream_{};
+  std::size_t extra_bytes_ = 0;
+  bool is_gzip_;
   bool is_whole_ = false;
 };
 

@@ -130,6 +130,10 @@ TEST_F(HttpClient, GzipOfSeveralMembersIsWholeAndOneThatIsCutShortIsNot) {
 
   const std::string bare("\xcb\xc8\x04\x00", 4);
   EXPECT_EQ(answer("deflate", bare), "hi");
+  EXPECT_EQ(answer("deflate", bare + "\x1f" + "sum"), "hi");
+  EXPECT_TRUE(answer("gzip", member + "\r\n") == text);
+  EXPECT_THAT([&] { answer("gzip", member + "more text"); },
+              testing::ThrowsMessage<http::ClientError>(HasSubstr("extra bytes")));
   EXPECT_EQ(answer("deflate", "\x78\x9c" + bare + "\x01\x3b" + '\0' + "\xd2"), "hi");
 }
 

@@ -177,6 +177,28 @@ TEST_F(AccessLog, HasEveryRequestOnceWithWhatTheClientGot) {
                                    "/large 413 whole", "/broken 200 cut", " 408 whole"));
 }
 
+TEST_F(AccessLog, TheHookMayShutTheServerDown) {
+  Promise<> ended;
+  http::Server once([](http::Request&) { return http::Response(); },
+                    {.read_limit = 50ms, .on_finished = [&](auto&) { ended = once.shutdown(); }});
+  RawClient slow(once.listen("0"));
+  slow.send("GET / HT");
+  EXPECT_THAT(slow.read_to_end(), HasSubstr(" 408 "));
+  await(ended);
+}
+
+TEST_F(AccessLog, AResponseThatEndsTheServerIsStillSent) {
+  Event asked;
+  std::optional<http::Server> doomed(std::in_place, [&](http::Request&) {
+    asked.set();
+    return http::Response{.body = "bye"};
+  });
+  const Promise<> ended = asked.wait().then([&] { doomed.reset(); });
+  RawClient client(doomed->listen("0"));
+  client.send(head("GET /quit"));
+  EXPECT_THAT(client.read_to_end(), testing::EndsWith("bye"));
+}
+
 TEST_F(AccessLog, TellsOfAClientThatLeftBeforeOrDuringItsResponse) {
   for (const std::string path : {"/wait", "/huge"}) {
     RawClient client(address);

@@ -83,6 +83,19 @@ TEST_F(Ending, APipeWhoseSourceFailsDeliversWhatCameAndThenAnError) {
   EXPECT_THAT(error_of(reader.receive()), HasSubstr("reset"));
 }
 
+TEST_F(Ending, AProxyPassesOnAFailureWhicheverOfItsPipesCameFirst) {
+  for (const bool towards_peer_first : {false, true}) {
+    auto [near, far] = socket_pair();
+    const auto failing = Stream::open(std::move(near));
+    const auto other = Stream::open(connect_peer());
+    if (towards_peer_first) pipe(failing, other);
+    pipe(other, failing);
+    if (!towards_peer_first) pipe(failing, other);
+    failing->close();
+    EXPECT_THROW(read_slowly(0s), std::system_error) << towards_peer_first;
+  }
+}
+
 TEST_F(Ending, ASocketThatHoldsUnreadInputCannotBeDetached) {
   AsyncSocket socket(connect_peer());
   ASSERT_EQ(peer->try_write("hello\nbody"), 10);

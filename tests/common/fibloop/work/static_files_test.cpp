@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <fmt/chrono.h>
+
 #include <common/fibloop/http/server_fixture.hpp>
 #include <fibloop/http/router.hpp>
 #include <fibloop/work/child_process.hpp>
@@ -24,6 +26,11 @@ class Static : public HttpServer {
     address = start_with(routes);
     const http::Request request{.method = "HEAD"};
     etag = *await(http::StaticFiles(root).serve(request, "digits.txt")).headers.get("ETag");
+    struct stat status{};
+    ::stat((root + "/digits.txt").c_str(), &status);
+    changed = fmt::gmtime(status.st_ctime);
+    date = fmt::format("{:%a, %d %b %Y %T} GMT", changed);
+    earlier = fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(status.st_ctime - 1));
   }
 
   void SetUp() override {
@@ -54,8 +61,9 @@ class Static : public HttpServer {
   }
 
   std::string etag;
-  const std::string date = "Sun, 06 Nov 1994 08:49:37 GMT";
-  const std::string earlier = "Sun, 06 Nov 1994 08:49:36 GMT";
+  std::tm changed{};
+  std::string date;
+  std::string earlier;
   support::TemporaryFolder folder;
   std::string root = folder / "public";
   http::Router routes;
@@ -159,6 +167,9 @@ TEST_F(Static, AFileThatIsReplacedByOneOfTheSameSizeAndDateIsNew) {
   EXPECT_EQ(digits_with("If-None-Match: " + etag + "\r\nIf-Modified-Since: " + date),
             "200 9876543210");
   EXPECT_EQ(digits_with("Range: bytes=9-\r\nIf-Range: " + etag), "200 9876543210");
+  const std::string in_1994 = "Sun, 06 Nov 1994 08:49:37 GMT";
+  EXPECT_EQ(digits_with("If-Modified-Since: " + in_1994), "200 9876543210");
+  EXPECT_EQ(digits_with("Range: bytes=9-\r\nIf-Range: " + in_1994), "200 9876543210");
 }
 
 TEST_F(Static, ConditionsAreJudgedInTheOrderOfTheStandard) {
@@ -169,8 +180,8 @@ TEST_F(Static, ConditionsAreJudgedInTheOrderOfTheStandard) {
       {"If-None-Match: W/" + etag, "304"},
       {"If-None-Match: *", "304"},
       {"If-None-Match: \"other\"\r\nIf-Modified-Since: " + date, "200"},
-      {"If-Modified-Since: Sunday, 06-Nov-94 08:49:37 GMT", "304"},
-      {"If-Modified-Since: Sun Nov  6 08:49:37 1994", "304"},
+      {fmt::format("If-Modified-Since: {:%A, %d-%b-%y %T} GMT", changed), "304"},
+      {fmt::format("If-Modified-Since: {:%a %b %e %T %Y}", changed), "304"},
       {"If-Modified-Since: " + earlier, "200"},
       {"If-Modified-Since: tomorrow", "200"},
       {"If-Match: " + etag + "\r\nIf-Unmodified-Since: " + earlier, "200"},
