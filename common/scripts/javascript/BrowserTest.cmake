@@ -11,5 +11,5 @@ function(fibloop_browser_test name script)
   add_test(NAME ${name}
            COMMAND ${launcher} sh -c [[command -v node >/dev/null || exit 77; exec node "$@"]] sh
            "${CMAKE_CURRENT_SOURCE_DIR}/${script}" "${CMAKE_BINARY_DIR}/bin")
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400 COST 60)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400 COST 60 PROCESSORS 2)
 endfunction()

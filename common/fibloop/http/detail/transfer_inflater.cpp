@@ -24,7 +24,7 @@ std::size_t Inflater::inflate(std::string_view& input, std::string& output) {
   stream_.next_out = reinterpret_cast<Bytef*>(piece.data());
   stream_.avail_out = piece.size();
   while (!is_whole_ || stream_.avail_in > 0) {
-    if (is_whole_ && !(is_gzip_ && *stream_.next_in == gzip_mark)) {
+    if (is_whole_ && (!is_gzip_ || *stream_.next_in != gzip_mark)) {
       extra_bytes_ += std::exchange(stream_.avail_in, 0);
       if (extra_bytes_ <= most_extra_bytes) break;
       throw ClientError("bad response: there are extra bytes after its compressed content");

@@ -219,11 +219,14 @@ TEST_F(Sql, AFailureAmongStatementsThatWereSentTogetherOnlyUndoesTheirSavepoint)
   const sql::Transaction transaction = await(pool.begin());
   {
     const sql::Transaction attempt = await(transaction.savepoint());
-    const auto together = all(attempt.execute(add, 1), attempt.execute(add, 1),
-                              attempt.execute(rename, 1), attempt.execute(add, 2));
+    const auto together = all(std::vector{attempt.execute(add, 1), attempt.execute(add, 1),
+                                          attempt.execute(rename, 1), attempt.execute(add, 2)});
     EXPECT_THAT(error_of<sql::Error>(together).what(), HasSubstr("uplicate"));
   }
-  await(all(transaction.execute(add, 3), transaction.execute(rename, 3), transaction.commit()));
+  const auto written =
+      all(std::vector{transaction.execute(add, 3), transaction.execute(rename, 3)});
+  await(transaction.commit());
+  await(written);
   EXPECT_EQ(one(pool.query("SELECT SUM(id) FROM users WHERE name = 'b'")), 3);
   EXPECT_EQ(users(), 1);
 }
