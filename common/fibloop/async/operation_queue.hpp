@@ -101,7 +101,8 @@ class OperationQueue::State final : public detail::State<T> {
   }
 
   void handle_cancel() override {
-    if (this->begun()) queue_.leave(*this);
+    // The line may hold the last reference.
+    const detail::Ref<detail::StateBase> held = this->begun() ? queue_.leave(*this) : nullptr;
     this->unlink();
     this->reject(cancellation());
     on_cancel_();

@@ -75,6 +75,12 @@ std::string literal_of(double number) {
   return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
 }
 
+std::string hex_of(std::string_view bytes) {
+  std::string digits;
+  for (const unsigned char byte : bytes) digits += fmt::format("{:02x}", byte);
+  return digits;
+}
+
 void clear_tls_errors() {
   if (ERR_peek_error() != 0) ERR_clear_error();  // Looking is the quicker of the two.
 }

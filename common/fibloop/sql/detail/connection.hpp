@@ -73,6 +73,9 @@ void refuse_nul_in_statement(std::string_view text);
 /// The literal that has a double's shortest digits, and is no integer: "0.1", "2.0", "1e+30".
 std::string literal_of(double number);
 
+/// Two hexadecimal digits for each byte.
+std::string hex_of(std::string_view bytes);
+
 /// libpq and libmariadb leave errors in OpenSSL's queue, which all TLS connections of a thread
 /// share. The next one that has to wait for input would take such an error for its own, and break.
 void clear_tls_errors();

@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 namespace fibloop::sql::detail {
 namespace {
@@ -52,8 +52,7 @@ std::string with_variables_of_login(MYSQL* connection, std::string script) {
   for (const auto& [name, value] : at_login) {
     if (value == after_reset[name] || !settings.contains(name)) continue;
     const bool is_number = !value.empty() && value.find_first_not_of("0123456789.") == value.npos;
-    const std::string as_text =
-        fmt::format("_utf8mb4 x'{:02x}'", fmt::join(std::as_bytes(std::span(value)), ""));
+    const std::string as_text = fmt::format("_utf8mb4 x'{}'", hex_of(value));
     const std::string set = fmt::format("SET SESSION {} = {}", name, is_number ? value : as_text);
     if (mysql_query(connection, set.c_str()) == 0) script += "; " + set;  // Some are read-only.
   }

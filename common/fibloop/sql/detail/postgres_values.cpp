@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <fibloop/sql/detail/connection.hpp>
 #include <fibloop/sql/detail/placeholders.hpp>
@@ -68,7 +68,7 @@ std::string text_of(const Value& value) {
   const Value::Data data = value.data();
   if (const auto* const real = std::get_if<double>(&data)) return literal_of(*real);
   if (value.form() != Value::Form::bytes) return value.as<std::string>();
-  return fmt::format("\\x{:02x}", fmt::join(std::as_bytes(std::span(*value.bytes())), ""));
+  return "\\x" + hex_of(*value.bytes());
 }
 
 std::string text_of(const std::vector<Value>& items) {
