@@ -274,7 +274,8 @@ void taking_at_the_worst_moment() {
   };
   {
     ThreadPool pool(2);
-    pool_mutex = nullptr;  // It is the first that submit locks.
+    wait_until_others_sleep();  // Or the workers might clash over the first job already.
+    pool_mutex = nullptr;       // It is the first that submit locks.
     const auto first =
         pool.submit([opened = gate.get_future().share()] { return opened.wait(), 0; });
     wait_until_others_sleep();

@@ -97,9 +97,9 @@ TEST_F(Redis, AGapIsReportedInItsPlaceOnceTheSubscriptionIsActiveAgain) {
   EXPECT_EQ(next_payload(news), "before");
 
   // Receivers that give up, or lose a race, must not take the report with them.
-  while (await(client.publish("news", "after")) == 0) {
-    Promise<redis::Message>(news.receive()).cancel();
-  }
+  await(client.command("PING"));  // By now the subscription has seen its connection close.
+  Promise<redis::Message>(news.receive()).cancel();
+  while (await(client.publish("news", "after")) == 0) continue;
   await(race(resolved(redis::Message{}), news.receive()));
   EXPECT_THAT(error_of<MessagesMissed>(news.receive()), HasSubstr("subscribed again"));
   EXPECT_EQ(next_payload(news), "after");
