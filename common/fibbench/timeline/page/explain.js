@@ -113,10 +113,12 @@ function whichPromise({ place }) {
 
 /**
  * Whether the step is stage 10's helper at work. No other code in a main.cpp cancels anything.
+ * After a tail call, the helper's own frame is missing.
  * @param {import("./model.js").Step} step
  */
 const isHelpersRequest = ({ text, place }) =>
-  text.endsWith(" asks some work to stop") && place?.calls.at(-2)?.file.endsWith("/main.cpp");
+  text.endsWith(" asks some work to stop") && place?.kind === "fiber"
+  && place.calls.slice(0, -1).every(({ file }) => file.endsWith("/main.cpp"));
 
 /**
  * A step's text without its subject: "waits to read socket 5".
