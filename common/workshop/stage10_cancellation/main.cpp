@@ -53,8 +53,8 @@ void handle_client(Stream client, RequestParser parser, Server& server) {
     const std::string bytes = client.read();
     if (bytes.empty() && !server.sigterm.pending()) break;  // Our shutdown may have split a line.
     for (const Request& request : look_up(parser.feed(bytes), server.settings.delay)) {
-      client.write(is_heavy(request) ? reply_from_worker(request, client, server)
-                                     : reply_to(request));
+      client.write(!is_heavy(request) ? reply_to(request)
+                                      : reply_from_worker(request, client, server));
     }
   }
   client.drain();

@@ -184,7 +184,7 @@ describe("the timeline", () => {
       const { steps, place, at } = await walkStage(stage);
       const { where, line } = steps.find(({ sentence }) => sentence.endsWith("(client A) computes fibonacci(10)"));
       assert.match(where, /\(A\) runs here$/);
-      assert.match(line, /reply_to|\? reply_from_worker/); // g++ names a statement's first line.
+      assert.match(line, /reply_to/);
       assert.ok(steps.every(({ thread }) => thread.length <= 1));
       assert.match(steps.find(({ sentence }) => sentence.includes(" polls ")).line, /epoll_wait/);
       assert.match(at("the scheduler fires a timer").line, /timers_\.pop\(\)\) callback\(\)/);
