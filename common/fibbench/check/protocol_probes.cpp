@@ -132,25 +132,27 @@ std::string limits(Trial& trial) {
 }
 
 std::string reset(Trial& trial) {
-  // Only a second write to a client that has left raises SIGPIPE, and a server that gathers its
-  // replies writes once a read. So the longest batch is padded, to be more than one read of 64 KiB.
-  const std::string padded = repeated(std::string(24, ' ') + "1\n", 2999);
-  for (const bool politely : {false, true}) {
+  // After a close, only the second write raises SIGPIPE, and a server that gathers its replies may
+  // write just once. After a half-close and a reset, the first write does.
+  enum class Leaving { half_close_and_reset, reset, close };
+  const std::vector<std::pair<Leaving, std::string_view>> ways{
+      {Leaving::half_close_and_reset, "closed its sending side and then reset"},
+      {Leaving::reset, "reset"},
+      {Leaving::close, "closed"},
+  };
+  for (const auto& [leaving, words] : ways) {
     for (const std::string& requests :
-         {std::string(), std::string("25\n1\n1\n1\n"), "25\n" + padded}) {
-      trial.doing = fmt::format(
-          "A client {} its connection with {} replies due. Then a new one "
-          "connected.",
-          politely ? "closed" : "reset", std::ranges::count(requests, '\n'));
+         {std::string(), std::string("25\n1\n1\n1\n"), "25\n" + repeated("1\n", 2999)}) {
+      trial.doing =
+          fmt::format("A client {} its connection with {} replies due. Then a new one connected.",
+                      words, std::ranges::count(requests, '\n'));
       std::optional<Client> leaver(trial.subject);
-      // Blank lines get no reply, but make the kernel widen its window enough for that batch.
-      if (requests.size() > padded.size())
-        leaver->send(repeated(std::string(999, ' ') + '\n', 300));
       leaver->ask(10);
       // No reply may come before the close. So the server is paused, or at least busy with the 25.
-      trial.subject.interrupt([&] {
+      trial.subject.interrupt([&, way = leaving] {
         leaver->send(requests);
-        if (!politely) leaver->connection().reset();
+        if (way == Leaving::half_close_and_reset) leaver->connection().half_close();
+        if (way != Leaving::close) leaver->connection().reset();
         leaver.reset();
       });
       Client(trial.subject).ask(10);
