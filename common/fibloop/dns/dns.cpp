@@ -196,16 +196,19 @@ Promise<Addresses> resolve(std::string host, std::uint16_t port, Options options
   }
 }
 
-// Each attempt has a head start on the next, and then they run side by side (RFC 8305).
 Promise<Connection> connect(std::string host, std::uint16_t port, Options options) {
   const Addresses addresses = co_await resolve(host, port, options);
+  co_return co_await detail::connect_to_any(host, addresses, options.attempt_limit);
+}
+
+// Each attempt has a head start on the next, and then they run side by side (RFC 8305).
+Promise<Connection> detail::connect_to_any(std::string host, Addresses addresses, Delay limit) {
   std::vector<Event> turns(addresses.size() + 1);
   Connection winner;
   std::vector<Promise<>> attempts;
   attempts.reserve(addresses.size());
   for (std::size_t index = 0; index < addresses.size(); ++index) {
-    attempts.push_back(
-        attempt(addresses[index], options.attempt_limit, turns[index], turns[index + 1], winner));
+    attempts.push_back(attempt(addresses[index], limit, turns[index], turns[index + 1], winner));
   }
   turns.front().set();
 

@@ -33,4 +33,10 @@ Promise<std::vector<os::Address>> resolve(std::string host, std::uint16_t port,
 /// whose message names every address tried.
 Promise<Connection> connect(std::string host, std::uint16_t port, Options options = {});
 
+namespace detail {
+/// `connect`, for a host whose addresses are known. `limit` is for each of them.
+Promise<Connection> connect_to_any(std::string host, std::vector<os::Address> addresses,
+                                   Delay limit);
+}  // namespace detail
+
 }  // namespace fibloop::dns

@@ -1,110 +1,74 @@
-// What the client adds to single transfers: addresses, redirects and deadlines.
+// What the client adds to single exchanges: repeats, redirects, decompression and deadlines.
 
 #include <fibloop/http/client.hpp>
-
-#include <algorithm>
-#include <set>
 
 #include <fmt/format.h>
 
 #include <fibloop/async/combinators.hpp>
 #include <fibloop/async/coroutine.hpp>
 #include <fibloop/async/events.hpp>
-#include <fibloop/http/detail/transfer.hpp>
-#include <fibloop/http/detail/transfer_upload.hpp>
+#include <fibloop/async/wait_group.hpp>
+#include <fibloop/http/detail/client/exchange.hpp>
+#include <fibloop/http/detail/client/pool.hpp>
 
 namespace fibloop::http {
 namespace {
 
-using detail::Transfer;
+using detail::ClientExchange;
+using detail::ConnectionPool;
 using detail::Url;
 
-/// How far a call has got.
-struct Progress {
-  std::weak_ptr<Transfer> transfer;  // The latest.
-  bool sent = false;                 // Whether an earlier transfer has sent anything.
-};
+enum class Body : std::uint8_t { whole, streamed };
 
-/// One call of `fetch` or `open`, as it goes through its addresses and redirects.
+/// One call of `fetch` or `open`, as it goes through its redirects.
 struct Call {
-  std::shared_ptr<detail::TransferPool> pool;
+  std::shared_ptr<ConnectionPool> pool;
   std::shared_ptr<ClientRequest> request;
-  Transfer::Body body;
-  std::shared_ptr<Permit> permit{};
-  std::shared_ptr<Progress> progress = std::make_shared<Progress>();
+  std::shared_ptr<Permit> admission{};         // Shared with the exchange, which may last longer.
+  std::shared_ptr<ClientExchange> exchange{};  // The latest. Null until anything has been sent.
 };
 
 constexpr const char* too_late = "the HTTP response did not come in time";
 
-/// What a request may try next: the host's first IPv4 and first IPv6 address, which libcurl races.
-/// It would take more, but libcurl 7.88 stalls on its way from one to the next of the same family.
-std::vector<std::string> first_of_each_family(const std::vector<std::string>& addresses) {
-  const auto is_ipv6 = [](const std::string& text) { return text.find(':') != std::string::npos; };
-  std::vector<std::string> chosen{addresses.front()};
-  const auto other = std::ranges::find(addresses, !is_ipv6(chosen.front()), is_ipv6);
-  if (other != addresses.end()) chosen.push_back(*other);
-  return chosen;
+/// Whether doing it twice is the same as doing it once (RFC 9110, 9.2.2).
+bool is_idempotent(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" ||
+         method == "DELETE";
 }
 
-/// A piece's time runs from the first read that asks for it. A read that loses a race, and is made
-/// again, buys the server no more.
-BodySource body_of(std::shared_ptr<Transfer> transfer, Delay limit) {
-  const auto asked_at = std::make_shared<std::optional<TimePoint>>();
-  return [transfer = std::move(transfer), limit, asked_at] {
-    const TimePoint now = Loop::current().now();
-    if (!*asked_at) *asked_at = now;
-    return timeout(transfer->read(), limit.value - (now - **asked_at), too_late)
-        .on_settled([asked_at](Outcome<std::string> piece) {
-          if (!is_cancellation(piece.error)) asked_at->reset();
-          return piece.take();
-        });
+/// Gives the head of the response. The arguments must outlive the promise.
+Promise<Response> send_once(Call& call, const Url& url) {
+  ConnectionPool& pool = *call.pool;
+  const ClientRequest& request = *call.request;
+  const std::string& destination = pool.destination_of(url);
+  Permit permit = co_await pool.wait_for_turn(destination);
+  const auto turn = std::make_shared<Permit>(std::move(permit));
+
+  const auto send_on = [&](Connection connection) {
+    auto keeper = [pool = call.pool, destination, turn, admission = call.admission,
+                   is_tunnel = request.method == "CONNECT"](Connection kept) {
+      if (!is_tunnel) pool->keep(destination, std::move(kept));
+    };
+    call.exchange =
+        std::make_shared<ClientExchange>(std::move(connection), call.request, std::move(keeper));
+    return call.exchange->start(request_head(request, url, pool.dialer().sender()));
   };
-}
 
-Promise<Response> start(const std::shared_ptr<Transfer>& transfer, const Call& call) {
-  call.progress->transfer = transfer;
-  return transfer->start(call.permit, call.body)
-      .on_settled([transfer, progress = call.progress, body = call.body,
-                   limit = call.request->limit](Outcome<Response> head) {
-        if (transfer->sent()) progress->sent = true;
-        Response response = head.take();
-        if (body == Transfer::Body::streamed) response.read = body_of(transfer, limit);
-        return response;
-      });
-}
-
-/// Sends the request by the first address of `first_hop` that takes a connection. The arguments
-/// must outlive the promise.
-Promise<Response> send_by_name(const Call& call, const Url& url, const Url& first_hop) {
-  detail::AddressCache& cache = call.pool->addresses();
-  const std::string& host = first_hop.host();
-  std::set<std::string> tried;
-  Delay patience = std::chrono::seconds(2);
-  for (int forgotten = 0;;) {
-    const std::vector<std::string> addresses = co_await cache.find(host);
-    const std::vector<std::string> chosen = first_of_each_family(addresses);
-    tried.insert(chosen.begin(), chosen.end());
-    const bool is_last = tried.size() >= addresses.size();
-
-    const auto transfer = std::make_shared<Transfer>(call.pool, call.request, url);
-    transfer->use_addresses(first_hop, chosen);
-    if (!is_last) transfer->limit_connecting(patience);
+  if (Connection idle = pool.take_idle(destination)) {
     try {
-      co_return co_await start(transfer, call);
-    } catch (const Transfer::NotConnected&) {
-      cache.put_last(host, chosen);
-      if (is_last) throw;
-      patience = 2 * patience.value;  // In case it is the network that is slow.
-    } catch (const Transfer::AddressesForgotten&) {
-      if (++forgotten > 3) throw;
+      co_return co_await send_on(std::move(idle));
+    } catch (const ClientExchange::Unanswered&) {  // The server may have closed it just as we sent.
+      if (!is_idempotent(request.method) || request.read) throw;
     }
   }
+  Connection fresh = co_await pool.dialer().dial(request, url);
+  co_return co_await send_on(std::move(fresh));
 }
 
-Promise<Response> send_once(const Call& call, const Url& url) {
-  const Url* const first_hop = call.pool->route().needs_look_up(url);
-  if (first_hop != nullptr) return send_by_name(call, url, *first_hop);
-  return start(std::make_shared<Transfer>(call.pool, call.request, url), call);
+bool is_redirect(const Response& response) {
+  const int status = response.status;
+  return ((status >= 301 && status <= 303) || status == 307 || status == 308) &&
+         response.headers.get("Location");
 }
 
 /// Any header might be a credential, so another origin gets only those that cannot be.
@@ -117,10 +81,20 @@ Headers harmless_among(const Headers& headers) {
   return kept;
 }
 
-ClientRequest redirected(const ClientRequest& request, int status, bool same_origin) {
+/// Changes the URL and the request to what the redirect asks for.
+void follow(Call& call, Url& url, const Response& redirect) {
+  const std::string origin = url.origin();
+  url.follow(*redirect.headers.get("Location"));
+  const bool same_origin = origin == url.origin();
+  if (!same_origin && !call.pool->options().unix_socket.empty()) {
+    throw ClientError(fmt::format("a redirect leads from the Unix socket to {}", url.origin()));
+  }
+
+  const ClientRequest& request = *call.request;
   ClientRequest next{.method = request.method,
                      .headers = same_origin ? request.headers : harmless_among(request.headers),
                      .limit = request.limit};
+  const int status = redirect.status;
   if ((status == 303 && next.method != "HEAD") || (status < 303 && next.method == "POST")) {
     next.method = "GET";
     next.headers.remove("Content-Type");
@@ -129,67 +103,138 @@ ClientRequest redirected(const ClientRequest& request, int status, bool same_ori
   } else {
     next.body = request.body;
   }
-  return next;
+  call.request = std::make_shared<ClientRequest>(std::move(next));
 }
 
-Promise<Response> follow_redirects(Call call) try {
-  const int most = call.pool->options().max_redirects;
-  Url url(call.request->url);
-  call.permit = call.pool->admit_request();
-  detail::hold_to_its_length(*call.request);
-  // libcurl would never ask for a body of no bytes, and so never find that it has some.
-  if (call.request->read && call.request->length == 0U) co_await call.request->read();
-  for (int redirects = 0;;) {
-    Response response;
-    try {
-      response = co_await send_once(call, url);
-    } catch (const Transfer::UnknownEncoding&) {
-      if (call.request->method != "GET" || call.request->read) throw;
-      call.request->headers.add("Accept-Encoding", "identity");  // Then libcurl decodes nothing.
-      continue;
-    }
-    if (most == 0 || !detail::is_redirect(response)) co_return response;
-    if (++redirects > most) throw ClientError(fmt::format("more than {} redirects", most));
-
-    const std::string origin = url.origin();
-    url.follow(*response.headers.get("Location"));
-    const bool same_origin = same_ignoring_case(origin, url.origin());
-    if (!same_origin && !call.pool->route().unix_socket.empty()) {
-      throw ClientError(fmt::format("a redirect leads from the Unix socket to {}", url.origin()));
-    }
-    call.request =
-        std::make_shared<ClientRequest>(redirected(*call.request, response.status, same_origin));
+/// Makes the exchange give the plain body, and the head agree. False for an unknown encoding.
+bool undo_encoding(Call& call, Response& response) {
+  int layers = 0;
+  for (const auto [name, value] : response.headers) {
+    const auto is = [text = value](const char* known) { return same_ignoring_case(text, known); };
+    if (!same_ignoring_case(name, "Content-Encoding") || is("identity") || is("")) continue;
+    if (++layers > 1 || !(is("gzip") || is("x-gzip") || is("deflate"))) return false;
   }
+  if (layers == 0) return true;
+
+  call.exchange->decompress(call.pool->options().max_body);
+  response.length.reset();
+  for (const char* about_the_compressed_bytes :
+       {"Content-Encoding", "Content-Length", "Content-MD5", "Content-Digest", "Repr-Digest"}) {
+    response.headers.remove(about_the_compressed_bytes);
+  }
+  return true;
+}
+
+/// Gives the head of the response that is for the caller, whose body is then in `call.exchange`.
+Promise<Response> final_head(Call& call) {
+  Url url(call.request->url);
+  detail::check_request(*call.request);
+  call.admission = std::make_shared<Permit>(call.pool->admit_request());
+  const int most = call.pool->options().max_redirects;
+  for (int redirects = 0;;) {
+    Response response = co_await send_once(call, url);
+    if (most != 0 && is_redirect(response)) {
+      if (++redirects > most) throw ClientError(fmt::format("more than {} redirects", most));
+      follow(call, url, response);
+    } else if (!detail::asks_for_gzip(*call.request) || undo_encoding(call, response)) {
+      response.url = url.text();
+      co_return response;
+    } else if (call.request->method == "GET" && !call.request->read) {
+      call.request->headers.add("Accept-Encoding", "identity");  // Then nothing is decoded.
+    } else {
+      throw ClientError(
+          "the response has a Content-Encoding that was not asked for: "
+          "set Accept-Encoding to get its bytes as they are");
+    }
+    call.exchange->hang_up();  // Nobody waits for the rest of that response.
+  }
+}
+
+/// Moves the whole body into the response. The arguments must outlive the promise.
+Promise<> read_whole_body(const Call& call, Response& response) {
+  const auto require_room = [max_body = call.pool->options().max_body](std::uint64_t size) {
+    if (size <= max_body) return;
+    throw ClientError(fmt::format("the body exceeds {} bytes: stream it with open", max_body));
+  };
+  const std::uint64_t announced = std::exchange(response.length, std::nullopt).value_or(0);
+  if (call.request->method != "HEAD") {
+    require_room(announced);
+    response.body.reserve(announced);
+  }
+  while (true) {
+    const std::string piece = co_await call.exchange->read();
+    if (piece.empty()) co_return;
+    require_room(response.body.size() + piece.size());
+    response.body += piece;
+  }
+}
+
+/// A piece's time runs from the first read that asks for it. A read that loses a race, and is made
+/// again, buys the server no more.
+BodySource streamed_body(std::shared_ptr<ClientExchange> exchange, Delay limit) {
+  const auto asked_at = std::make_shared<std::optional<TimePoint>>();
+  return [exchange = std::move(exchange), limit, asked_at] {
+    Operation<std::string> piece = exchange->read();
+    const TimePoint now = Loop::current().now();
+    if (!*asked_at) *asked_at = now;
+    return timeout(std::move(piece), limit.value - (now - **asked_at), too_late)
+        .on_settled([asked_at](Outcome<std::string> outcome) {
+          if (!is_cancellation(outcome.error)) asked_at->reset();
+          return outcome.take();
+        });
+  };
+}
+
+Promise<Response> respond(std::shared_ptr<Call> call, Body body) try {
+  Response response = co_await final_head(*call);
+  if (body == Body::streamed) {
+    response.read = streamed_body(call->exchange, call->request->limit);
+  } else {
+    co_await read_whole_body(*call, response);
+  }
+  co_return response;
 } catch (ClientError& error) {
-  error.may_have_run = call.progress->sent;
+  error.may_have_run = call->exchange != nullptr;
   throw;
 }
 
 /// The time limit of a request with a body. It only ever rejects.
-Promise<Response> time_out_when_stalled(std::shared_ptr<Progress> progress, Delay limit) {
+Promise<Response> time_out_when_stalled(std::shared_ptr<const Call> call, Delay limit) {
   constexpr int looks = 4;
   std::optional<std::uint64_t> before;
   for (int quiet = 0; quiet < looks;) {
     co_await sleep(limit.value / looks);
-    const std::shared_ptr<Transfer> transfer = progress->transfer.lock();
-    const auto position = transfer ? transfer->upload_position() : std::nullopt;
+    const auto position = call->exchange ? call->exchange->upload_position() : std::nullopt;
     quiet = position == std::exchange(before, position) ? quiet + 1 : 0;
   }
   throw TimedOut(too_late);
 }
 
-Promise<Response> send(const std::shared_ptr<detail::TransferPool>& pool, ClientRequest request,
-                       Transfer::Body body) {
+/// Makes the request's `read` count its unfinished calls. An exchange that ends early cancels the
+/// call in progress, which may use the caller's variables until it has unwound.
+std::shared_ptr<WaitGroup> count_reads(ClientRequest& request) {
+  auto reads = std::make_shared<WaitGroup>();
+  request.read = [read = std::move(request.read), reads]() mutable {
+    Promise<std::string> piece = read().finally([reads] { reads->done(); });
+    reads->add();
+    return piece;
+  };
+  return reads;
+}
+
+Promise<Response> send(const std::shared_ptr<ConnectionPool>& pool, ClientRequest request,
+                       Body body) {
   pool->require_own_thread();
-  const std::shared_ptr<WaitGroup> reads = request.read ? detail::count_reads(request) : nullptr;
-  const Call call{pool, std::make_shared<ClientRequest>(std::move(request)), body};
-  const Delay limit = call.request->limit;
-  const bool uploads = reads || !call.request->body.empty();
-  Promise<Response> response =
-      uploads ? race(follow_redirects(call), time_out_when_stalled(call.progress, limit))
-              : timeout(follow_redirects(call), limit, too_late);
+  const std::shared_ptr<WaitGroup> reads = request.read ? count_reads(request) : nullptr;
+  const Delay limit = request.limit;
+  const bool uploads = reads || !request.body.empty();
+  const auto call =
+      std::make_shared<Call>(Call{pool, std::make_shared<ClientRequest>(std::move(request))});
+  Promise<Response> response = uploads
+                                   ? race(respond(call, body), time_out_when_stalled(call, limit))
+                                   : timeout(respond(call, body), limit, too_late);
   if (!reads) return response;
-  if (body == Transfer::Body::whole) return response.finally([reads] { return reads->wait(); });
+  if (body == Body::whole) return response.finally([reads] { return reads->wait(); });
   return response.on_settled([reads](Outcome<Response> head) {
     if (head.ok()) return resolved(head.take());  // The upload may go on beside the download.
     return reads->wait().then([reads, error = head.error] { return rejected<Response>(error); });
@@ -199,14 +244,14 @@ Promise<Response> send(const std::shared_ptr<detail::TransferPool>& pool, Client
 }  // namespace
 
 Client::Client(ClientOptions options)
-    : pool_(std::make_shared<detail::TransferPool>(std::move(options))) {}
+    : pool_(std::make_shared<ConnectionPool>(std::move(options))) {}
 
 Promise<Response> Client::open(ClientRequest request) const {
-  return send(pool_, std::move(request), Transfer::Body::streamed);
+  return send(pool_, std::move(request), Body::streamed);
 }
 
 Promise<Response> Client::fetch(ClientRequest request) const {
-  return send(pool_, std::move(request), Transfer::Body::whole);
+  return send(pool_, std::move(request), Body::whole);
 }
 
 }  // namespace fibloop::http

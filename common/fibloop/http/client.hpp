@@ -42,7 +42,7 @@ struct ClientError : std::runtime_error {
 };
 
 namespace detail {
-class TransferPool;
+class ConnectionPool;
 }
 
 /// Promises reject with ClientError, dns::LookupFailed, TimedOut, Cancelled, or the error of the
@@ -50,7 +50,8 @@ class TransferPool;
 /// It belongs to the thread that made it: a call from another throws std::logic_error.
 class Client {
  public:
-  /// Throws std::invalid_argument for a bad `user_agent`, `proxy` or `unix_socket`.
+  /// Throws std::invalid_argument for a bad `user_agent`, `proxy` or `unix_socket`, or a limit of
+  /// no requests or connections.
   explicit Client(ClientOptions options = {});
 
   /// The response with its whole `body`, and the `url` that it came from.
@@ -61,7 +62,7 @@ class Client {
   Promise<Response> open(ClientRequest request) const;
 
  private:
-  std::shared_ptr<detail::TransferPool> pool_;
+  std::shared_ptr<detail::ConnectionPool> pool_;
 };
 
 }  // namespace fibloop::http

@@ -118,8 +118,8 @@ class Channel {
   std::optional<int> attempt(std::string_view operation, Call call) {
     const CleanErrorQueue clean;
     const int result = call(ssl());
+    if (result > 0) return result;  // What came before a failed write can still be read.
     if (failure_) std::rethrow_exception(failure_);
-    if (result > 0) return result;
     const int error = ::SSL_get_error(ssl(), result);
     if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) return std::nullopt;
     if (error == SSL_ERROR_ZERO_RETURN) return 0;
@@ -260,12 +260,6 @@ Trust::Trust() {
 
 Trust::Trust(const std::string& authority_file) : context(make_client_context()) {
   load_authorities(*context, authority_file);
-}
-
-bool Trust::apply_to(SSL_CTX* other) const {
-  const long oldest_version = SSL_CTX_get_min_proto_version(context.get());
-  return SSL_CTX_set1_verify_cert_store(other, ::SSL_CTX_get_cert_store(context.get())) == 1 &&
-         SSL_CTX_set_min_proto_version(other, oldest_version) == 1;
 }
 
 Promise<Connection> accept(Connection connection, Identity identity, Delay limit) {

@@ -34,10 +34,6 @@ struct Trust {
   /// Only those in this PEM file.
   explicit Trust(const std::string& authority_file);
 
-  /// For another library's OpenSSL context, such as libcurl's: makes it believe the same
-  /// certificates, and accept the same versions of TLS. Returns whether that worked.
-  bool apply_to(ssl_ctx_st* other) const;
-
   std::shared_ptr<ssl_ctx_st> context;
 };
 

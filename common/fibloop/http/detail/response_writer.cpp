@@ -1,9 +1,7 @@
 #include <fibloop/http/detail/response_writer.hpp>
 
-#include <array>
 #include <ctime>
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <fibloop/http/detail/date_text.hpp>
@@ -63,6 +61,7 @@ ResponseWriter::ResponseWriter(BasicStream& stream, const Response& response,
                                const Framing& framing)
     : stream_(stream),
       length_(response.length),
+      body_(stream, length_),
       http_1_0_(framing.http_1_0),
       sends_body_(may_have_body(response.status) && !framing.head_only),
       has_source_(static_cast<bool>(response.read)),
@@ -112,12 +111,8 @@ void ResponseWriter::start(const Response& response) {
   put("\r\n");
 
   if (ends_by_closing()) reset_on_close(true);
-  if (streams() && length_ == 0U) {  // The head is all of it; see `write_counted`.
-    last_piece_ = fmt::to_string(head);
-    return;
-  }
-  const bool with_body = sends_body_ && !streams();
-  stream_.write({head.data(), head.size()}, with_body ? response.body : std::string_view());
+  if (streams()) return body_.write_head({head.data(), head.size()});
+  stream_.write({head.data(), head.size()}, sends_body_ ? response.body : std::string_view());
 }
 
 void ResponseWriter::allow_sendfile(BodySource& source) {
@@ -127,34 +122,9 @@ void ResponseWriter::allow_sendfile(BodySource& source) {
 }
 
 void ResponseWriter::write_piece(std::string piece) {
-  if (length_ && !sends_file_) return write_counted(std::move(piece));
-  if (length_ || http_1_0_) {
-    stream_.write(piece);
-    if (piece.empty() && ends_by_closing()) reset_on_close(false);
-    return;
-  }
-  std::array<char, 20> size_line{};
-  char* const end = fmt::format_to(size_line.data(), FMT_COMPILE("{:x}\r\n"), piece.size());
-  stream_.write({size_line.data(), end}, piece);
-  stream_.write("\r\n");
-}
-
-// The piece that completes the body is held back until the source has ended. Otherwise the start
-// of a body that is too long would pass for all of it.
-void ResponseWriter::write_counted(std::string piece) {
-  const std::uint64_t length = *length_;
-  counted_ += piece.size();
-  if (counted_ > length || (piece.empty() && counted_ < length)) {
-    throw std::length_error(
-        fmt::format("a response's length is {}, but its read gave {} bytes", length, counted_));
-  }
-  if (piece.empty()) {
-    stream_.write(last_piece_);
-  } else if (counted_ == length) {
-    last_piece_ = std::move(piece);
-  } else {
-    stream_.write(piece);
-  }
+  if (!sends_file_ && !ends_by_closing()) return body_.write_piece(std::move(piece));
+  stream_.write(piece);
+  if (piece.empty() && ends_by_closing()) reset_on_close(false);
 }
 
 void ResponseWriter::end_early() { ends_by_closing() ? stream_.close() : stream_.end(); }

@@ -1,8 +1,8 @@
 // The half of a session that writes: from a handler's response to the client's bytes.
 #pragma once
 
+#include <fibloop/http/detail/body_writer.hpp>
 #include <fibloop/http/detail/parser.hpp>
-#include <fibloop/io/basic_stream.hpp>
 
 namespace fibloop::http::detail {
 
@@ -40,13 +40,11 @@ class ResponseWriter {
  private:
   /// HTTP/1.0 has no chunks, so only a close can end a body of unknown length.
   bool ends_by_closing() const { return streams() && http_1_0_ && !length_; }
-  void write_counted(std::string piece);
   void reset_on_close(bool reset);
 
   BasicStream& stream_;
   std::optional<std::uint64_t> length_;
-  std::uint64_t counted_ = 0;
-  std::string last_piece_;
+  BodyWriter body_;
   bool http_1_0_;
   bool sends_body_;
   bool has_source_;

@@ -107,7 +107,6 @@ TEST_F(HttpClient, PastTheLimitOnIdleConnectionsTheOldestCloses) {
     peers.emplace_back(result_of(hosts.back().accept())).read_through("\r\n\r\n");
     peers.back().send("HTTP/1.1 204 No Content\r\n\r\n");
     result_of(response);
-    await(sleep(2ms));  // libcurl tells their ages in milliseconds.
   }
   EXPECT_EQ(peers[0].read_to_end(), "");
   const auto again = narrow.get("http://" + hosts[1].address().to_string());
@@ -135,6 +134,35 @@ TEST_F(HttpClient, WhenAKeptConnectionEndsUnansweredAGetIsSentAgainButNeverAPost
   RawClient second = answer_on_a_new_connection(hang_up_on(first, "GET"));
   EXPECT_THAT(failure_of<http::ClientError>(hang_up_on(second, "POST")),
               HasSubstr("may have taken effect"));
+}
+
+TEST_F(HttpClient, APostAvoidsAConnectionThatWasClosedOrSaidTooMuch) {
+  Listener listener("0");
+  const std::string empty = "HTTP/1.1 204 No Content\r\n";
+  std::deque<RawClient> peers;
+  for (const std::string& answer :
+       {empty + "\r\n", empty + "\r\n" + empty + "\r\n", empty + "Connection: close\r\n\r\n",
+        std::string("HTTP/1.0 204 No Content\r\n\r\n"), empty + "\r\n"}) {
+    const auto response =
+        client.fetch({.url = "http://" + listener.address().to_string(), .method = "POST"});
+    peers.emplace_back(result_of(listener.accept())).read_through("\r\n\r\n");
+    peers.back().send(answer);
+    EXPECT_EQ(result_of(response).status, 204);
+    if (peers.size() == 1) peers.back().stream().close();
+  }
+}
+
+TEST_F(HttpClient, AnAddressThatIsSilentInTheHandshakeIsPassedOver) {
+  Listener second("127.0.0.3:0");
+  const std::uint16_t port = second.address().port();
+  const Listener never_answers(fmt::format("127.0.0.2:{}", port));
+  MockNameServer names;
+  names.keep_answering({2, 3});
+  const auto response =
+      http::Client({.dns = names.options()}).get(fmt::format("https://a.test:{}/", port));
+  RawClient peer(result_of(second.accept()));
+  EXPECT_THAT(peer.read_through("a.test"), testing::StartsWith("\x16"));
+  response.cancel();
 }
 
 TEST_F(HttpClient, AnIdleConnectionNeitherKeepsTheLoopGoingNorSpinsItOnceItHasEnded) {

@@ -26,6 +26,42 @@ TEST_F(HttpClient, AResponseThatIsCutShortOrMalformedIsAnError) {
   EXPECT_EQ(result_of(answered_with("HTTP/1.1 103 Hints\r\n\r\n" + ok + "\r\nall")).body, "all");
 }
 
+TEST_F(HttpClient, AResponseThatBrowsersForgiveIsRead) {
+  for (const char* bytes : {
+           "HTTP/1.1 200 OK\nA: b c\nContent-Length: 2\n\nhi",
+           "\r\nHTTP/1.1 200\r\nA:b c \r\nContent-Length: 2, 2\r\n\r\nhi and more",
+           "HTTP/1.0 200 OK\r\nA: b\r\n\t c\r\n\r\nhi",
+           "HTTP/1.1 200 OK\r\nA: b c\r\nTransfer-Encoding: Chunked\r\nContent-Length: 1\r\n\r\n"
+           "01  \r\nh\r\n1;a=b\ni\n0\r\nA: trailer\r\n\r\n",
+       }) {
+    const http::Response response = result_of(answered_with(bytes));
+    EXPECT_EQ(response.headers.get("A"), "b c") << bytes;
+    EXPECT_EQ(response.body, "hi") << bytes;
+  }
+}
+
+TEST_F(HttpClient, AResponseWhoseEndIsInDoubtIsRefusedWithTheCause) {
+  const std::string chunked = "Transfer-Encoding: chunked\r\n\r\n";
+  for (const auto& [rest, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab", "two lengths"},
+           {"Content-Length: -1\r\n\r\n", "cannot be a Content-Length"},
+           {"Content-Length : 1\r\n\r\na", "name of a header"},
+           {"Content-Length 1\r\n\r\na", "no colon"},
+           {chunked + "1\r\nab\r\n0\r\n\r\n", "longer than its size"},
+           {chunked + "10000000000000001\r\na\r\n0\r\n\r\n", "cannot be a chunk's size"},
+       }) {
+    EXPECT_THAT(failure_of<http::ClientError>(answered_with("HTTP/1.1 200 OK\r\n" + rest)),
+                HasSubstr(cause));
+  }
+}
+
+TEST_F(HttpClient, ShortResponsesThatAreOpenedAndNotReadHoldNoConnection) {
+  const http::Client narrow({.max_connections_per_host = 1});
+  std::vector<http::Response> unread;
+  while (unread.size() < 3) unread.push_back(result_of(narrow.open({.url = here})));
+  for (http::Response& response : unread) EXPECT_EQ(result_of(count_bytes(response.read)), 4U);
+}
+
 /// Lines that gzip shrinks to about a third.
 std::string numbered_lines(std::size_t size) {
   std::string text;
@@ -73,6 +109,7 @@ TEST_F(HttpClientAndNginx, ABombIsRefusedEvenInAStreamButALongTextIsNot) {
   EXPECT_THAT(failure_of<http::ClientError>(narrow.get(url("/ready/zeros"))), HasSubstr("exceeds"));
   http::Response bomb = result_of(narrow.open({.url = url("/ready/zeros")}));
   EXPECT_THAT(failure_of<http::ClientError>(count_bytes(bomb.read)), HasSubstr("bomb"));
+  EXPECT_THAT(failure_of<http::ClientError>(bomb.read()), HasSubstr("bomb"));
 
   http::Response allowed =
       result_of(http::Client({.max_body = 32 * mebibyte, .dns = names.options()})

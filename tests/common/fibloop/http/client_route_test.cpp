@@ -98,6 +98,7 @@ TEST_F(HttpClient, ABadRouteIsRefusedWhenTheClientIsMade) {
   }
   EXPECT_THAT(refusal_of({.proxy = "a.test:1", .unix_socket = "socket"}), HasSubstr("not both"));
   EXPECT_THAT(refusal_of({.unix_socket = std::string(200, 'x')}), HasSubstr("107"));
+  EXPECT_THAT(refusal_of({.max_connections_per_host = 0}), HasSubstr("at least 1"));
 }
 
 TEST_F(HttpClientAndNginx, AUnixSocketTakesEveryRequestWithNoLookUpAndNoRedirectLeavesIt) {

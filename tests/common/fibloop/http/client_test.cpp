@@ -22,6 +22,23 @@ TEST_F(HttpClient, MethodsHeadersAndBodiesArriveAsGivenWhateverTheProxyVariables
   EXPECT_EQ(result_of(client.fetch({.url = here, .method = "POST"})).body, "POST ");
 }
 
+TEST_F(HttpClient, AUrlGivesTheHostTheTargetAndThePassword) {
+  const http::Client proxied({.proxy = address.to_string()});
+  const auto host_of = [&](const char* url) {
+    return std::string(result_of(proxied.get(url)).headers.get("Host").value_or(""));
+  };
+  EXPECT_EQ(host_of("http://a.test:80/"), "a.test");
+  EXPECT_EQ(host_of("http://a.test:443/"), "a.test:443");
+  EXPECT_EQ(host_of("http://[fe80::1%25lo]:81/"), "[fe80::1]:81");
+  EXPECT_EQ(
+      result_of(client.fetch({.url = here, .headers = {{"host", "b.test"}}})).headers.get("Host"),
+      "b.test");
+  EXPECT_EQ(result_of(client.get(here + "/target?#a")).body, "/target?");
+  EXPECT_EQ(
+      result_of(client.get("http://me:p%40ss@" + address.to_string())).headers.get("Authorization"),
+      "Basic bWU6cEBzcw==");
+}
+
 TEST_F(HttpClient, BadRequestsAreRefusedWithTheCause) {
   for (const std::string& url : {std::string(), std::string("no.scheme/"), here + "/a b",
                                  here + "/\r\nA: b", here + std::string("\0x", 2)}) {

@@ -13,7 +13,7 @@ TEST_F(HttpClientAndNginx, HttpsRefusesAWrongNameAndAnUntrustedCertificate) {
   EXPECT_EQ(result_of(client.get(good)).body, "GET good.test 1");
   EXPECT_THAT(
       failure_of<http::ClientError>(client.get(fmt::format("https://bad.test:{}/", secure))),
-      HasSubstr("subject name"));
+      HasSubstr("hostname mismatch"));
   EXPECT_THAT(failure_of<http::ClientError>(http::Client({.dns = names.options()}).get(good)),
               HasSubstr("self-signed"));
 }
@@ -98,7 +98,30 @@ TEST_F(BothTlsClients, TrustTheSameCertificates) {
   EXPECT_THAT(failure_of<http::ClientError>(http::Client().get(url())), HasSubstr("absent"));
 }
 
-TEST_F(BothTlsClients, LibcurlLeavesNoErrorInOpenSslsQueue) {
+TEST_F(BothTlsClients, ARefusalArrivesEvenIfTheUploadThenFails) {
+  const tls::Identity identity(folder / "chain", folder / "server.key");
+  for (const std::string scheme : {"http", "https"}) {
+    Listener listener("0");
+    Deferred<std::string> piece;
+    const auto response =
+        http::Client({.authority_file = folder / "root"})
+            .fetch({.url = scheme + "://" + listener.address().to_string(),
+                    .method = "PUT",
+                    .read = [&] { return (piece = Deferred<std::string>()).promise(); }});
+    Connection peer = result_of(listener.accept());
+    if (scheme == "https") peer = result_of(tls::accept(std::move(peer), identity));
+    result_of(readable(peer->number()));
+
+    // The client has a piece to write before the loop can tell it of the answer.
+    peer->try_write("HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\n");
+    peer->try_write("no");
+    peer.reset();
+    piece.resolve(std::string(mebibyte, 'x'));
+    EXPECT_EQ(result_of(response).body, "no") << scheme;
+  }
+}
+
+TEST_F(BothTlsClients, AHandshakeThatFailsLeavesNoErrorInOpenSslsQueue) {
   // Our own server would empty the queue, so the peer is one that does not speak TLS.
   Listener listener("0");
   const http::Client client({.authority_file = folder / "root"});

@@ -95,6 +95,20 @@ TEST_F(HttpClient, ABodyOfAnotherLengthIsAnErrorAndNeverAWholeRequest) {
   EXPECT_EQ(handled, 0);
 }
 
+TEST_F(HttpClient, AnUploadGoesOnAfterAnEarlyAcceptanceButNotAfterARefusal) {
+  for (const int status : {202, 413}) {
+    Listener listener("0");
+    const auto response = client.fetch({.url = "http://" + listener.address().to_string(),
+                                        .method = "PUT",
+                                        .body = std::string(32 * mebibyte, 'x')});
+    AsyncSocket peer(result_of(listener.accept()));
+    result_of(peer.receive_until("\r\n\r\n"));
+    result_of(peer.send(fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\n\r\n", status)));
+    if (status == 202) result_of(peer.receive_exactly(32 * mebibyte, 32 * mebibyte));
+    EXPECT_EQ(result_of(response).status, status);
+  }
+}
+
 TEST_F(HttpClient, AnUploadHasAsLongAsItMakesProgressAndNoLonger) {
   for (const bool streamed : {false, true}) {
     Listener listener("0");

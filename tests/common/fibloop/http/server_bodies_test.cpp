@@ -104,7 +104,7 @@ TEST_F(HttpServer, ABodyThatIsShorterOrLongerThanItsLengthNeverLooksWholeAndNoth
     return ask(address, head("GET " + target) + head("GET /"));
   };
   EXPECT_THAT(ask_for("/read?length=7"), EndsWith("Content-Length: 7\r\n\r\nabcdef"));
-  EXPECT_EQ(logged, "a response's length is 7, but its read gave 6 bytes");
+  EXPECT_EQ(logged, "the body is shorter than its length of 7 bytes: it gave 6");
   EXPECT_THAT(ask_for("/read?length=5"), EndsWith("Content-Length: 5\r\n\r\nabc"));
   EXPECT_THAT(ask_for("/read?length=3"), EndsWith("Content-Length: 3\r\n\r\n"));
   EXPECT_EQ(ask_for("/read?length=0"), "");

@@ -108,13 +108,8 @@ TEST_F(Tls, TheOldestVersionIsOnePointTwoOrTheSystemsIfThatIsNewer) {
                "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nMinProtocol = " +
                    version);
     EXPECT_EQ(::CONF_modules_load_file(file.c_str(), nullptr, 0), 1);
-    const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> other(::SSL_CTX_new(::TLS_client_method()),
-                                                             ::SSL_CTX_free);
-    SSL_CTX_set_min_proto_version(other.get(), TLS1_VERSION);
-    EXPECT_TRUE(trust().apply_to(other.get()));
     return std::set{SSL_CTX_get_min_proto_version(trust().context.get()),
-                    SSL_CTX_get_min_proto_version(identity().context.get()),
-                    SSL_CTX_get_min_proto_version(other.get())};
+                    SSL_CTX_get_min_proto_version(identity().context.get())};
   };
   EXPECT_THAT(oldest_if_the_system_says("TLSv1.3"), testing::ElementsAre(TLS1_3_VERSION));
   EXPECT_THAT(oldest_if_the_system_says("TLSv1"), testing::ElementsAre(TLS1_2_VERSION));

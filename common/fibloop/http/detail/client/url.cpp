@@ -1,9 +1,9 @@
-#include <fibloop/http/detail/url.hpp>
+#include <fibloop/http/detail/client/url.hpp>
 
-#include <arpa/inet.h>
 #include <idn2.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include <fmt/format.h>
 
@@ -47,6 +47,12 @@ bool has_encoded_dot_segment(std::string_view url) {
   return false;
 }
 
+std::string decoded(std::string_view credentials) try {
+  return percent_decode(credentials);
+} catch (const Refusal&) {
+  throw ClientError("the URL's user or password has a NUL in it");
+}
+
 }  // namespace
 
 Url::Url(std::string_view text) : parts_(::curl_url(), ::curl_url_cleanup) {
@@ -55,7 +61,6 @@ Url::Url(std::string_view text) : parts_(::curl_url(), ::curl_url_cleanup) {
 
 // Servers do send spaces there, and browsers follow them.
 void Url::follow(std::string_view location) {
-  parts_.reset(::curl_url_dup(parts_.get()), ::curl_url_cleanup);
   // libcurl 7.88 would take a slash in the old fragment for the end of the folder.
   ::curl_url_set(parts_.get(), CURLUPART_FRAGMENT, nullptr, 0);
   go_to(encode_where(location,
@@ -75,31 +80,23 @@ void Url::go_to(const std::string& text) {
     set(CURLUPART_HOST, ascii_name(host_));
     host_ = get(CURLUPART_HOST);
   }
+  const std::string port = marked(":", CURLUPART_PORT);
+  const int usual_port = scheme == "https" ? 443 : 80;
+  port_ = port.empty() ? usual_port : std::stoi(port.substr(1));
+  authority_ = port_ == usual_port ? host_ : host_ + port;
+  target_ = get(CURLUPART_PATH) + marked("?", CURLUPART_QUERY);
+  credentials_ = decoded(get(CURLUPART_USER) + ':' + get(CURLUPART_PASSWORD));
+  if (credentials_ == ":") credentials_.clear();
 
-  text_ = scheme + "://" + host_;
-  const auto append = [this](std::string_view mark, CURLUPart part) {
-    if (const std::string value = get(part); !value.empty()) text_.append(mark).append(value);
-  };
-  if (host_.ends_with(']')) {
-    text_.pop_back();
-    append("%25", CURLUPART_ZONEID);
-    text_ += ']';
-  }
-  append(":", CURLUPART_PORT);
-  append("", CURLUPART_PATH);
-  append("?", CURLUPART_QUERY);
-  append("#", CURLUPART_FRAGMENT);
+  std::string zoned_host = host_;
+  zoned_host.insert(host_.size() - 1, marked("%25", CURLUPART_ZONEID));
+  text_ = scheme + "://" + zoned_host + port + target_ + marked("#", CURLUPART_FRAGMENT);
+  origin_ = fmt::format("{}://{}:{}", scheme, zoned_host, port_);
+  for (char& byte : origin_) byte = static_cast<char>(std::tolower(byte));
 }
 
-std::uint16_t Url::port() const { return std::stoi(get(CURLUPART_PORT, CURLU_DEFAULT_PORT)); }
-
-std::string Url::origin() const {
-  return fmt::format("{}://{}:{}", get(CURLUPART_SCHEME), host(), port());
-}
-
-bool Url::numeric() const {
-  in_addr unused{};
-  return host_.starts_with('[') || ::inet_pton(AF_INET, host_.c_str(), &unused) == 1;
+std::string Url::bare_host() const {
+  return host_.starts_with('[') ? host_.substr(1, host_.size() - 2) : host_;
 }
 
 void Url::set(CURLUPart part, const std::string& text) {
@@ -112,11 +109,11 @@ void Url::set(CURLUPart part, const std::string& text) {
   }
 }
 
-std::string Url::get(CURLUPart part, unsigned flags) const {
+std::string Url::marked(std::string_view mark, CURLUPart part) const {
   char* text = nullptr;
-  ::curl_url_get(parts_.get(), part, &text, flags);
+  ::curl_url_get(parts_.get(), part, &text, 0);
   const std::unique_ptr<char, void (*)(void*)> owner(text, ::curl_free);
-  return text != nullptr ? text : "";
+  return text != nullptr ? std::string(mark).append(text) : "";
 }
 
 }  // namespace fibloop::http::detail

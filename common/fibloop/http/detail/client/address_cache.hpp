@@ -12,17 +12,18 @@ class AddressCache {
  public:
   explicit AddressCache(dns::Options options) : options_(std::move(options)) {}
 
-  /// The host's numeric addresses, in the order to try them. Callers that ask at the same time
-  /// share one look-up, and its failure. The cache must outlive the promise.
-  Promise<std::vector<std::string>> find(std::string host);
+  /// The host's addresses, in the order to try them. Callers that ask at the same time share one
+  /// look-up, and its failure. The cache must outlive the promise.
+  Promise<std::vector<os::Address>> find(std::string host, std::uint16_t port);
 
-  /// Moves addresses that took no connection to the back, so that the others are tried first.
-  void put_last(const std::string& host, const std::vector<std::string>& failed);
+  /// This address took a connection, so the ones before it go to the back.
+  void put_first(const std::string& host, const os::Address& address);
+  void put_last(const std::string& host, const os::Address& address);
 
  private:
   struct Entry {
     Mutex looking_up;
-    std::vector<std::string> addresses;
+    std::vector<std::string> addresses;  // Without a port.
     TimePoint expires = TimePoint::min();
     std::exception_ptr last_failure;
   };

@@ -1,25 +1,33 @@
-#include <fibloop/http/detail/transfer_inflater.hpp>
+#include <fibloop/http/detail/client/inflater.hpp>
+
+#include <fmt/format.h>
 
 #include <fibloop/http/client.hpp>
 
 namespace fibloop::http::detail {
-
 namespace {
+
 constexpr char gzip_mark = 0x1f;
 constexpr std::size_t most_extra_bytes = 4;  // Some servers add a checksum or a line ending.
+// Text seldom shrinks to less than a twentieth, and gzip can reach a thousandth.
+constexpr std::size_t most_expansion = 200;
+
 }  // namespace
 
-Inflater::Inflater(char first_byte) : is_gzip_(first_byte == gzip_mark) {
+void Inflater::start(char first_byte) {
   constexpr int either_header = MAX_WBITS + 32;
   constexpr int no_header = -MAX_WBITS;
+  is_gzip_ = first_byte == gzip_mark;
+  is_whole_ = false;
   const bool has_header = is_gzip_ || (first_byte & 0x0f) == Z_DEFLATED;
   if (inflateInit2(&stream_, has_header ? either_header : no_header) != Z_OK)
     throw std::bad_alloc();
 }
 
-std::size_t Inflater::inflate(std::string_view& input, std::string& output) {
+std::string Inflater::inflate(std::string& input) {
+  if (taken_ == 0 && !input.empty()) start(input.front());
   thread_local std::string piece(std::size_t{64} * 1024, '\0');
-  stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
+  stream_.next_in = reinterpret_cast<Bytef*>(input.data());
   stream_.avail_in = input.size();
   stream_.next_out = reinterpret_cast<Bytef*>(piece.data());
   stream_.avail_out = piece.size();
@@ -35,10 +43,22 @@ std::size_t Inflater::inflate(std::string_view& input, std::string& output) {
     if (status == Z_OK || status == Z_BUF_ERROR) break;
     if (!is_whole_) throw ClientError("bad response: its compressed content is damaged");
   }
-  input.remove_prefix(input.size() - stream_.avail_in);
+
   const std::size_t count = piece.size() - stream_.avail_out;
-  output.append(piece, 0, count);
-  return count;
+  given_ += count;
+  taken_ += input.size() - stream_.avail_in;
+  input.erase(0, input.size() - stream_.avail_in);
+  if (given_ > max_body_ && given_ / most_expansion > taken_) {
+    throw ClientError(
+        fmt::format("the body exceeds {} bytes and {} times its compressed size: "
+                    "it may be a decompression bomb",
+                    max_body_, most_expansion));
+  }
+  return piece.substr(0, count);
+}
+
+void Inflater::require_whole() const {
+  if (!is_whole_) throw ClientError("bad response: its compressed content is cut short");
 }
 
 }  // namespace fibloop::http::detail
