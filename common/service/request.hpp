@@ -35,11 +35,12 @@ inline bool is_heavy(const Request& request) {
 /// The line to send back: the fibonacci number, computed here and now, or "error: CAUSE".
 std::string reply_to(const Request& request);
 
-/// The same, but a computation asks every 0.1 ms or so whether to stop, and then gives nothing.
+/// Like `reply_to`, but it calls `should_stop` every 0.1 ms or so, and gives nothing if told to
+/// stop.
 std::optional<std::string> reply_unless(const Request& request,
                                         const std::function<bool()>& should_stop);
 
-/// The same line, added to others that are to be sent together.
+/// Adds the line that `reply_to` would give to others that are to be sent together.
 void append_reply(const Request& request, fmt::memory_buffer& replies);
 
 }  // namespace service
