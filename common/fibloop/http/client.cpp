@@ -45,6 +45,7 @@ Promise<Response> send_once(Call& call, const Url& url) {
   const auto turn = std::make_shared<Permit>(std::move(permit));
 
   const auto send_on = [&](Connection connection) {
+    // It holds the two permits until the exchange has ended, which may be after this call has.
     auto keeper = [pool = call.pool, destination, turn, admission = call.admission,
                    is_tunnel = request.method == "CONNECT"](Connection kept) {
       if (!is_tunnel) pool->keep(destination, std::move(kept));
@@ -200,10 +201,10 @@ Promise<Response> respond(std::shared_ptr<Call> call, Body body) try {
 
 /// The time limit of a request with a body. It only ever rejects.
 Promise<Response> time_out_when_stalled(std::shared_ptr<const Call> call, Delay limit) {
-  constexpr int looks = 4;
+  constexpr int checks_per_limit = 4;
   std::optional<std::uint64_t> before;
-  for (int quiet = 0; quiet < looks;) {
-    co_await sleep(limit.value / looks);
+  for (int quiet = 0; quiet < checks_per_limit;) {
+    co_await sleep(limit.value / checks_per_limit);
     const auto position = call->exchange ? call->exchange->upload_position() : std::nullopt;
     quiet = position == std::exchange(before, position) ? quiet + 1 : 0;
   }

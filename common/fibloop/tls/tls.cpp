@@ -164,10 +164,7 @@ class Channel {
       return relay(link, BIO_FLAGS_READ, [&](Transport& below) {
         const auto count = below.try_read({buffer, static_cast<std::size_t>(size)});
         // Anyone on the path can forge a TCP end, so it must not pass for the end of the data.
-        if (count == 0U) {
-          throw std::system_error(std::make_error_code(std::errc::connection_reset),
-                                  "the peer closed without ending TLS");
-        }
+        if (count == 0U) throw detail::MissingEnd();
         return count;
       });
     });

@@ -5,6 +5,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 #include <fibloop/async/promise.hpp>
 #include <fibloop/io/transport.hpp>
@@ -17,6 +18,14 @@ namespace fibloop::tls {
 struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+namespace detail {
+struct MissingEnd : std::system_error {
+  MissingEnd()
+      : std::system_error(std::make_error_code(std::errc::connection_reset),
+                          "the peer closed without ending TLS") {}
+};
+}  // namespace detail
 
 /// Who a server is. It reads its files at once, so make it at start-up. Copies are cheap.
 struct Identity {

@@ -26,10 +26,11 @@ TEST_F(HttpClient, AResponseThatIsCutShortOrMalformedIsAnError) {
   EXPECT_EQ(result_of(answered_with("HTTP/1.1 103 Hints\r\n\r\n" + ok + "\r\nall")).body, "all");
 }
 
-TEST_F(HttpClient, AResponseThatBrowsersForgiveIsRead) {
+TEST_F(HttpClient, AResponseWithCommonSlipsIsRead) {
   for (const char* bytes : {
            "HTTP/1.1 200 OK\nA: b c\nContent-Length: 2\n\nhi",
            "\r\nHTTP/1.1 200\r\nA:b c \r\nContent-Length: 2, 2\r\n\r\nhi and more",
+           "http/2 200OK\r\nA: b c\r\r\n\r\nhi",
            "HTTP/1.0 200 OK\r\nA: b\r\n\t c\r\n\r\nhi",
            "HTTP/1.1 200 OK\r\nA: b c\r\nTransfer-Encoding: Chunked\r\nContent-Length: 1\r\n\r\n"
            "01  \r\nh\r\n1;a=b\ni\n0\r\nA: trailer\r\n\r\n",
@@ -44,6 +45,7 @@ TEST_F(HttpClient, AResponseWhoseEndIsInDoubtIsRefusedWithTheCause) {
   const std::string chunked = "Transfer-Encoding: chunked\r\n\r\n";
   for (const auto& [rest, cause] : std::vector<std::pair<std::string, std::string>>{
            {"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab", "two lengths"},
+           {"Content-Length:\r\n\r\n", "cannot be a Content-Length"},
            {"Content-Length: -1\r\n\r\n", "cannot be a Content-Length"},
            {"Content-Length : 1\r\n\r\na", "name of a header"},
            {"Content-Length 1\r\n\r\na", "no colon"},

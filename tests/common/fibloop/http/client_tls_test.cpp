@@ -113,12 +113,31 @@ TEST_F(BothTlsClients, ARefusalArrivesEvenIfTheUploadThenFails) {
     result_of(readable(peer->number()));
 
     // The client has a piece to write before the loop can tell it of the answer.
-    peer->try_write("HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\n");
+    peer->try_write("HTTP/1.1 413 Too Large\r\n\r\n");
     peer->try_write("no");
+    peer->socket()->shutdown_write();
     peer.reset();
     piece.resolve(std::string(mebibyte, 'x'));
     EXPECT_EQ(result_of(response).body, "no") << scheme;
   }
+}
+
+TEST_F(BothTlsClients, ACloseEndsABodyEvenWithoutTheEndOfTlsButAResetDoesNot) {
+  const tls::Identity identity(folder / "chain", folder / "server.key");
+  const auto body_before = [&](bool reset) {
+    Listener listener("0");
+    const auto response = http::Client({.authority_file = folder / "root"})
+                              .get("https://" + listener.address().to_string());
+    RawClient peer(result_of(tls::accept(result_of(listener.accept()), identity)));
+    peer.read_through("\r\n\r\n");
+    peer.send("HTTP/1.0 200 OK\r\n\r\nall");
+    peer.stream().flush();
+    peer.stream().transport()->socket()->reset_on_close(reset);
+    peer.stream().close();
+    return result_of(response).body;
+  };
+  EXPECT_EQ(body_before(/*reset=*/false), "all");
+  EXPECT_THROW(body_before(/*reset=*/true), http::ClientError);
 }
 
 TEST_F(BothTlsClients, AHandshakeThatFailsLeavesNoErrorInOpenSslsQueue) {

@@ -95,18 +95,44 @@ TEST_F(HttpClient, ABodyOfAnotherLengthIsAnErrorAndNeverAWholeRequest) {
   EXPECT_EQ(handled, 0);
 }
 
-TEST_F(HttpClient, AnUploadGoesOnAfterAnEarlyAcceptanceButNotAfterARefusal) {
-  for (const int status : {202, 413}) {
-    Listener listener("0");
-    const auto response = client.fetch({.url = "http://" + listener.address().to_string(),
-                                        .method = "PUT",
-                                        .body = std::string(32 * mebibyte, 'x')});
-    AsyncSocket peer(result_of(listener.accept()));
+/// A large upload, of which the server has read only the head.
+class HttpClientAnsweredEarly : public HttpClient {
+ protected:
+  void answer(std::string bytes) {
     result_of(peer.receive_until("\r\n\r\n"));
-    result_of(peer.send(fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\n\r\n", status)));
-    if (status == 202) result_of(peer.receive_exactly(32 * mebibyte, 32 * mebibyte));
-    EXPECT_EQ(result_of(response).status, status);
+    result_of(peer.send(std::move(bytes)));
   }
+
+  static constexpr std::size_t size = 32 * mebibyte;
+  Listener listener{"0"};
+  const Promise<http::Response> response =
+      client.fetch({.url = "http://" + listener.address().to_string(),
+                    .method = "PUT",
+                    .body = std::string(size, 'x')});
+  AsyncSocket peer{result_of(listener.accept())};
+};
+
+TEST_F(HttpClientAnsweredEarly, AnAcceptedUploadGoesOnEvenAfterTheServersHalfClose) {
+  answer("HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n");
+  peer.stream().end_output();
+  result_of(peer.receive_exactly(size, size));
+  EXPECT_EQ(result_of(response).status, 202);
+}
+
+TEST_F(HttpClientAnsweredEarly, AnAcceptedUploadThatIsNotTakenIsAnError) {
+  answer("HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n");
+  result_of(peer.flush());
+  peer.stream().close();
+  EXPECT_THAT(failure_of<http::ClientError>(response), HasSubstr("in the request's body"));
+}
+
+TEST_F(HttpClientAnsweredEarly, ARefusedUploadStopsAtTheHeadOfTheRefusal) {
+  answer("HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\n");
+  const Promise<std::string> whole_body = peer.receive_exactly(size, size);
+  run_a_while();
+  result_of(peer.send("no"));
+  EXPECT_EQ(result_of(response).body, "no");
+  EXPECT_THROW(result_of(whole_body), UnexpectedEnd);
 }
 
 TEST_F(HttpClient, AnUploadHasAsLongAsItMakesProgressAndNoLonger) {

@@ -92,11 +92,13 @@ Promise<Connection> Dialer::open_tunnel(Connection to_proxy, std::string head) {
       [&tunnel](Connection kept) { tunnel = std::move(kept); });
   try {
     const Response response = co_await exchange->start(head);
-    if (response.status < 300 && tunnel) co_return tunnel;
-    throw ClientError(
-        fmt::format("the proxy opened no tunnel: it answered CONNECT with {}", response.status));
+    if (response.status >= 300) {
+      throw ClientError(fmt::format("the proxy answered CONNECT with {}", response.status));
+    }
+    if (!tunnel) throw ClientError("the proxy sent stray bytes after its answer to CONNECT");
+    co_return tunnel;
   } catch (const ClientExchange::Unanswered&) {
-    throw ClientError("the proxy opened no tunnel: it hung up after CONNECT");
+    throw ClientError("the proxy hung up with no answer to CONNECT");
   }
 }
 

@@ -3,12 +3,25 @@
 #include <fmt/format.h>
 
 #include <fibloop/http/detail/client/request_head.hpp>
+#include <fibloop/tls/tls.hpp>
 
 namespace fibloop::http::detail {
 namespace {
 
 constexpr std::size_t most_unread = std::size_t{64} * 1024;
 constexpr std::size_t upload_step = std::size_t{256} * 1024;
+
+/// Whether the peer had ended its output, as opposed to resetting the connection. Many servers do
+/// that without ending TLS, and a write fails with EPIPE only after such an end.
+bool follows_orderly_end(const std::exception_ptr& error) try {
+  std::rethrow_exception(error);
+} catch (const tls::detail::MissingEnd&) {
+  return true;
+} catch (const std::system_error& failure) {
+  return failure.code() == std::errc::broken_pipe;
+} catch (const std::exception&) {
+  return false;
+}
 
 }  // namespace
 
@@ -18,13 +31,13 @@ ClientExchange::ClientExchange(Connection connection, std::shared_ptr<ClientRequ
       request_(std::move(request)),
       keeper_(std::move(keeper)),
       writer_(*this, body_length(*request_)),
-      uploading_(has_body(*request_)),
+      upload_(has_body(*request_) ? Upload::going_on : Upload::written),
       parser_(request_->method) {
   lift_hard_cap();  // One piece may have any size; the next one waits until it has gone.
 }
 
 Operation<Response> ClientExchange::start(std::string_view head) {
-  if (uploading_) {
+  if (uploading()) {
     writer_.write_head(head);
     ask_for_piece();
   } else {
@@ -46,7 +59,7 @@ Operation<Response> ClientExchange::start(std::string_view head) {
 // Sending.
 
 void ClientExchange::ask_for_piece() {
-  if (closed() || !uploading_ || full()) return;
+  if (!uploading() || full()) return;
   const auto next = [request = request_, offset = writer_.count()]() -> Promise<std::string> {
     return request->read ? request->read() : resolved(request->body.substr(offset, upload_step));
   };
@@ -59,22 +72,31 @@ void ClientExchange::ask_for_piece() {
 
 void ClientExchange::send_piece(Outcome<std::string> piece) {
   next_piece_ = {};
-  if (closed()) return;
+  if (!uploading()) return;
   if (!piece.ok()) return finish(piece.error);
   std::string bytes = piece.take();
-  uploading_ = !bytes.empty();
+  const bool is_end = bytes.empty();
   try {
     writer_.write_piece(std::move(bytes));
   } catch (const std::length_error& error) {
     return finish(std::make_exception_ptr(ClientError(error.what())));
   }
-  uploading_ ? ask_for_piece() : request_drain();
+  if (closed()) return;  // That write has failed.
+  if (!is_end) return ask_for_piece();
+  upload_ = Upload::written;
+  request_drain();
 }
 
-void ClientExchange::handle_drain() { uploading_ ? ask_for_piece() : finish_if_complete(); }
+void ClientExchange::handle_drain() { uploading() ? ask_for_piece() : finish_if_complete(); }
+
+void ClientExchange::stop_upload() {
+  upload_ = Upload::stopped;
+  next_piece_.cancel();
+  discard_output();
+}
 
 std::optional<std::uint64_t> ClientExchange::upload_position() const {
-  if (closed()) return std::nullopt;
+  if (closed() || upload_ == Upload::stopped) return std::nullopt;
   const std::size_t in_kernel = os::send_queue(transport()->number()).unacknowledged;
   if (all_sent() && in_kernel == 0) return std::nullopt;
   return writer_.count() - queued() - in_kernel;
@@ -88,6 +110,7 @@ void ClientExchange::handle_data(std::string_view bytes) {
   } catch (const ClientError&) {
     return finish(std::current_exception());
   }
+  if (is_refused() && !all_sent()) stop_upload();
   finish_if_complete();
   readers_.retry();
   if (unread_.size() >= most_unread) pause();
@@ -118,44 +141,46 @@ std::string ClientExchange::inflate() try {
   return "";
 }
 
-// Ending.
+// Ending. An exchange is complete when the response is whole, and so is the request unless it was
+// refused. A server that accepts a request may answer at once, and still want the rest of it.
+
+void ClientExchange::finish_if_complete() {
+  if (parser_.done() && (all_sent() || is_refused())) finish(nullptr);
+}
 
 void ClientExchange::handle_end() {
   parser_.end_input();
-  finish_at_end_of_input("the connection ended");
+  parser_.done() ? finish_if_complete() : finish(cut_short("the connection ended"));
 }
 
 // A server that refuses an upload may answer and hang up at once. Then a write fails, and the
 // answer is still in the kernel.
 void ClientExchange::before_close() {
-  if (finished()) return;
+  if (finished() || !os::is_broken(transport()->number())) return;
   std::string room(most_unread, '\0');
-  outcome_of([&] {
-    while (!parser_.done() && unread_.size() < most_unread) {
-      const std::size_t count = transport()->try_read(room).value_or(0);
-      if (count == 0) return;
+  try {
+    while (const std::size_t count = transport()->try_read(room).value_or(0)) {
       parser_.read({room.data(), count}, unread_);
     }
-  });
+  } catch (const std::runtime_error&) {
+    return;  // The failure that is closing the stream is the one to report.
+  }
 }
 
 void ClientExchange::handle_error(std::exception_ptr error) {
-  finish_at_end_of_input(fmt::format("the connection failed ({})", message_of(error)));
+  if (follows_orderly_end(error)) parser_.end_input();
+  finish_if_complete();
+  finish(cut_short(fmt::format("the connection failed ({})", message_of(error))));
 }
 
-// A server that accepts a request may answer before it has read all of it, and still want the rest.
-void ClientExchange::finish_if_complete() {
-  if (parser_.done() && (all_sent() || parser_.head().status >= 300)) finish(nullptr);
-}
-
-void ClientExchange::finish_at_end_of_input(std::string_view cause) {
-  if (parser_.done()) return finish(nullptr);
-  if (parser_.has_begun()) {
-    return finish(std::make_exception_ptr(ClientError(
-        fmt::format("{} in the response's {}", cause, parser_.has_head() ? "body" : "headers"))));
+std::exception_ptr ClientExchange::cut_short(std::string_view cause) const {
+  if (!parser_.has_begun()) {
+    return std::make_exception_ptr(
+        Unanswered(fmt::format("{} with no response: the request may have taken effect", cause)));
   }
-  finish(std::make_exception_ptr(
-      Unanswered(fmt::format("{} with no response: the request may have taken effect", cause))));
+  const char* const part = parser_.has_head() ? "response's body" : "response's headers";
+  return std::make_exception_ptr(
+      ClientError(fmt::format("{} in the {}", cause, parser_.done() ? "request's body" : part)));
 }
 
 void ClientExchange::finish(std::exception_ptr error) {

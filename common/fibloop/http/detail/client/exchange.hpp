@@ -19,7 +19,7 @@ class ClientExchange final : public BasicStream,
     using ClientError::ClientError;
   };
   /// Gets the connection after a whole exchange, if it can be used again. It is dropped as soon as
-  /// the exchange has ended, in whatever way.
+  /// the exchange has ended in any way, so it can also hold a permit for just that long.
   using Keeper = Function<void(Connection)>;
 
   ClientExchange(Connection connection, std::shared_ptr<ClientRequest> request, Keeper keeper);
@@ -37,26 +37,31 @@ class ClientExchange final : public BasicStream,
   std::optional<std::uint64_t> upload_position() const;
 
  private:
+  enum class Upload : std::uint8_t { going_on, written, stopped };
+
   void ask_for_piece();
   void send_piece(Outcome<std::string> piece);
-  bool all_sent() const { return !uploading_ && queued() == 0; }
+  void stop_upload();
+  bool uploading() const { return upload_ == Upload::going_on && !closed(); }
+  bool all_sent() const { return upload_ == Upload::written && output_complete(); }
   void handle_drain() override;
 
   void handle_data(std::string_view bytes) override;
   std::string inflate();
+  bool is_refused() { return parser_.has_head() && parser_.head().status >= 300; }
 
   void handle_end() override;
   void before_close() override;
   void handle_error(std::exception_ptr error) override;
   void finish_if_complete();
-  void finish_at_end_of_input(std::string_view cause);
+  std::exception_ptr cut_short(std::string_view cause) const;
   void finish(std::exception_ptr error);
   bool finished() const { return !keeper_; }
 
   std::shared_ptr<ClientRequest> request_;
   Keeper keeper_;
   BodyWriter writer_;
-  bool uploading_;  // Until the request's body has given its last piece.
+  Upload upload_;
   Promise<> next_piece_;
   ResponseParser parser_;
   std::string unread_;  // Of the response's body, as it came.

@@ -9,7 +9,8 @@ namespace {
 
 // Routers forget a silent connection after a few minutes, and tell neither end.
 constexpr std::chrono::seconds longest_idle{90};
-constexpr std::size_t idle_per_host_limit = 4;
+// As many connections may be idle as this many hosts could use.
+constexpr std::size_t hosts_worth_of_idle = 4;
 
 }  // namespace
 
@@ -34,7 +35,8 @@ const std::string& ConnectionPool::destination_of(const Url& url) const {
 }
 
 Operation<Permit> ConnectionPool::wait_for_turn(const std::string& destination) {
-  if (!turns_.contains(destination)) {
+  if (!turns_.contains(
+          destination)) {  // Before the map grows, forget the hosts that are not in use.
     std::erase_if(turns_, [this](auto& entry) { return entry.second.available() == per_host_; });
   }
   const WaitReason reason{"a connection to an HTTP server"};
@@ -57,7 +59,7 @@ Connection ConnectionPool::take_idle(const std::string& destination) {
 
 void ConnectionPool::keep(std::string destination, Connection connection) {
   idle_.push_back({std::move(destination), std::move(connection), Loop::current().now()});
-  if (idle_.size() > idle_per_host_limit * per_host_) idle_.pop_front();
+  if (idle_.size() > hosts_worth_of_idle * per_host_) idle_.pop_front();
 }
 
 }  // namespace fibloop::http::detail

@@ -42,10 +42,10 @@ void check_request(const ClientRequest& request) {
   }
 }
 
-// That of a POST, PUT or PATCH may be empty.
 bool has_body(const ClientRequest& request) {
-  return request.method != "HEAD" &&
-         (request.read || !request.body.empty() || request.method.starts_with('P'));
+  const std::string& method = request.method;
+  const bool even_if_empty = method == "POST" || method == "PUT" || method == "PATCH";
+  return even_if_empty || (method != "HEAD" && (request.read || !request.body.empty()));
 }
 
 std::optional<std::uint64_t> body_length(const ClientRequest& request) {

@@ -32,10 +32,12 @@ struct Announced {
 Announced announced_by(const Headers& headers) {
   Announced announced;
   for (auto [name, list] : headers) {
-    while (same_ignoring_case(name, "Content-Length") && !list.empty()) {
-      const std::uint64_t length = number_in(take_item(list), 10, "a Content-Length");
-      if (announced.length.value_or(length) != length) refuse("it has two lengths");
-      announced.length = length;
+    if (same_ignoring_case(name, "Content-Length")) {
+      do {
+        const std::uint64_t length = number_in(take_item(list), 10, "a Content-Length");
+        if (announced.length.value_or(length) != length) refuse("it has two lengths");
+        announced.length = length;
+      } while (!list.empty());
     }
     if (same_ignoring_case(name, "Transfer-Encoding") && !same_ignoring_case(list, "identity")) {
       if (!same_ignoring_case(list, "chunked")) refuse("a Transfer-Encoding other than chunked");
@@ -83,7 +85,7 @@ void ResponseParser::read_line(std::string_view& input) {
   }
   line_ += text;
   if (text.size() == before) return;  // Its end is still to come.
-  if (line_.ends_with('\r')) line_.pop_back();
+  while (line_.ends_with('\r')) line_.pop_back();
   take_line(line_);
   line_.clear();
 }
@@ -105,13 +107,12 @@ void ResponseParser::take_line(std::string_view line) {
 }
 
 void ResponseParser::take_status_line(std::string_view line) {
-  if (!line.starts_with("HTTP/1.")) {
-    refuse(fmt::format("it starts with {:?}, which is not HTTP/1.1", line.substr(0, 40)));
+  if (!same_ignoring_case(line.substr(0, 5), "HTTP/")) {
+    refuse(fmt::format("it starts with {:?}, which is not HTTP", line.substr(0, 40)));
   }
-  http_1_0_ = take_until(line, ' ') == "HTTP/1.0";
-  line = trimmed(line);
-  const std::uint64_t status = number_in(take_until(line, ' '), 10, "a status");
-  if (status < 100 || status > 999) refuse(fmt::format("{} cannot be a status", status));
+  http_1_0_ = take_until(line, ' ').ends_with("1.0");
+  const std::uint64_t status = number_in(trimmed(line).substr(0, 3), 10, "a status");
+  if (status < 100 || status == 101) refuse(fmt::format("the status is {}", status));
   head_ = {.status = static_cast<int>(status)};
   part_ = Part::fields;
 }
@@ -148,7 +149,9 @@ void ResponseParser::choose_framing() {
   const auto [length, chunked] = announced_by(headers);
   const bool stays_open = !headers.lists("Connection", "close") &&
                           (!http_1_0_ || headers.lists("Connection", "keep-alive"));
-  keeps_connection_ = stays_open && !(chunked && length);  // A proxy may have gone by the length.
+  // With both chunks and a length, a proxy may disagree with us about where the next response
+  // starts.
+  keeps_connection_ = stays_open && !(chunked && length);
   const bool never_has_body = head_.status == 204 || head_.status == 304;
   if (!chunked && !never_has_body) head_.length = length;
 

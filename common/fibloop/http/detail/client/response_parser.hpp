@@ -1,4 +1,4 @@
-// Turns bytes into a response. Unlike the server, it forgives what browsers forgive: a bare LF, a
+// Turns bytes into a response. Unlike the server, it forgives the common slips: a bare LF, a
 // folded line, a missing reason, spaces after a chunk's size.
 #pragma once
 
