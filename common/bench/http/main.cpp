@@ -54,7 +54,7 @@ class Matches {
     load.connections = 16;
     return {
         under(load, start_fibloop(core_)),
-        {{sendfile ? "nginx, sendfile" : "nginx", under(load, start_nginx(core_, sendfile)), 0.9}}};
+        {{sendfile ? "nginx, sendfile" : "nginx", under(load, start_nginx(core_, sendfile)), 1}}};
   }
 
   Match computing_on_every_core() const {
@@ -70,7 +70,7 @@ class Matches {
     const WebServer nginx = start_nginx(core_);
     const auto url = [nginx] { return "http://" + nginx.address.to_string() + "/plain"; };
     return {on_a_loop([url](Seconds length) { return fetch_with_fibloop(url(), length); }),
-            {{"Go", self_timed({FIBLOOP_BIN_DIR "/http_client_go", url()}), 0.9},
+            {{"Go", self_timed({FIBLOOP_BIN_DIR "/http_client_go", url()}), 1},
              {"bare libcurl", std::bind_front(fetch_with_libcurl, url())}}};
   }
 
