@@ -162,11 +162,18 @@ void posting_from_threads(Mailbox& mailbox) {
   pass("a post wakes the loop, which makes the call");
 }
 
+void finish(const auto& promise) {
+  run_until([&] { return !promise.pending(); });
+}
+
+const Diagnosis one_at_a_time{
+    "the workers do not run side by side", "One job waited for the other for ever.",
+    "Unlock mutex_ before calling the job, and go on to the next job afterwards."};
+
 std::unique_ptr<ThreadPool> working() {
   const char* const life =
       "In a loop: lock mutex_, wait on has_jobs_ until there is a job, take it from the front "
       "of jobs_, unlock, and call it.";
-  const auto finish = [](const auto& promise) { run_until([&] { return !promise.pending(); }); };
   probe("workers", "I started a pool of two workers, and after a while submitted a job.");
   if_missing("A worker may find jobs_ empty, even after a wait: give the wait a condition.");
   if_stuck({"a job is never run", "Its promise stayed pending.", life});
@@ -195,10 +202,59 @@ std::unique_ptr<ThreadPool> working() {
   expect(during.result() <= at_rest,
          {"a job gets a thread of its own", "There were more than the pool's workers.",
           "Then nothing bounds how many compute at once. The worker itself must call the job."});
+  return owner;
+}
 
+void stopping(std::unique_ptr<ThreadPool> pool) {
+  step("I destroyed the pool, which requests a stop and joins the workers.");
+  if_stuck({"a worker does not stop", "The pool's destructor waited for ever.",
+            "Pass `stop` to has_jobs_.wait, and return if that gives false."});
+  if_missing("The wait also returns when a stop is requested, and there is no job then.");
+  pool.reset();
+}
+
+/// Holds one worker just after its unlock, and lets the other look at the queue meanwhile.
+void taking_at_the_worst_moment() {
+  const char* const how =
+      "Take the job out of jobs_ before you unlock. Once you have let go, another worker may "
+      "take the same one.";
+  step("A worker had just unlocked to run the only job, when the other worker came for a job too.");
+  if_stuck(one_at_a_time);
+  std::atomic<const void*> pool_mutex = nullptr;
+  std::atomic<bool> armed = false;
+  std::atomic<int> runs = 0;
+  std::promise<void> gate;
+  const std::thread::id loop_thread = std::this_thread::get_id();
+  before_lock = [&](const void* mutex) {
+    if (std::this_thread::get_id() == loop_thread && !pool_mutex) pool_mutex = mutex;
+  };
+  after_unlock = [&](const void* mutex) {
+    if (std::this_thread::get_id() == loop_thread || mutex != pool_mutex) return;
+    if (!armed.exchange(false)) return;
+    gate.set_value();
+    wait_until_others_sleep();
+    expect(runs == 0, {"a job is still in the queue after its worker has unlocked",
+                       "The other worker took it.", how});
+  };
+  {
+    ThreadPool pool(2);
+    wait_until_others_sleep();  // Or the workers might clash over the first job already.
+    pool_mutex = nullptr;       // It is the first that submit locks.
+    const auto first =
+        pool.submit([opened = gate.get_future().share()] { return opened.wait(), 0; });
+    wait_until_others_sleep();
+    armed = true;
+    const auto second = pool.submit([&runs] { return ++runs; });
+    run_until([&] { return !first.pending() && !second.pending(); });
+    run_until_idle();
+  }
+  before_lock = after_unlock = nullptr;
+}
+
+void working_side_by_side() {
   step("I submitted two jobs that can only finish together.");
-  if_stuck({"the workers do not run side by side", "One job waited for the other for ever.",
-            "Unlock mutex_ before calling the job, and go on to the next job afterwards."});
+  if_stuck(one_at_a_time);
+  ThreadPool pool(2);
   std::latch both(2);
   const auto meet = [&] {
     both.arrive_and_wait();
@@ -239,52 +295,6 @@ std::unique_ptr<ThreadPool> working() {
   finish(jobs[0]);
   finish(jobs[1]);
   run_until_idle();
-  return owner;
-}
-
-void stopping(std::unique_ptr<ThreadPool> pool) {
-  step("I destroyed the pool, which requests a stop and joins the workers.");
-  if_stuck({"a worker does not stop", "The pool's destructor waited for ever.",
-            "Pass `stop` to has_jobs_.wait, and return if that gives false."});
-  if_missing("The wait also returns when a stop is requested, and there is no job then.");
-  pool.reset();
-}
-
-/// Holds one worker just after its unlock, and lets the other look at the queue meanwhile.
-void taking_at_the_worst_moment() {
-  const char* const how =
-      "Take the job out of jobs_ before you unlock. Once you have let go, another worker may "
-      "take the same one.";
-  step("A worker had just unlocked to run the only job, when the other worker came for a job too.");
-  std::atomic<const void*> pool_mutex = nullptr;
-  std::atomic<bool> armed = false;
-  std::atomic<int> runs = 0;
-  std::promise<void> gate;
-  const std::thread::id loop_thread = std::this_thread::get_id();
-  before_lock = [&](const void* mutex) {
-    if (std::this_thread::get_id() == loop_thread && !pool_mutex) pool_mutex = mutex;
-  };
-  after_unlock = [&](const void* mutex) {
-    if (std::this_thread::get_id() == loop_thread || mutex != pool_mutex) return;
-    if (!armed.exchange(false)) return;
-    gate.set_value();
-    wait_until_others_sleep();
-    expect(runs == 0, {"a job is still in the queue after its worker has unlocked",
-                       "The other worker took it.", how});
-  };
-  {
-    ThreadPool pool(2);
-    wait_until_others_sleep();  // Or the workers might clash over the first job already.
-    pool_mutex = nullptr;       // It is the first that submit locks.
-    const auto first =
-        pool.submit([opened = gate.get_future().share()] { return opened.wait(), 0; });
-    wait_until_others_sleep();
-    armed = true;
-    const auto second = pool.submit([&runs] { return ++runs; });
-    run_until([&] { return !first.pending() && !second.pending(); });
-    run_until_idle();
-  }
-  before_lock = after_unlock = nullptr;
   pass("workers run jobs side by side, sleep between them, and stop");
 }
 
@@ -334,6 +344,8 @@ void run_probes() {
   probes::posting_at_the_worst_moment(mailbox);
   probes::posting_from_threads(mailbox);
   probes::stopping(probes::working());
+  // The forced order comes first. A race that did its harm by chance would be harder to explain.
   probes::taking_at_the_worst_moment();
+  probes::working_side_by_side();
   probes::signalling();
 }

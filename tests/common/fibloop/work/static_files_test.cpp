@@ -245,7 +245,7 @@ TEST_F(Static, AHandlerMayWrapALargeFilesBodyAndAWrongLengthIsStillNoticed) {
   EXPECT_EQ(curl("/changed", {"--no-include"}).size(), mebibyte);
   EXPECT_EQ(counted, mebibyte);
   EXPECT_THAT(curl("/changed?shorter=1", {"-o", "/dev/null"}), HasSubstr("curl: (18)"));
-  EXPECT_THAT(std::exchange(logged, ""), HasSubstr("a response's length is 1048575"));
+  EXPECT_THAT(std::exchange(logged, ""), HasSubstr("longer than its length of 1048575 bytes"));
 }
 
 TEST_F(Static, ClientsThatLeaveInTheMiddleOfALargeFileRaiseNoSignal) {
