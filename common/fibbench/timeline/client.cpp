@@ -28,7 +28,8 @@ os::Socket connect_with_small_buffers(const os::Address& server) {
       os::Descriptor(os::checked(::socket(server.family(), type, 0), "open a socket")));
   set_option(socket, IPPROTO_TCP, TCP_MAXSEG, 536);
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, SOL_SOCKET, SO_RCVBUF, 8192);
+  // The server's buffer grows with each segment that we acknowledge, so have room for only a few.
+  set_option(socket, SOL_SOCKET, SO_RCVBUF, 1024);
   // The kernel remembers each pair of addresses. After heavy traffic, such as a benchmark's, it
   // starts with a large buffer for that pair. So come from a loopback address that has no history.
   if (server.host().starts_with("127.")) {
