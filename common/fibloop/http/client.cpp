@@ -163,7 +163,7 @@ Promise<> read_whole_body(const Call& call, Response& response) {
     response.body.reserve(announced);
   }
   while (true) {
-    const std::string piece = co_await call.exchange->read();
+    const std::string piece = co_await call.exchange->read_body();
     if (piece.empty()) co_return;
     require_room(response.body.size() + piece.size());
     response.body += piece;
@@ -175,7 +175,7 @@ Promise<> read_whole_body(const Call& call, Response& response) {
 BodySource streamed_body(std::shared_ptr<ClientExchange> exchange, Delay limit) {
   const auto asked_at = std::make_shared<std::optional<TimePoint>>();
   return [exchange = std::move(exchange), limit, asked_at] {
-    Operation<std::string> piece = exchange->read();
+    Operation<std::string> piece = exchange->read_body();
     const TimePoint now = Loop::current().now();
     if (!*asked_at) *asked_at = now;
     return timeout(std::move(piece), limit.value - (now - **asked_at), too_late)

@@ -138,11 +138,12 @@ TEST_F(HttpClient, WhenAKeptConnectionEndsUnansweredAGetIsSentAgainButNeverAPost
 
 TEST_F(HttpClient, APostAvoidsAConnectionThatWasClosedOrSaidTooMuch) {
   Listener listener("0");
-  const std::string empty = "HTTP/1.1 204 No Content\r\n";
+  const std::string empty = "HTTP/1.1 204 No Content\r\n\r\n";
+  const std::vector<std::string> answers{empty, empty + empty,
+                                         "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n",
+                                         "HTTP/1.0 204 No Content\r\n\r\n", empty};
   std::deque<RawClient> peers;
-  for (const std::string& answer :
-       {empty + "\r\n", empty + "\r\n" + empty + "\r\n", empty + "Connection: close\r\n\r\n",
-        std::string("HTTP/1.0 204 No Content\r\n\r\n"), empty + "\r\n"}) {
+  for (const std::string& answer : answers) {
     const auto response =
         client.fetch({.url = "http://" + listener.address().to_string(), .method = "POST"});
     peers.emplace_back(result_of(listener.accept())).read_through("\r\n\r\n");

@@ -32,8 +32,8 @@ TEST_F(HttpClient, AResponseWithCommonSlipsIsRead) {
            "\r\nHTTP/1.1 200\r\nA:b c \r\nContent-Length: 2, 2\r\n\r\nhi and more",
            "http/2 200OK\r\nA: b c\r\r\n\r\nhi",
            "HTTP/1.0 200 OK\r\nA: b\r\n\t c\r\n\r\nhi",
-           "HTTP/1.1 200 OK\r\nA: b c\r\nTransfer-Encoding: Chunked\r\nContent-Length: 1\r\n\r\n"
-           "01  \r\nh\r\n1;a=b\ni\n0\r\nA: trailer\r\n\r\n",
+           ("HTTP/1.1 200 OK\r\nA: b c\r\nTransfer-Encoding: Chunked\r\nContent-Length: 1\r\n\r\n"
+            "01  \r\nh\r\n1;a=b\ni\n0\r\nA: trailer\r\n\r\n"),
        }) {
     const http::Response response = result_of(answered_with(bytes));
     EXPECT_EQ(response.headers.get("A"), "b c") << bytes;

@@ -116,7 +116,7 @@ void ClientExchange::handle_data(std::string_view bytes) {
   if (unread_.size() >= most_unread) pause();
 }
 
-Operation<std::string> ClientExchange::read() {
+Operation<std::string> ClientExchange::read_body() {
   require_own_thread();
   return readers_.operation<std::string>([this]() -> std::optional<std::string> {
     if (!readers_.empty()) throw std::logic_error("two tasks read one body at once");

@@ -27,10 +27,10 @@ class ClientExchange final : public BasicStream,
 
   /// Sends this head, and the request's body. Gives the response's head.
   Operation<Response> start(std::string_view head);
-  /// Makes `read` give plain bytes for compressed ones.
+  /// Makes `read_body` give plain bytes for compressed ones.
   void decompress(std::size_t max_body) { inflater_.emplace(max_body); }
   /// The next piece of the response's body, or none at its end.
-  Operation<std::string> read();
+  Operation<std::string> read_body();
   /// Ends it, unless it has ended.
   void hang_up() { finish(cancellation()); }
   /// A number that changes as the server takes the request's body. Nothing once it has all.
