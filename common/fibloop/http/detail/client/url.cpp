@@ -12,6 +12,12 @@
 namespace fibloop::http::detail {
 namespace {
 
+#ifdef CURLU_GET_EMPTY  // From 8.8, libcurl drops the "?" of an empty query unless it is told.
+constexpr unsigned even_if_empty = CURLU_GET_EMPTY;
+#else
+constexpr unsigned even_if_empty = 0;
+#endif
+
 bool is_beyond_ascii(unsigned char byte) { return byte >= 0x80; }
 
 std::string encode_where(std::string_view text, bool (*needs_it)(unsigned char)) {
@@ -111,7 +117,7 @@ void Url::set(CURLUPart part, const std::string& text) {
 
 std::string Url::marked(std::string_view mark, CURLUPart part) const {
   char* text = nullptr;
-  ::curl_url_get(parts_.get(), part, &text, 0);
+  ::curl_url_get(parts_.get(), part, &text, even_if_empty);
   const std::unique_ptr<char, void (*)(void*)> owner(text, ::curl_free);
   return text != nullptr ? std::string(mark).append(text) : "";
 }
