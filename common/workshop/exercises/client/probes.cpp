@@ -258,6 +258,14 @@ void failing() {
   expect_states(late, {"rejected"}, "a request after a failure is not rejected at once",
                 "fail must keep the error in failure_, and ask must look there first.");
 
+  step("The server closed while no request waited, and then I asked.");
+  if_thrown("ask must not throw, and a write can. Leave send to when_ready, which calls fail.");
+  Rig deserted;
+  deserted.server.reset();
+  const Replies unsent{deserted.client->ask("a")};
+  run_loop();
+  expect_states(unsent, {"rejected"}, "a request that cannot be sent is not rejected", how);
+
   step("One request waited, and the server sent two lines.");
   if_missing("A server may send a line that nobody asked for. Throw if waiting_ is empty.");
   Rig chatty;

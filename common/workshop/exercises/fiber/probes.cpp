@@ -150,7 +150,7 @@ void throwing() {
   step("I called suspend outside any fiber, after a resume that had thrown.");
   const char* const no_fiber =
       "suspend must throw std::logic_error if `current` is null. So resume must restore that, "
-      "before it rethrows.";
+      "before it rethrows. And it must refuse a finished fiber before it changes `current`.";
   if_crashed(no_fiber);
   expect(is_refused(Fiber::suspend),
          {"suspend outside a fiber is not refused", "Nothing was thrown.", no_fiber});
