@@ -38,8 +38,9 @@ expect_reply_and_exit() {
 }
 
 # No fixed wait suits both of these delays. The long one passes while the other cases are tried.
-stop_during 10 --grace 60 --delay-ms 1600
+stop_during 10 --grace 60 --delay-ms 1600 --narrate
 slow_server=$server slow_client=$client
+ln "$scratch/log" "$scratch/narration"
 stop_during 10 --grace 60 --delay-ms 200
 expect_reply_and_exit 200
 
@@ -63,4 +64,9 @@ pass give-up "after the grace period, it exits whatever is left"
 server=$slow_server client=$slow_client
 expect_reply_and_exit 1600
 pass in-flight "a request in flight at SIGTERM gets its reply"
+timers=$(sed '/computes fibonacci/,$d' "$scratch/narration" | grep -c 'fires a timer' || true)
+((timers <= 2)) || fail last-client "the shutdown keeps looking for its last client" \
+  "I sent SIGTERM, with a grace period of a minute, while a request had 1600 ms to wait." \
+  "That wait takes one timer, but $timers fired." \
+  "Await server.finished.promise(), which the last client resolves. Only the grace period needs a timer."
 pass last-client "the server exits when its last client has been answered"
