@@ -11,10 +11,11 @@ using namespace fibloop;
 using namespace std::chrono_literals;
 
 Promise<> relay(Connection connection, os::Address upstream_address) {
+  const auto client = Stream::open(std::move(connection));
+  client->require_end();  // If we never reach the upstream, that must not pass for an empty answer.
   try {
     // Meanwhile, the client's first bytes wait in the kernel.
     const auto upstream = Stream::open(co_await connect(upstream_address, 5s));
-    const auto client = Stream::open(std::move(connection));
     pipe(client, upstream);
     pipe(upstream, client);
   } catch (const std::exception& error) {

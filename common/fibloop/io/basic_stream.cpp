@@ -220,11 +220,20 @@ void BasicStream::break_off() {
   end();
 }
 
+// The reset is asked for now, and withdrawn at the close. That covers even a crash.
+void BasicStream::require_end() {
+  require_own_thread();
+  if (!writable()) return;
+  end_required_ = true;
+  if (os::Socket* const socket = connection_->socket()) socket->reset_on_close();
+}
+
 /// A peer must never take the start of its input for all of it.
 void BasicStream::reset_unless_complete() {
-  if (closed() || output_complete()) return;
-  output_lost_ = true;
-  if (os::Socket* const socket = connection_->socket()) socket->reset_on_close();
+  if (closed()) return;
+  output_lost_ = !output_complete();
+  os::Socket* const socket = connection_->socket();
+  if (socket != nullptr && (output_lost_ || end_required_)) socket->reset_on_close(output_lost_);
 }
 
 void BasicStream::close() {

@@ -68,6 +68,9 @@ class BasicStream {
   /// Like `end`, for output that is not whole. In the end it resets the connection, so that the
   /// peer can tell. It overrides an `end` that the peer has not been told of yet.
   void break_off();
+  /// For output that only its end marks as whole. Unless `end` or `end_output` is called, the
+  /// connection is reset, even if the program is killed.
+  void require_end();
   /// Closes now. If anything is queued, it is discarded and the connection reset. Safe to repeat.
   void close();
   /// Closes now, with an error event first.
@@ -127,7 +130,8 @@ class BasicStream {
   /// Forgets what is queued, and stays open.
   void discard_output();
   /// Whether all that was ever written has gone out.
-  bool output_complete() const { return !output_lost_ && queued() == 0; }
+  bool output_complete() const { return !output_lost_ && queued() == 0 && !lacks_its_end(); }
+  bool lacks_its_end() const { return end_required_ && !output_ending_; }
   /// Has the loop take the stream a step further, after the current callback.
   void schedule();
   void require_own_thread() const { thread_.require("a stream"); }
@@ -164,6 +168,7 @@ class BasicStream {
   bool end_called_ : 1 = false;     // From then on, input is discarded.
   bool output_ending_ : 1 = false;  // `end` or `end_output` was called.
   bool output_ended_ : 1 = false;
+  bool end_required_ : 1 = false;
   bool output_lost_ : 1 = false;
   bool full_ : 1 = false;
   bool fails_on_reset_ : 1 = false;

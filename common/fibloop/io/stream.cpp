@@ -72,6 +72,7 @@ void pipe(const std::shared_ptr<Stream>& source, const std::shared_ptr<Stream>& 
   destination->on_drain([source] { source->resume(); });
   source->on_end([destination] { destination->end_output(); });
   if (source->input_ended()) destination->end_output();
+  destination->require_end();
 
   // A close after the end of input is the normal course; one before it cuts the transfer short.
   source->on_close([weak = std::weak_ptr(source), destination] {

@@ -53,8 +53,8 @@ class Stream final : public detail::OwnedStream {
 };
 
 /// Sends all of `source`'s input to `destination`, and pauses `source` while `destination` is full,
-/// so memory stays bounded. The end of input is passed on. If the source closes before that, the
-/// destination is broken off. If the destination does, the source ends.
+/// so memory stays bounded. The end of input is passed on. If the source closes or the program
+/// ends before that, the destination is broken off. If the destination closes, the source ends.
 /// Two pipes in opposite directions make a proxy that respects a half-close.
 void pipe(const std::shared_ptr<Stream>& source, const std::shared_ptr<Stream>& destination);
 

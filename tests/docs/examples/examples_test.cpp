@@ -129,14 +129,12 @@ TEST(Examples, TheProxyPassesOnItsUpstreamsBackpressure) {
   EXPECT_LT(flood(proxy), 4 << 20);
 }
 
-TEST(Examples, TheProxyDropsAClientWhenItsUpstreamIsGone) {
+TEST(Examples, TheProxyResetsAClientWhenItsUpstreamIsGone) {
   const bench::Server upstream(example("echo_server", {"0"}));
   const bench::Server proxy(example("proxy", {"0", upstream.address().to_string()}));
   upstream.signal(SIGKILL);
   ASSERT_TRUE(upstream.wait(10s));
-  bench::Connection client(proxy.address());
-  EXPECT_EQ(client.read_line(), std::nullopt);
-  EXPECT_TRUE(client.ended());
+  EXPECT_THROW(bench::Connection(proxy.address()).read_line(), std::system_error);
   EXPECT_THAT(proxy.errors(), HasSubstr("refused"));
 }
 

@@ -110,7 +110,7 @@ void ResponseWriter::start(const Response& response) {
   }
   put("\r\n");
 
-  if (ends_by_closing()) reset_on_close(true);
+  if (ends_by_closing()) stream_.require_end();
   if (streams()) return body_.write_head({head.data(), head.size()});
   stream_.write({head.data(), head.size()}, sends_body_ ? response.body : std::string_view());
 }
@@ -124,16 +124,8 @@ void ResponseWriter::allow_sendfile(BodySource& source) {
 void ResponseWriter::write_piece(std::string piece) {
   if (!sends_file_ && !ends_by_closing()) return body_.write_piece(std::move(piece));
   stream_.write(piece);
-  if (piece.empty() && ends_by_closing()) reset_on_close(false);
 }
 
 void ResponseWriter::end_early() { ends_by_closing() ? stream_.close() : stream_.end(); }
-
-// HTTP/1.0 has no last chunk to leave out, so only a reset can say that a body is not whole. Asking
-// for one beforehand covers every way to end: a failure, a time limit, even a crash.
-void ResponseWriter::reset_on_close(bool reset) {
-  os::Socket* const socket = stream_.closed() ? nullptr : stream_.transport()->socket();
-  if (socket != nullptr) socket->reset_on_close(reset);
-}
 
 }  // namespace fibloop::http::detail

@@ -40,7 +40,6 @@ class ResponseWriter {
  private:
   /// HTTP/1.0 has no chunks, so only a close can end a body of unknown length.
   bool ends_by_closing() const { return streams() && http_1_0_ && !length_; }
-  void reset_on_close(bool reset);
 
   BasicStream& stream_;
   std::optional<std::uint64_t> length_;

@@ -61,6 +61,7 @@ void OwnedStream::handle_close() {
 
 void OwnedStream::handle_unattended() {
   flush();
+  if (lacks_its_end()) break_off();
   if (closed()) return;
   // `end` shuts a socket down for every process that shares it, and then lingers for a moment.
   // A loop that is ending spends that time only where unread input would cause a reset.
@@ -93,7 +94,7 @@ void OwnedStream::report(const std::exception_ptr& error) const {
   if (is_standard_output_) return report_lost_standard_output(error);
   if (loop_waits_for_output_) {
     report_unobserved(error,
-                      "the last output to " + peer_address().to_string() + ", which is lost");
+                      "the last output to " + peer_address().to_string() + ", which may be lost");
   } else if (is_error<PeerStalled>(error)) {
     log_error(error, "a connection that was ending");
   } else if (!only_says_that_the_peer_left(error)) {

@@ -96,6 +96,54 @@ TEST_F(Ending, AProxyPassesOnAFailureWhicheverOfItsPipesCameFirst) {
   }
 }
 
+TEST_F(Ending, APipeThatIsUnfinishedWhenTheLoopEndsDeliversWhatCameAndThenAnError) {
+  for (const bool both_ways : {false, true}) {
+    auto [near, far] = socket_pair();
+    {
+      const auto source = Stream::open(std::move(near));
+      const auto destination = Stream::open(connect_peer());
+      pipe(source, destination);
+      if (both_ways) pipe(destination, source);
+    }
+    far->try_write("half");
+    await(readable(peer->number()));
+    use_real_clock();  // That ends the loop, and makes another.
+    EXPECT_EQ(peer->try_read(), "half");
+    EXPECT_THROW(read_slowly(0s), std::system_error) << both_ways;
+  }
+}
+
+TEST_F(Ending, APipeWhoseSourceHasEndedIsWholeWhenTheLoopEnds) {
+  auto [near, far] = socket_pair();
+  pipe(Stream::open(std::move(near)), Stream::open(connect_peer()));
+  far->try_write("whole");
+  far->shutdown_write();
+  await(sleep(1s));
+  use_real_clock();
+  EXPECT_EQ(read_slowly(0s), 5);
+}
+
+TEST_F(Ending, AStreamThatRequiresAnEndAndIsDroppedDeliversItsOutputAndThenAnError) {
+  auto stream = Stream::open(connect_peer());
+  stream->require_end();
+  stream->write("half");
+  stream.reset();
+  await(sleep(1s));
+  EXPECT_EQ(peer->try_read(), "half");
+  EXPECT_THROW(read_slowly(0s), std::system_error);
+}
+
+TEST_F(Ending, AStreamThatHasHadItsRequiredEndLeavesItsOutputWithTheKernel) {
+  const auto stream = Stream::open(connect_peer());
+  stream->require_end();
+  stream->write(reply);
+  stream->end_output();
+  await(sleep(1s));
+  ASSERT_TRUE(stream->owes_output());
+  stream->close();
+  EXPECT_EQ(read_slowly(0s), reply.size());
+}
+
 TEST_F(Ending, ASocketThatHoldsUnreadInputCannotBeDetached) {
   AsyncSocket socket(connect_peer());
   ASSERT_EQ(peer->try_write("hello\nbody"), 10);

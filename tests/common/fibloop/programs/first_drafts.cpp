@@ -143,6 +143,12 @@ void fork_in_mid_send() {
   if (::fork() == 0) std::exit(0);
 }
 
+void leave_in_mid_pipe(Callback leave) {
+  auto [near, far] = socket_pair();
+  pipe(Stream::open(std::move(near)), Stream::open(await(connect(argument))));
+  leave();
+}
+
 void end_in_mid_write() {
   run([] {
     spawn([] { AsyncSocket(standard_output()).write(std::string(1'000'000, 'x')); }).detach();
@@ -225,6 +231,8 @@ const std::map<std::string, std::function<void()>> programs{
     {"child-exits", [] { fork_and_exit(false); }},
     {"parent-exits", [] { fork_and_exit(true); }},
     {"fork-in-mid-send", fork_in_mid_send},
+    {"exit-in-mid-pipe", [] { leave_in_mid_pipe([] { std::exit(0); }); }},
+    {"die-in-mid-pipe", [] { leave_in_mid_pipe([] { std::raise(SIGKILL); }); }},
     {"end-in-mid-write", end_in_mid_write},
     {"terminal", write_to_an_unread_terminal},
     {"refused-kill", kill_without_permission},

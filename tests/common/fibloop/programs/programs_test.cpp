@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 
 #include <common/fibloop/programs/is_running.hpp>
+#include <fibloop/os/socket.hpp>
 #include <support/observe.hpp>
 
 namespace {
@@ -72,6 +73,15 @@ TEST_F(Programs, ASendThatHasBegunGoesOutWholeAndOnlyOnce) {
   for (const std::string name : {"fork-in-mid-send", "end-in-mid-write"}) {
     shell(fmt::format("{}draft {} | (sleep 0.2; wc -c)", no_leak_check, name));
     EXPECT_EQ(std::tie(code, output, errors), std::tuple(0, "1000000\n", "")) << name;
+  }
+}
+
+TEST_F(Programs, APipesReaderGetsAnErrorIfTheProgramExitsOrIsKilled) {
+  namespace os = fibloop::os;
+  os::Socket listener = os::Socket::listen(os::Address::parse("0"), 1);
+  for (const std::string name : {"exit-in-mid-pipe", "die-in-mid-pipe"}) {
+    shell(fmt::format("{}draft {} {}", no_leak_check, name, listener.local_address().to_string()));
+    EXPECT_THROW(listener.try_accept().value().read(), std::system_error) << name;
   }
 }
 
