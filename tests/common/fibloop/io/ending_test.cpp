@@ -3,6 +3,7 @@
 
 #include <common/fibloop/loop/fixture.hpp>
 #include <fibloop/io.hpp>
+#include <fibloop/os/kernel_queues.hpp>
 
 namespace runtime_test {
 namespace {
@@ -139,7 +140,7 @@ TEST_F(Ending, AStreamThatHasHadItsRequiredEndLeavesItsOutputWithTheKernel) {
   stream->write(reply);
   stream->end_output();
   await(sleep(1s));
-  ASSERT_TRUE(stream->owes_output());
+  ASSERT_TRUE(os::is_delivering(stream->transport()->number()));
   stream->close();
   EXPECT_EQ(read_slowly(0s), reply.size());
 }
